@@ -1,0 +1,34 @@
+PYTHON := .venv/bin/python
+# A folder with the CSV files that docs/gallery.md names; without it their figures are skipped.
+DATA ?=
+
+.PHONY: setup demo test lint bench coverage gallery
+
+setup: .venv/.ready
+
+.venv/.ready: environment.yml pyproject.toml scripts/setup.sh
+	sh scripts/setup.sh
+	touch $@
+
+demo: setup
+	$(PYTHON) -m rangerpdp demo -o demo
+
+test: setup
+	$(PYTHON) -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: setup
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+	.venv/bin/lint-imports
+	PATH="$(CURDIR)/.venv/bin:$$PATH" Rscript scripts/lint.R
+
+bench: setup
+	$(PYTHON) benchmarks/speed.py
+	$(PYTHON) benchmarks/processes.py $(DATA)
+
+coverage: setup
+	$(PYTHON) benchmarks/band_coverage.py
+
+gallery: setup
+	$(PYTHON) scripts/gallery.py $(DATA)

@@ -1,0 +1,122 @@
+# Reading formulas. Column names become symbols through as.name and come back
+# as source through deparse, so a name is never run as code.
+
+source_of <- function(expr) paste(deparse(expr, 500L, backtick = TRUE), collapse = " ")
+
+text_of <- function(expr) if (is.symbol(expr)) as.character(expr) else source_of(expr)
+
+# Functions in a formula come from R's workspace; Surv() needs no library() call.
+formula_scope <- function() {
+  helpers <- list(Surv = function(...) survival::Surv(...), offset = stats::offset)
+  list2env(helpers, parent = globalenv())
+}
+
+evaluate <- function(source, data) eval(str2lang(source), data, formula_scope())
+
+# The columns that an expression reads.
+columns_in <- function(exprs, columns = character()) {
+  names <- unique(unlist(lapply(exprs, all.vars)))
+  as.character(setdiff(names, setdiff(c("pi", "T", "F"), columns)))
+}
+
+describe_response <- function(expr) {
+  list(source = source_of(expr), name = text_of(expr), columns = columns_in(list(expr)))
+}
+
+column_response <- function(name) describe_response(as.name(name))
+
+# The inputs behind term labels: `a:b + log(c)` has the inputs a, b and log(c).
+term_inputs <- function(labels) {
+  as.list(attr(stats::terms(stats::reformulate(labels)), "variables"))[-1]
+}
+
+# `formula` is the name of one of `columns`, or an R formula. `.` leaves out `reserved`.
+read_formula <- function(formula, columns, reserved) {
+  expr <- if (formula %in% columns) {
+    call("~", as.name(formula), quote(.))
+  } else {
+    tryCatch(str2lang(formula), error = function(e) {
+      bad_input(
+        "Cannot read the formula ", quoted(formula), ". Write it as in R, with `backticks` ",
+        "around names that are not plain words."
+      )
+    })
+  }
+  if (!is.call(expr) || !identical(expr[[1]], quote(`~`)) || length(expr) != 3) {
+    bad_input("The formula ", quoted(formula), " has no target. Write it as 'y ~ a + b'.")
+  }
+  absent <- setdiff(columns_in(list(expr), columns), c(columns, "."))
+  if (length(absent) > 0) {
+    return(list(absent = absent))
+  }
+  dot <- setdiff(columns, reserved)
+  shape <- structure(rep(list(0), length(dot)), names = dot, class = "data.frame", row.names = 1L)
+  terms <- stats::terms(eval(expr), data = shape)
+  labels <- setdiff(attr(terms, "term.labels"), source_of(expr[[2]]))
+  if (length(labels) == 0) bad_input("The formula ", quoted(formula), " has no predictors.")
+  inputs <- term_inputs(labels)
+  offsets <- as.list(attr(terms, "variables"))[-1][attr(terms, "offset")]
+  list(
+    response = describe_response(expr[[2]]),
+    terms = labels,
+    features = columns_in(inputs, columns),
+    transformed = vapply(Filter(Negate(is.symbol), inputs), source_of, ""),
+    offsets = vapply(offsets, source_of, ""),
+    offset_columns = columns_in(offsets, columns)
+  )
+}
+
+training_response <- function(source, data) {
+  y <- evaluate(source, data)
+  if (inherits(y, "AsIs")) class(y) <- setdiff(class(y), "AsIs")
+  if (is.character(y)) y <- factor(y, sort(unique(y), method = "radix"))
+  if (is.matrix(y) && ncol(y) == 1) y <- y[, 1]
+  name <- quoted(text_of(str2lang(source)))
+  missing <- if (is.numeric(y) && !is.matrix(y)) sum(!is.finite(y)) else sum(is.na(y))
+  if (missing > 0) {
+    bad_input(
+      "The target ", name, " is missing or infinite in ", missing, " of ", nrow(data),
+      " rows. Drop those rows, for example with data.dropna(subset=[...])."
+    )
+  }
+  if (inherits(y, c("Date", "POSIXt")) || is.matrix(y) && !identical(attr(y, "type"), "right")) {
+    bad_input("The target ", name, " must be numbers, classes or Surv(time, status).")
+  }
+  if ((is.factor(y) || is.logical(y)) && length(unique(y)) < 2) {
+    bad_input("The target ", name, " has only one class. Fit on rows with at least two.")
+  }
+  y
+}
+
+observed_response <- function(source, data) {
+  y <- evaluate(source, data)
+  if (inherits(y, "Surv")) list(survival = unclass(y)[, 1:2]) else column_part(y, source)
+}
+
+# Class labels with the type that they had in the data.
+describe_classes <- function(values) {
+  type <- if (is.logical(values)) "bool" else if (!is.numeric(values)) "str" else "float"
+  if (type == "float" && all(values == round(values))) type <- "int"
+  labels <- if (type == "int") sprintf("%.0f", values) else as.character(values)
+  list(levels = labels, type = type)
+}
+
+# A term such as scale(x) gives a row a value that depends on the other rows
+# of the batch, so the model has no one prediction for it.
+require_rowwise <- function(inputs, data) {
+  for (input in Filter(Negate(is.symbol), inputs)) {
+    value_on <- function(rows) {
+      as.vector(suppressWarnings(eval(input, data[rows, , drop = FALSE], formula_scope())))
+    }
+    whole <- value_on(seq_len(nrow(data)))
+    for (rows in list(1, nrow(data), seq(1, nrow(data), by = 3))) {
+      part <- tryCatch(value_on(rows), error = function(e) NULL)
+      if (length(whole) != nrow(data) || !isTRUE(all.equal(part, whole[rows], tolerance = 1e-12))) {
+        bad_model(
+          "The term ", source_of(input), " depends on the other rows, so R predicts a row ",
+          "differently in every batch. Compute it as a column of the data, and refit on that."
+        )
+      }
+    }
+  }
+}

@@ -1,0 +1,261 @@
+# ranger forests: fit, describe, predict, export.
+
+# ranger turns `a:b` into a product column, and leaves it to the caller at prediction.
+ranger_inputs <- function(data, products) {
+  for (name in products) {
+    data[[name]] <- Reduce(`*`, data[strsplit(name, ":", fixed = TRUE)[[1]]])
+  }
+  data
+}
+
+ranger_fit <- function(data, response, terms, args, weights, seed) {
+  y <- training_response(response, data)
+  exprs <- lapply(terms, str2lang)
+  plain <- vapply(exprs, is.symbol, TRUE)
+  for (expr in exprs[!plain]) {
+    columns <- all.vars(expr)
+    if (!all(vapply(data[columns], is.numeric, TRUE)) || any(make.names(columns) != columns)) {
+      bad_input(
+        "ranger takes the term ", source_of(expr), " only for numeric columns with plain names. ",
+        "Leave it out: trees find interactions themselves."
+      )
+    }
+  }
+  x <- ranger_inputs(data, terms[!plain])[vapply(exprs, text_of, "")]
+  categorical <- is.factor(y) || is.logical(y)
+  if (categorical && is.null(args$probability) && !isTRUE(args$classification)) {
+    args$probability <- TRUE
+  }
+  set_seed(seed) # quantile forests draw from R's stream as well
+  # ranger reads seed 0 as "random".
+  if (!is.null(seed)) args$seed <- if (seed == 0) 1234567891 else seed
+  rows <- alist(x = x, y = y, case.weights = weights)
+  fit <- eval(as.call(c(quote(ranger::ranger), rows, args)))
+
+  formula <- stats::reformulate(terms, str2lang(response))
+  fit$call <- bare_call(as.call(c(
+    quote(ranger::ranger), formula = formula, data = quote(data),
+    if (!is.null(weights)) rows["case.weights"], args
+  )))
+  # Before 0.15 ranger stores no levels, though its predict matches by label once they are there.
+  if (is.null(fit$forest$covariate.levels) && any(vapply(x, is.factor, TRUE))) {
+    fit$forest$covariate.levels <- lapply(x, levels)
+  }
+  if (!is.null(fit$inbag.counts)) fit$inbag.counts <- lapply(fit$inbag.counts, as.integer)
+  list(fit = keep(fit), logical = is.logical(y))
+}
+
+ranger_call <- function(fit) {
+  tryCatch(as.list(match.call(ranger::ranger, fit$call))[-1], error = function(e) NULL)
+}
+
+# The formula as written in the call; `dependent.variable.name` says y for log(y).
+ranger_formula <- function(fit) {
+  formula <- ranger_call(fit)[["formula"]]
+  if (is.character(formula)) formula <- str2lang(formula)
+  if (is.call(formula) && identical(formula[[1]], quote(`~`))) formula
+}
+
+ranger_response <- function(fit) {
+  if (!is.null(ranger_formula(fit))) {
+    return(describe_response(ranger_formula(fit)[[2]]))
+  }
+  named <- Filter(is.character, ranger_call(fit))
+  name <- or_else(fit$dependent.variable.name, named[["dependent.variable.name"]])
+  status <- or_else(fit$status.variable.name, named[["status.variable.name"]])
+  if (!is.null(status)) {
+    describe_response(call("Surv", as.name(name), as.name(status)))
+  } else if (!is.null(name)) {
+    describe_response(as.name(name))
+  }
+}
+
+ranger_describe <- function(fit) {
+  version <- package_version_of("ranger")
+  forest <- fit$forest
+  if (is.null(forest$child.nodeIDs)) {
+    bad_model("This forest was grown with write.forest=FALSE, so it has no trees. Refit with TRUE.")
+  }
+  if (!is.null(forest$dependent.varID)) {
+    bad_model("This forest was grown by ranger before 0.11.5. Refit it with a current ranger.")
+  }
+  names <- forest$independent.variable.names
+  values <- sort(forest$class.values)
+  call <- ranger_call(fit)
+  # Only a formula makes product columns; through x and y, `a:b` is a name like any other.
+  by_formula <- !is.null(call[["formula"]])
+  formula <- ranger_formula(fit)
+  products <- if (by_formula) grep(":", names, fixed = TRUE, value = TRUE) else character()
+  times <- forest$unique.death.times
+  # Before 0.16 the times include censoring times, at which the hazard does not rise.
+  events <- if (is.matrix(fit$chf)) times[which(diff(c(0, colMeans(fit$chf, na.rm = TRUE))) > 0)]
+  list(
+    type = forest$treetype, trees = forest$num.trees, rows = fit$num.samples, names = names,
+    products = setdiff(products, all.vars(formula)),
+    levels = unname(or_else(forest$covariate.levels, vector("list", length(names)))),
+    by_set = !as.logical(forest$is.ordered),
+    classes = if (length(values) > 0) {
+      describe_classes(if (is.null(forest$levels)) values else forest$levels[values])
+    },
+    times = times, events = if (length(events) > 0) events else times,
+    quantiles = !is.null(fit$random.node.values),
+    response = ranger_response(fit), formula_hidden = by_formula && is.null(formula),
+    mean_prediction = if (forest$treetype == "Regression") mean(c(fit$predictions, NA), na.rm = TRUE),
+    resorted = !is.null(call[["respect.unordered.factors"]]) &&
+      !isTRUE(call[["respect.unordered.factors"]] %in% c("ignore", "partition", FALSE)),
+    takes_missing = package_version(version) >= "0.17.0"
+  )
+}
+
+ranger_with_levels <- function(fit, levels) {
+  fit$forest$covariate.levels <- stats::setNames(levels, fit$forest$independent.variable.names)
+  keep(fit)
+}
+
+# hshrink() edits a forest in place, which would leave exported trees stale.
+ranger_copy <- function(fit) {
+  fit$forest <- unserialize(serialize(fit$forest, NULL, xdr = FALSE))
+  keep(fit)
+}
+
+# Rows by scores. `oob` (rows by trees) limits each row to some of the trees;
+# `steps` are positions among the event times, 0 for a time before the first.
+ranger_scores <- function(fit, data, products, trees, steps, quantiles, oob, threads) {
+  loadNamespace("ranger")
+  forest <- fit$forest
+  data <- ranger_inputs(data, products)
+  n <- nrow(data)
+  predicted <- function(...) {
+    stats::predict(fit, data, num.threads = threads, verbose = FALSE, seed = 1, ...)
+  }
+  if (!is.null(quantiles)) {
+    # ranger's own num.trees fails for quantiles; it skips the missing values of later trees.
+    fit$random.node.values[, -seq_len(trees)] <- NA
+    return(matrix(predicted(type = "quantiles", quantiles = quantiles)$predictions, n))
+  }
+  votes <- forest$treetype == "Classification"
+  by_tree <- votes || !is.null(oob)
+  found <- predicted(num.trees = trees, predict.all = by_tree)
+  found <- or_else(found$chf, found$predictions)
+  over_trees <- function(x) {
+    x <- matrix(x, n)
+    if (is.null(oob)) rowMeans(x) else rowSums(x * oob) / rowSums(oob)
+  }
+  if (votes) {
+    return(matrix(vapply(sort(forest$class.values), function(k) over_trees(found == k), numeric(n)), n))
+  }
+  width <- length(found) / n / if (by_tree) trees else 1
+  columns <- switch(forest$treetype,
+    Regression = 1,
+    Survival = steps,
+    # Columns are named, by label, only if the response was a factor.
+    if (is.null(forest$levels)) {
+      order(forest$class.values)
+    } else {
+      match(forest$levels[sort(forest$class.values)], colnames(found))
+    }
+  )
+  dim(found) <- c(n, width, if (by_tree) trees else 1)
+  score <- function(k) if (k == 0) numeric(n) else over_trees(found[, k, ])
+  matrix(vapply(columns, score, numeric(n)), n)
+}
+
+ranger_nodes <- function(fit, trees) {
+  forest <- fit$forest
+  used <- seq_len(trees)
+  child <- function(side) unlist(lapply(forest$child.nodeIDs[used], `[[`, side))
+  list(
+    sizes = lengths(forest$split.values[used]),
+    column = unlist(forest$split.varIDs[used]), value = unlist(forest$split.values[used]),
+    left = child(1), right = child(2),
+    missing = if (length(forest$child.nodeIDs[[1]]) > 2) child(3),
+    class_values = forest$class.values
+  )
+}
+
+# The vectors of the leaves, one after another. Other nodes hold empty vectors.
+ranger_leaves <- function(fit, trees, steps, quantiles) {
+  used <- seq_len(trees)
+  forest <- fit$forest
+  if (quantiles) {
+    leaves <- function(tree) which(forest$child.nodeIDs[[tree]][[1]] == 0)
+    unlist(lapply(used, function(tree) fit$random.node.values[, tree][leaves(tree)]))
+  } else if (is.null(steps)) {
+    unlist(forest$terminal.class.counts[used])
+  } else {
+    unlist(lapply(forest$chf[used], function(tree) {
+      chf <- matrix(unlist(tree), length(forest$unique.death.times))
+      chf[pmax(steps, 1), , drop = FALSE] * (steps > 0)
+    }))
+  }
+}
+
+ranger_out_of_bag <- function(fit) {
+  if (!is.null(fit$inbag.counts)) do.call(cbind, lapply(fit$inbag.counts, `==`, 0))
+}
+
+# The out-of-bag predictions that ranger stored, for `rows`, to compare with ours.
+ranger_stored_oob <- function(fit, rows) {
+  stored <- or_else(fit$chf, fit$predictions)
+  if (length(stored) == 0) {
+    return(NULL)
+  }
+  values <- sort(fit$forest$class.values)
+  switch(fit$forest$treetype,
+    Regression = stored[rows],
+    Survival = stored[rows, ncol(stored)],
+    Classification = match(as.numeric(stored[rows]), values) - 1,
+    stored[rows, if (is.null(fit$forest$levels)) which.min(fit$forest$class.values) else 1]
+  )
+}
+
+ranger_leaves_reached <- function(fit, data) {
+  found <- stats::predict(fit, data, type = "terminalNodes", verbose = FALSE, seed = 1)
+  left <- lapply(fit$forest$child.nodeIDs, `[[`, 1)
+  roots <- cumsum(lengths(left)) - lengths(left) + 1
+  nodes <- c(found$predictions) + rep(roots, each = nrow(data))
+  list(
+    leaves = matrix(cumsum(unlist(left) == 0)[nodes] - 1, nrow(data)),
+    counts = do.call(cbind, fit$inbag.counts)
+  )
+}
+
+ranger_importance <- function(fit) {
+  values <- fit[["variable.importance"]]
+  list(mode = fit$importance.mode, values = unname(values), names = names(values))
+}
+
+ranger_accuracy <- function(fit) list(error = fit$prediction.error, r_squared = fit$r.squared)
+
+# The arguments that grow this forest again, or the names of those that cannot be told.
+ranger_settings <- function(fit) {
+  call <- ranger_call(fit)
+  if (is.null(call)) {
+    return(list(unknown = "call"))
+  }
+  recorded <- c(
+    "num.trees", "mtry", "min.node.size", "splitrule", "replace", "max.depth", "num.random.splits"
+  )
+  args <- fit[intersect(recorded, names(fit))]
+  args$probability <- fit$treetype == "Probability estimation"
+  args$classification <- fit$treetype == "Classification"
+  args$quantreg <- !is.null(fit$random.node.values)
+  harmless <- c(
+    "formula", "data", "x", "y", "dependent.variable.name", "status.variable.name", "seed",
+    "num.threads", "verbose", "keep.inbag", "importance", "write.forest", "oob.error",
+    "local.importance", "scale.permutation.importance", "save.memory", "node.stats"
+  )
+  rest <- call[setdiff(names(call), c(names(args), harmless))]
+  literal <- vapply(rest, function(value) is.atomic(value) && length(value) <= 1, TRUE)
+  names <- fit$forest$independent.variable.names
+  products <- ranger_describe(fit)$products
+  list(
+    args = c(args, rest[literal]), unknown = names(rest)[!literal],
+    terms = ifelse(names %in% products, names, vapply(lapply(names, as.name), source_of, ""))
+  )
+}
+
+ranger_without_rows <- function(fit) {
+  fit$call <- bare_call(fit$call)
+  fit
+}

@@ -1,0 +1,118 @@
+"""Data frames between pandas and R, column by column."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.bridge.session import RObject, call, one
+from rangerpdp.errors import InputError, unknown
+from rangerpdp.frames import Floats
+from rangerpdp.schema import Column, Rows
+
+#: For each factor, its labels in the order of R's codes. A factor's NA level is None.
+Coding = Mapping[str, Sequence[str | None]]
+
+
+def rows_to_r(rows: Rows, coding: Coding, *, numbers_only: bool = False) -> RObject:
+    """Build an R data frame whose factors have the model's own levels.
+
+    With `numbers_only`, logicals and dates go as the numbers that trees split on.
+    """
+    parts = []
+    for column, values in zip(rows.schema, rows.columns, strict=True):
+        part = _part(column, values)
+        if column.kind == "factor" and column.name in coding:
+            labels = [label for label in coding[column.name] if label is not None]
+            codes = {label: code for code, label in enumerate(labels)}
+            part.update(values=column.recode(values, codes), levels=labels)
+        elif numbers_only and column.kind != "factor":
+            part.update(kind="numeric")
+        parts.append(part)
+    frame: RObject = call("keep_frame", parts, [column.name for column in rows.schema])
+    return frame
+
+
+def frame_to_r(frame: pd.DataFrame, *, faithful: bool = False) -> RObject:
+    """Build an R data frame from any table, keeping unused categories.
+
+    Text becomes a factor and integers doubles, unless the copy has to be `faithful`.
+    """
+    parts = []
+    for name in frame.columns:
+        series = frame[name]
+        column = Column.infer(series, keep_unused=True)
+        values = column.encode(series)
+        part = _part(column, values)
+        if faithful and column.kind == "factor" and series.dtype != "category":
+            part.update(kind="text")
+        if faithful and series.dtype.kind in "iu" and not (np.abs(values) >= 2**31).any():
+            part.update(kind="integer")
+        parts.append(part)
+    built: RObject = call("keep_frame", parts, list(frame.columns))
+    return built
+
+
+def _part(column: Column, values: Floats) -> dict[str, Any]:
+    return {
+        "kind": column.kind,
+        "values": values,
+        "levels": column.levels,
+        "ordered": column.ordered,
+        "timezone": column.timezone,
+    }
+
+
+def series_from_r(part: dict[str, Any], name: str) -> pd.Series:
+    """Build a column from what R's `column_part` returned."""
+    kind, values = one(part["kind"]), np.asarray(part["values"], dtype=np.float64)
+    if kind in ("factor", "text"):
+        column = Column(name, "factor", tuple(part["levels"]), one(part["ordered"]))
+        series = pd.Series(column.decode(values), name=name)
+        return series.astype(series.cat.categories.dtype) if kind == "text" else series
+    if kind == "integer":
+        return pd.Series(values, name=name).astype("Int64" if np.isnan(values).any() else "int64")
+    zone = (one(part["timezone"]) or "UTC") if kind == "datetime" else None
+    column = Column(name, "numeric" if kind in ("double", "raw") else kind, timezone=zone)
+    return pd.Series(column.decode(values), name=name)
+
+
+def frame_from_r(found: dict[str, Any]) -> pd.DataFrame:
+    """Build a table from what R's `frame_parts` returned."""
+    pairs = zip(found["parts"], found["names"], strict=True)
+    columns = [series_from_r(part, name) for part, name in pairs]
+    frame = pd.concat(columns, axis=1) if columns else pd.DataFrame()
+    return frame.set_axis(found["rows"]) if found["rows"] else frame
+
+
+def read_r_table(path: os.PathLike[str], *, workspace: bool, name: str | None) -> pd.DataFrame:
+    """Read the data frame in an `.rds` file, or one of those in an `.RData` workspace."""
+    return frame_from_r(call("read_table", os.fspath(path), workspace, name))
+
+
+def r_data(name: str, package: str = "datasets") -> pd.DataFrame:
+    """Fetch a data set from an R package.
+
+    Factors become categoricals with R's level order, and row names the index.
+
+    Parameters
+    ----------
+    name : str
+        The data set, such as "Boston".
+    package : str
+        The R package that ships it, such as "MASS".
+
+    Examples
+    --------
+    >>> import rangerpdp as rp
+    >>> rp.r_data("Boston", package="MASS").shape
+    (506, 14)
+    """
+    found = call("data_set", name, package)
+    if "choices" in found:
+        raise InputError(unknown(f"data set in the R package {package}:", name, found["choices"]))
+    return frame_from_r(found)

@@ -1,0 +1,91 @@
+"""The package's exceptions and warnings, and the phrases their messages share."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+import numbers
+import os
+import warnings
+from collections.abc import Iterable
+
+
+class RangerPDPError(Exception):
+    """Base class of every error that rangerpdp raises on purpose."""
+
+
+class InputError(RangerPDPError, ValueError):
+    """The data or an option cannot be used as given."""
+
+
+class ArgumentError(InputError, TypeError):
+    """An argument has an unknown name or the wrong type."""
+
+
+class LimitError(InputError):
+    """The request is past a documented size limit."""
+
+
+class ModelError(RangerPDPError, ValueError):
+    """The model cannot do what was asked of it."""
+
+
+class RError(RangerPDPError, RuntimeError):
+    """R raised an error; the message is R's."""
+
+
+class SetupError(RangerPDPError, RuntimeError):
+    """R or one of its packages is missing; the message says how to install it."""
+
+
+class RangerPDPWarning(UserWarning):
+    """Base class of rangerpdp's warnings."""
+
+
+class RWarning(RangerPDPWarning):
+    """A warning that R gave."""
+
+
+def warn(message: str, category: type[Warning] = RangerPDPWarning) -> None:
+    """Warn, pointing at the first caller outside this package."""
+    home = os.path.dirname(__file__) + os.sep
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(home):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """Quote values for a message, cutting a long list short."""
+    shown = [repr(value) for value in values]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def unknown(what: str, value: object, choices: Iterable[object]) -> str:
+    """Say that `value` is not among `choices`, naming the nearest."""
+    options = list(choices)
+    folded = {str(option).casefold(): option for option in options}
+    nearest = difflib.get_close_matches(str(value).casefold(), folded, n=1)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+    return f"Unknown {what} {value!r}.{hint} Choose from {listing(options)}."
+
+
+def one_of(what: str, value: object, choices: Iterable[str]) -> str:
+    """Return `value` if it is one of `choices`."""
+    options = list(choices)
+    if not isinstance(value, str) or value not in options:
+        raise InputError(unknown(what, value, options))
+    return value
+
+
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    """Return `value` if it is a whole number of at least `least`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or not float(value).is_integer()
+        or float(value) < least
+    ):
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(float(value))
