@@ -1,0 +1,78 @@
+"""What an engine computes."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from rangerpdp.frames import Floats, Selection
+from rangerpdp.grid import Axis, shape_of
+from rangerpdp.outputs import Output
+from rangerpdp.progress import Tick, part, silent
+from rangerpdp.schema import Rows
+
+
+class Engine(ABC):
+    """Evaluates one output of one model. Every array's last axis is the output's labels."""
+
+    name: ClassVar[str]
+    output: Output
+    threads: int | None
+
+    @abstractmethod
+    def blocks(
+        self, rows: Rows, axes: Sequence[Axis], tick: Tick
+    ) -> Iterator[tuple[Selection, slice, Floats]]:
+        """The predictions for every row in every grid cell, a block at a time.
+
+        Yields the block's rows, its cells, and an array of rows by cells by labels.
+        """
+
+    def curves(self, rows: Rows, axes: Sequence[Axis], tick: Tick = silent) -> Floats:
+        """Rows by cells by labels."""
+        values = np.empty((len(rows), math.prod(shape_of(axes)), len(self.output.labels)))
+        for some_rows, some_cells, block in self.blocks(rows, axes, tick):
+            values[some_rows, some_cells] = block
+        return values
+
+    def predict(self, rows: Rows, tick: Tick = silent) -> Floats:
+        """Rows by labels, with nothing overwritten."""
+        return self.curves(rows, (), tick)[:, 0]
+
+    def mean(
+        self, rows: Rows, axes: Sequence[Axis], weights: Floats | None, tick: Tick = silent
+    ) -> Floats:
+        """Cells by labels: the weighted mean over the rows."""
+        weights = np.ones(len(rows)) if weights is None else weights
+        total = np.zeros((math.prod(shape_of(axes)), len(self.output.labels)))
+        for some_rows, some_cells, block in self.blocks(rows, axes, tick):
+            total[some_cells] += np.einsum("r,rck->ck", weights[some_rows], block)
+        return total / weights.sum()
+
+    @property
+    def linear_time(self) -> bool:
+        """Whether `mean_at_rows` takes time in proportion to the rows, not to their square."""
+        return False
+
+    def mean_at_rows(
+        self, rows: Rows, features: Sequence[int], weights: Floats | None, tick: Tick = silent
+    ) -> Floats:
+        """Rows by labels: the partial dependence on `features` at each row's own values."""
+        own = np.column_stack([rows.columns[j] for j in features])
+        # Bit patterns, so that missing values equal each other.
+        bits = np.ascontiguousarray(own).view(np.int64)
+        _, first, back = np.unique(bits, axis=0, return_index=True, return_inverse=True)
+        n, step = len(rows), max(1, 200_000 // len(rows))
+        means = []
+        for start in range(0, len(first), step):
+            points = own[first[start : start + step]]
+            stacked = rows.take(np.tile(np.arange(n), len(points))).overwrite(
+                {j: np.repeat(points[:, k], n) for k, j in enumerate(features)}
+            )
+            values = self.predict(stacked, part(tick, len(points) / len(first)))
+            means.append(np.average(values.reshape(len(points), n, -1), axis=1, weights=weights))
+        return np.concatenate(means)[back.ravel()]
