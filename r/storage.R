@@ -17,3 +17,9 @@ write_model <- function(fit, path, format, notes, data, strip) {
   attr(fit, "rangerpdp") <- list(format = as.integer(format), notes = notes, data = data)
   saveRDS(fit, path)
 }
+
+model_versions <- function(fit, package) {
+  known <- c(generic_packages, ranger = "ranger", gbm = "gbm")
+  packages <- unique(c(package, known[intersect(class(fit), names(known))]))
+  c(list(R = r_details()$version), sapply(packages, package_version_of, simplify = FALSE))
+}

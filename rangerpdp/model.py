@@ -203,6 +203,14 @@ class Model(ABC):
         """Out-of-bag or held-out measures that the fit recorded, by name."""
         return {}
 
+    def settings(self) -> dict[str, str]:
+        """How the model was fitted, in words, where that is known."""
+        return {}
+
+    def versions(self) -> dict[str, str]:
+        """The versions of the software that predicts."""
+        return {}
+
     def refit(self, n_trees: int | None) -> Refit:
         """How to fit the model again on other rows."""
         raise ModelError(

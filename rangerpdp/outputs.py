@@ -78,6 +78,11 @@ class Output:
         return self.kind != "quantile" and self.transform in ("same", "share", "signed", "centre")
 
     @property
+    def keyword(self) -> str | None:
+        """The option that chooses the labels."""
+        return {"class": "classes", "time": "times", "quantile": "quantiles"}.get(self.kind)
+
+    @property
     def unit(self) -> str:
         """What the numbers measure, apart from the target's name: equal units can share an axis."""
         target = self.target

@@ -61,6 +61,14 @@ class RModel(Model):
             strip = None if include_data else self.strip
             self.ask("write_model", str(draft), FORMAT, text, data, strip)
 
+    def versions(self) -> dict[str, str]:
+        found = self.ask("model_versions", self.notes.package)
+        return {name: one(version) for name, version in found.items()}
+
+    def refit_columns(self) -> tuple[str, ...]:
+        """The columns beside the features that a refit reads."""
+        return self.notes.response.columns if self.notes.response else ()
+
     def observed(self, frame: pd.DataFrame) -> Floats:
         response = self.notes.response
         if response is None:

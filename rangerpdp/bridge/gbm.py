@@ -139,6 +139,9 @@ class GbmModel(TreeModel):
             cover=nodes["cover"],
         )
 
+    def refit_columns(self) -> tuple[str, ...]:
+        return (*super().refit_columns(), *self.ask("gbm_settings").get("offset_columns", ()))
+
     def offset(self, frame: pd.DataFrame) -> Floats:
         found = call("gbm_settings", self.fit)
         if not found.get("offsets"):

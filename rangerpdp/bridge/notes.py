@@ -41,6 +41,7 @@ class Recipe:
     args: dict[str, Any]
     #: A column's name, or a number for each training row; empty if those were not saved.
     weights: str | list[float] | None = None
+    seed: int | None = None
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class TreeModel(RModel):
         if weights is not None:
             require_some_weight(weights.sum())
         columns = {name: Column.infer(frame[name]) for name in recipe.features}
-        notes = Notes(columns, None, response, recipe)
+        notes = Notes(columns, None, response, replace(recipe, seed=seed))
         fit, classes = cls.fit_in_r(frame, notes, weights, seed)
         if response.columns == (response.name,):
             # R spells every level as text; the data know that they were, say, integers.
@@ -99,6 +99,17 @@ class TreeModel(RModel):
             tuple(columns),
             found["args"],
         )
+
+    def settings(self) -> dict[str, str]:
+        if (recipe := self.notes.recipe) is None:
+            return {}
+        quiet = ("verbose", "keep.inbag", "inbag")
+        given = {name.replace(".", "_"): v for name, v in recipe.args.items() if name not in quiet}
+        if recipe.weights is not None:
+            given["weights"] = recipe.weights if isinstance(recipe.weights, str) else ...
+        given |= {} if recipe.seed is None else {"seed": recipe.seed}
+        text = ", ".join(f"{name}={'...' if v is ... else repr(v)}" for name, v in given.items())
+        return {"Fitted with": text or "the defaults"}
 
     def refit(self, n_trees: int | None) -> Refit:
         recipe, response = self.refit_recipe(n_trees), self.notes.response

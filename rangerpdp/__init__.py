@@ -1,0 +1,83 @@
+"""Exact partial dependence and ICE curves for R's ranger forests and gbm models.
+
+Names load on first use, so importing the package starts neither R, numba nor plotnine.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "bridge.dataframes": ["r_data"],
+    "bridge.fitting": ["fit_gbm", "fit_ranger"],
+    "bridge.loading": ["from_r", "load_model"],
+    "bridge.session": ["set_seed"],
+    "effects.ale": ["ale"],
+    "effects.dependence": ["main_effects", "partial_dependence"],
+    "effects.ice": ["ice"],
+    "effects.importance": ["importance"],
+    "effects.interaction": ["interactions"],
+    "errors": [
+        "ArgumentError",
+        "InputError",
+        "LimitError",
+        "ModelError",
+        "RError",
+        "RWarning",
+        "RangerPDPError",
+        "RangerPDPWarning",
+        "SetupError",
+    ],
+    "function_model": ["from_function"],
+    "model": ["Model"],
+    "reporting.page": ["report"],
+    "results.compare": ["compare"],
+    "results.effect": ["Effect"],
+    "results.ice": ["Ice"],
+    "results.main_effects": ["MainEffects"],
+    "results.ranking": ["Ranking"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+
+if TYPE_CHECKING:
+    from rangerpdp.bridge.dataframes import r_data as r_data
+    from rangerpdp.bridge.fitting import fit_gbm as fit_gbm
+    from rangerpdp.bridge.fitting import fit_ranger as fit_ranger
+    from rangerpdp.bridge.loading import from_r as from_r
+    from rangerpdp.bridge.loading import load_model as load_model
+    from rangerpdp.bridge.session import set_seed as set_seed
+    from rangerpdp.effects.ale import ale as ale
+    from rangerpdp.effects.dependence import main_effects as main_effects
+    from rangerpdp.effects.dependence import partial_dependence as partial_dependence
+    from rangerpdp.effects.ice import ice as ice
+    from rangerpdp.effects.importance import importance as importance
+    from rangerpdp.effects.interaction import interactions as interactions
+    from rangerpdp.errors import ArgumentError as ArgumentError
+    from rangerpdp.errors import InputError as InputError
+    from rangerpdp.errors import LimitError as LimitError
+    from rangerpdp.errors import ModelError as ModelError
+    from rangerpdp.errors import RangerPDPError as RangerPDPError
+    from rangerpdp.errors import RangerPDPWarning as RangerPDPWarning
+    from rangerpdp.errors import RError as RError
+    from rangerpdp.errors import RWarning as RWarning
+    from rangerpdp.errors import SetupError as SetupError
+    from rangerpdp.function_model import from_function as from_function
+    from rangerpdp.model import Model as Model
+    from rangerpdp.reporting.page import report as report
+    from rangerpdp.results.compare import compare as compare
+    from rangerpdp.results.effect import Effect as Effect
+    from rangerpdp.results.ice import Ice as Ice
+    from rangerpdp.results.main_effects import MainEffects as MainEffects
+    from rangerpdp.results.ranking import Ranking as Ranking
+else:
+    __all__ = sorted(_HOME_OF)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOME_OF:
+            raise AttributeError(f"module 'rangerpdp' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"rangerpdp.{_HOME_OF[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The public computations. Each prepares a `Study` and returns a result."""

@@ -1,0 +1,113 @@
+"""Dividing the reference rows by a column, and averaging within each part."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.effects.study import Study
+from rangerpdp.engines.base import Engine
+from rangerpdp.errors import InputError, LimitError, whole_number
+from rangerpdp.frames import Floats, Ints, column_of
+from rangerpdp.grid import Axis, observed_values
+from rangerpdp.progress import Tick, part, silent
+from rangerpdp.results.table import Groups
+from rangerpdp.schema import Column, Rows
+
+MAX_GROUPS = 100
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A rule that puts any row in a group. The last group is for missing values."""
+
+    column: Column
+    labels: tuple[Any, ...]
+    #: For a numeric column, the upper end of each group but the last.
+    cuts: Floats | None = None
+
+    @classmethod
+    def define(cls, series: pd.Series, n_groups: int) -> Grouping:
+        """A group for each level; for numbers, quantile groups unless there are few values."""
+        n_groups, column = whole_number("n_groups", n_groups, least=2), Column.infer(series)
+        if (len(column.levels) if column.discrete else n_groups) > MAX_GROUPS:
+            raise LimitError(
+                f"by={column.name!r} gives more than {MAX_GROUPS} groups. Merge some of its levels."
+            )
+        if column.discrete:
+            return cls(column, tuple(column.level_values))
+        ranked = observed_values(column, column.encode(series))
+        if len(distinct := np.unique(ranked)) <= n_groups:
+            return cls(column, tuple(_names(column, distinct)), distinct[:-1])
+        cuts = np.unique(np.quantile(ranked, np.arange(1, n_groups) / n_groups))
+        cuts = np.unique(np.minimum(cuts, distinct[-2]))
+        ends = _names(column, cuts)
+        inner = [f"{low} to {high}" for low, high in pairwise(ends)]
+        return cls(column, (f"≤ {ends[0]}", *inner, f"> {ends[-1]}"), cuts)
+
+    def assign(self, series: pd.Series) -> Ints:
+        """Each row's group."""
+        values = self.column.encode(series)
+        codes = values if self.cuts is None else self.cuts.searchsorted(values)
+        return np.where(np.isnan(values), len(self.labels), codes).astype(np.intp)
+
+    def groups(self, codes: Ints, used: Ints | None = None) -> Groups:
+        """Name the groups that are `used`, by default those that have rows."""
+        used = np.unique(codes) if used is None else used
+        labels = list(self.labels)
+        if used[-1] == len(labels):
+            labels = [*map(str, labels), "(missing)"]
+        ordered = self.cuts is not None or self.column.ordered
+        dtype = pd.CategoricalDtype([labels[k] for k in used], ordered=ordered)
+        return Groups(self.column.name, dtype, used.searchsorted(codes))
+
+
+def _names(column: Column, values: Floats) -> list[str]:
+    """Short names, or longer ones where those would coincide."""
+    names = [column.show(value) for value in values]
+    return names if len(set(names)) == len(names) else [str(v) for v in column.decode(values)]
+
+
+def require_group_weights(groups: Groups, totals: Floats) -> None:
+    """Refuse a group that has rows but no weight."""
+    if (totals <= 0).any():
+        label = groups.labels.categories[np.argmax(totals <= 0)]
+        raise InputError(
+            f"The weights are all zero where {groups.name} is {label}. Drop those rows."
+        )
+
+
+def group_means(
+    engine: Engine,
+    rows: Rows,
+    axes: Sequence[Axis],
+    weights: Floats | None,
+    codes: Ints | None,
+    tick: Tick = silent,
+) -> Floats:
+    """Groups by cells by labels, for the groups that occur in `codes`."""
+    if codes is None:
+        return engine.mean(rows, axes, weights, tick)[None]
+    means = []
+    for code in np.unique(codes):
+        members = np.flatnonzero(codes == code)
+        share = part(tick, len(members) / len(rows))
+        own = None if weights is None else weights[members]
+        means.append(engine.mean(rows.take(members), axes, own, share))
+    return np.array(means)
+
+
+def groups_of(study: Study, by: str | None, n_groups: int) -> Groups | None:
+    """The groups of a study's rows."""
+    if by is None:
+        return None
+    series = column_of(study.frame, by, "by")
+    grouping = Grouping.define(series, n_groups)
+    groups = grouping.groups(grouping.assign(series))
+    require_group_weights(groups, np.bincount(groups.codes, study.weights).astype(np.float64))
+    return groups

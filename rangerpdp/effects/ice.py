@@ -1,0 +1,92 @@
+"""Individual conditional expectation: one curve for each row."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from rangerpdp.effects.groups import groups_of
+from rangerpdp.effects.study import Options, Study, feature_names, takes_options
+from rangerpdp.errors import InputError, LimitError
+from rangerpdp.grid import warn_outside
+from rangerpdp.model import Model
+from rangerpdp.progress import progress_bar
+from rangerpdp.results.ice import Curves, Ice
+from rangerpdp.results.table import features_of
+
+MAX_ICE_VALUES = 50_000_000
+
+
+@takes_options()
+def ice(
+    model: Model,
+    feature: str,
+    *,
+    center: bool = False,
+    center_at: Any = None,
+    by: str | None = None,
+    n_groups: int = 4,
+    oob: bool = False,
+    **options: Unpack[Options],
+) -> Ice:
+    """Each reference row's prediction as one feature runs over its grid.
+
+    ICE_i(v) = f(v, x_i), where x_i is the rest of row i (Goldstein and others, 2015). Curves
+    that are not parallel mean that the feature interacts with others.
+
+    Parameters
+    ----------
+    model : Model
+    feature : str
+    center : bool
+        Subtract each curve's value at the first grid value.
+    center_at : value or level, optional
+        Subtract its value there instead. An automatic grid gains that point.
+    by, n_groups, oob
+        As for `partial_dependence`.
+    **options
+        The common options.
+
+    Examples
+    --------
+    >>> import rangerpdp as rp
+    >>> forest = rp.fit_ranger("mpg ~ .", rp.r_data("mtcars"), seed=1)
+    >>> rp.ice(forest, "cyl", center=True).data.shape
+    (96, 3)
+    """
+    names = feature_names(feature, most=1)
+    if not isinstance(center, bool | np.bool_):
+        raise InputError(
+            f"center is True or False. To centre at a value, use center_at={center!r}."
+        )
+    study = Study.prepare(model, options, oob=oob)
+    (axis,) = study.axes(names)
+    groups = groups_of(study, by, n_groups)
+    size = len(study.rows) * len(axis) * len(study.output.labels)
+    if size > MAX_ICE_VALUES:
+        raise LimitError(
+            f"These ICE curves have {size:,} values, about {size * 24 / 1e9:,.1f} GB as a table; "
+            f"the limit is {MAX_ICE_VALUES:,}. Use sample= or a lower grid_size; "
+            "partial_dependence gives the mean over all rows without the table."
+        )
+    anchor = axis.values[:1] if center else None
+    evaluated = axis
+    if center_at is not None:
+        anchor = axis.column.encode_values([center_at])
+        if anchor[0] not in axis.values:
+            warn_outside(axis.column, study.known_values(axis.index), anchor)
+            evaluated = replace(axis, values=np.r_[axis.values, anchor])
+            if isinstance(study.grid_choices(names)[0], str | None):
+                axis = evaluated = replace(axis, values=np.sort(evaluated.values))
+    with progress_bar("ICE curves", options.get("progress")) as tick:
+        values = study.engine.curves(study.rows, [evaluated], tick)
+    said = None
+    if anchor is not None:
+        values = values[:, : len(axis)] - values[:, evaluated.values == anchor[0]]
+        said = f"{axis.column.name} = {axis.column.show(anchor[0])}"
+    frame = study.frame if options.get("data") is None else study.frame.copy()
+    (plotted,) = features_of([axis], study.rows)
+    curves = Curves(values, plotted, frame, study.positions, study.weights, groups, said)
+    return Ice.of(curves, study.origin())

@@ -1,0 +1,95 @@
+"""Friedman and Popescu's H²: how much of a joint effect the separate effects leave over."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.effects.study import Options, Study, feature_names, takes_options
+from rangerpdp.errors import InputError, LimitError
+from rangerpdp.frames import Floats
+from rangerpdp.model import Model
+from rangerpdp.progress import part, progress_bar
+from rangerpdp.results.ranking import Ranking, ranking_table
+
+#: Where the trees cannot shorten the work, it takes rows² predictions for each statistic.
+MAX_PREDICTIONS = 1_000_000_000
+
+
+@takes_options("grid", "grid_size")
+def interactions(
+    model: Model, features: Sequence[str] | None = None, **options: Unpack[Options]
+) -> Ranking:
+    """The strength of interaction of each pair of features, and of each with all others.
+
+    With partial dependence functions F evaluated at the rows' own values and centred,
+    H²(j, k) = Σ (F_jk - F_j - F_k)² / Σ F_jk², and H²(j) = Σ (f - F_j - F_others)² / Σ f²
+    (Friedman and Popescu, 2008). H² can be large for a pair that hardly matters, and can pass 1;
+    `unnormalized`, the numerator's mean, is in squared units of the prediction.
+
+    Parameters
+    ----------
+    model : Model
+    features : list of str, optional
+        By default all. `feature2` is missing in the rows for one feature with all others.
+    **options
+        The common options, but for the grid. A link is itself an interaction on the response
+        scale; `scale="link"` leaves it out, and for gbm is far faster.
+
+    Examples
+    --------
+    >>> import pandas as pd, rangerpdp as rp
+    >>> rows = pd.DataFrame({"a": [-1.0, -1, 1, 1], "b": [-1.0, 1, -1, 1]})
+    >>> rp.interactions(rp.from_function(lambda d: d.a * d.b, rows)).data.estimate.tolist()
+    [1.0, 1.0, 1.0]
+    """
+    study = Study.prepare(model, options)
+    rows, weights, engine = study.rows, study.weights, study.engine
+    names = model.features if features is None else feature_names(features)
+    chosen, every = [rows.index(name) for name in names], range(len(rows.schema))
+    if len(every) < 2:
+        raise InputError("Interactions need a model with at least two features.")
+    pairs = list(itertools.combinations(chosen, 2))
+    count = 2 * len(chosen) + len(pairs)
+    if not engine.linear_time and count * len(rows) ** 2 > MAX_PREDICTIONS:
+        raise LimitError(
+            f"H² on these rows needs up to {count * len(rows) ** 2:,} predictions; the limit is "
+            f"{MAX_PREDICTIONS:,}. Use sample={int((MAX_PREDICTIONS / count) ** 0.5)} or fewer, "
+            "fewer features, or for gbm scale='link'."
+        )
+    predicted = engine.predict(rows)
+    # What is left of an additive model is rounding error, and must not pass for interaction.
+    noise = (1e-11 * np.abs(predicted).max(axis=0)) ** 2
+
+    def centred(values: Floats) -> Floats:
+        return np.asarray(values - np.average(values, axis=0, weights=weights))
+
+    def strength(joint: Floats, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+        left = np.average((joint - first - second) ** 2, axis=0, weights=weights)
+        total = np.average(joint**2, axis=0, weights=weights)
+        left = np.where(left > noise, left, 0)
+        return np.divide(left, total, out=np.zeros_like(left), where=total > noise), left
+
+    with progress_bar("Interactions", options.get("progress")) as tick:
+
+        def effect(subset: Sequence[int]) -> Floats:
+            return centred(engine.mean_at_rows(rows, subset, weights, part(tick, 1 / count)))
+
+        alone, whole = {j: effect([j]) for j in chosen}, centred(predicted)
+        found = [strength(effect([j, k]), alone[j], alone[k]) for j, k in pairs]
+        found += [strength(whole, alone[j], effect([k for k in every if k != j])) for j in chosen]
+
+    name_of = model.features
+    keys = pd.DataFrame(
+        [(name_of[j], name_of[k]) for j, k in pairs] + [(name_of[j], None) for j in chosen],
+        columns=["feature", "feature2"],
+    )
+    estimate, unnormalized = np.swapaxes(found, 0, 1)
+    table = ranking_table(keys, study.output, estimate=estimate, unnormalized=unnormalized)
+    table = table.sort_values("feature2", key=pd.Series.isna, kind="stable", ignore_index=True)
+    caption = f"Share of the variance of {study.output.quantity()} due to interaction, on {study.described}."
+    return Ranking(table, study.origin(), "H²", "raw", "Interaction strength H²", caption)

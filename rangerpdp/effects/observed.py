@@ -1,0 +1,92 @@
+"""The observed response in bins of a feature, to set beside the curve."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.effects.study import Study
+from rangerpdp.errors import InputError
+from rangerpdp.frames import Floats, Ints
+from rangerpdp.grid import Axis
+from rangerpdp.outputs import Output
+from rangerpdp.results.table import Groups, features_of, grid_column, output_column
+
+_BINS = 12
+
+
+def observed_table(study: Study, axes: Sequence[Axis], groups: Groups | None) -> pd.DataFrame:
+    """The response by level, or in quantile bins placed at their mean feature value."""
+    output = study.output
+    if len(axes) > 1:
+        raise InputError("observed=True is for one feature at a time.")
+    require_comparable(output, "observed=True")
+    (axis,) = axes
+    values, response = study.rows.columns[axis.index], study.model.observed(study.frame)
+    weights = np.ones(len(values)) if study.weights is None else study.weights
+    if output.target.has_offset:
+        offset = study.model.offset(study.frame)
+        if output.target.scores == "log":  # a rate: events over exposure
+            response, weights = response / np.exp(offset), weights * np.exp(offset)
+        else:
+            response = response - offset
+    bins = _bins(axis, values)
+    usable = (bins >= 0) & (weights > 0) & ~np.isnan(response.reshape(len(bins), -1)).any(axis=1)
+    if not usable.any():
+        raise InputError(
+            f"observed=True found no row with both {axis.column.name!r} and the target."
+        )
+    codes = groups.codes if groups else np.zeros(len(bins), dtype=np.intp)
+    parts = pd.DataFrame({"group": codes, "bin": bins})[usable].groupby(["group", "bin"]).groups
+    members = [np.asarray(rows) for rows in parts.values()]
+    first = np.array([rows[0] for rows in members])
+    means = [np.average(values[rows], weights=weights[rows]) for rows in members]
+    places = values[first] if axis.column.discrete else np.array(means)
+    count = len(output.labels)
+    table = {features_of(axes, study.rows)[0].key: grid_column(axis, places.repeat(count))}
+    if output.kind != "value":
+        table["output"] = output_column(output).take(np.tile(np.arange(count), len(members)))
+    if groups:
+        table["group"] = groups.column(codes[first].repeat(count))
+    table["estimate"] = np.ravel([_summary(output, response[r], weights[r]) for r in members])
+    table["rows" if "rows" not in table else "rows_"] = np.repeat([len(r) for r in members], count)
+    return pd.DataFrame(table).dropna(subset="estimate").reset_index(drop=True)
+
+
+def require_comparable(output: Output, what: str) -> None:
+    """Refuse an output that is not an estimate of the response itself."""
+    target = output.target
+    offset_unclear = target.has_offset and target.scores not in ("value", "log")
+    if output.scale != "response" or target.quantity or target.scores == "margin" or offset_unclear:
+        raise InputError(
+            f"{what} compares predictions with the observed response, and the "
+            f"{output.quantity()} is not on that scale."
+        )
+
+
+def _bins(axis: Axis, values: Floats) -> Ints:
+    if axis.column.discrete:
+        return axis.nearest(values)
+    known = values[np.isfinite(values)]
+    cuts = np.unique(known)
+    if len(cuts) > _BINS:
+        cuts = np.unique(np.quantile(known, np.arange(1, _BINS) / _BINS))
+    return np.where(np.isfinite(values), cuts.searchsorted(values), -1)
+
+
+def _summary(output: Output, response: Floats, weights: Floats) -> Floats:
+    """The observed counterpart of each label, for the rows of one bin."""
+    if output.kind == "class":
+        return np.array([np.average(response == k, weights=weights) for k in output.picked])
+    if output.kind == "quantile":
+        return np.quantile(response, output.labels, weights=weights, method="inverted_cdf")
+    if output.kind == "value":
+        return np.array([np.average(response, weights=weights)])
+    # Kaplan and Meier's estimate, which is unknown past the last time that the bin has.
+    times, moment = np.unique(response[:, 0], return_inverse=True)
+    at_risk = np.bincount(moment, weights)[::-1].cumsum()[::-1]
+    alive = np.r_[1, np.cumprod(1 - np.bincount(moment, weights * response[:, 1]) / at_risk)]
+    found = alive[times.searchsorted(output.labels, "right")]
+    return np.where((np.array(output.labels) > times[-1]) & (found > 0), np.nan, found)

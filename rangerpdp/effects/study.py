@@ -1,0 +1,303 @@
+"""The options that all effects share, resolved into rows, weights, grids and an engine."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp import grid as grids
+from rangerpdp.engines import ENGINES, choose_engine
+from rangerpdp.engines.base import Engine
+from rangerpdp.engines.export import tree_engine
+from rangerpdp.errors import (
+    ArgumentError,
+    InputError,
+    ModelError,
+    listing,
+    one_of,
+    unknown,
+    whole_number,
+)
+from rangerpdp.frames import Floats, Ints, read_weights, require_some_weight
+from rangerpdp.grid import Axis
+from rangerpdp.model import Model
+from rangerpdp.outputs import FLOOR, Output, choose_output
+from rangerpdp.results.base import Origin
+from rangerpdp.schema import Rows
+from rangerpdp.trees import NoTreesError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Options(TypedDict, total=False):
+    """The options that every effect takes, all keyword-only.
+
+    Parameters
+    ----------
+    data : DataFrame, optional
+        The reference rows, pandas or polars; by default the model's own.
+    weights : str or array-like, optional
+        A column name, or a weight for each reference row.
+    grid : list, dict or str, optional
+        The values to evaluate; a dict of them by feature; or "uniform", "quantile" or "steps".
+    grid_size : int
+        The most points of an automatic numeric grid; 51 by default.
+    classes : label, list or "all", optional
+        By default the second of two classes, or all of more.
+    times : number, list or "all", optional
+        For a survival forest; by default the quartiles of the event times.
+    quantiles : number or list, optional
+        For a forest grown with `quantreg=True`.
+    scale : str
+        "response" (the default), "link", "label", "clr" or "cumhaz".
+    n_trees : int, optional
+        Use the first so many trees; by default those that R's `predict` uses.
+    sample : int, optional
+        Average over this many rows, drawn without replacement.
+    seed : int, optional
+        For whatever is random; 0 by default.
+    engine : {"auto", "trees", "substitute"}
+        Both engines give the same numbers. One asked for by name runs or raises.
+    threads : int, optional
+        By default every core for the tree engine, and ranger's own default for substitution.
+    progress : bool, optional
+        By default a bar appears after 2 seconds, in a terminal or a notebook.
+    """
+
+    data: Any
+    weights: Any
+    grid: Any
+    grid_size: int | None
+    classes: Any
+    times: Any
+    quantiles: Any
+    scale: str | None
+    n_trees: int | None
+    sample: int | None
+    seed: int | None
+    engine: str | None
+    threads: int | None
+    progress: bool | None
+
+
+def takes_options(*refused: str) -> Callable[[F], F]:
+    """Spell out `**options` in a function's signature, and suggest a name for an unknown one."""
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        common = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+            for name in Options.__annotations__
+            if name not in refused
+        ]
+        names = [parameter.name for parameter in own + common]
+
+        @functools.wraps(function)
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            for name, value in kwargs.items():
+                if name in refused and value is not None:
+                    raise ArgumentError(f"{name}= has no meaning for {function.__name__}.")
+                if name not in names and name not in refused:
+                    raise ArgumentError(unknown(f"argument of {function.__name__}:", name, names))
+            return function(*args, **kwargs)
+
+        checked.__signature__ = signature.replace(parameters=own + common)  # type: ignore[attr-defined]
+        return cast(F, checked)
+
+    return decorate
+
+
+def require_model(model: object) -> None:
+    """Refuse anything but a wrapped model, naming the way to wrap it."""
+    if not isinstance(model, Model):
+        raise ArgumentError(
+            f"Expected a rangerpdp model, not {type(model).__name__}. Wrap an R object with "
+            "from_r, an .rds file with load_model, or a Python function with from_function."
+        )
+
+
+def feature_names(features: Any, most: int | None = None) -> list[str]:
+    """One name or several as a list."""
+    names = (
+        list(features) if np.iterable(features) and not isinstance(features, str) else [features]
+    )
+    if not names or (most and len(names) > most):
+        wanted = "one feature" if most == 1 else f"1 to {most} features" if most else "a feature"
+        raise InputError(
+            f"Name {wanted}; got {len(names)}. For a curve for each of many, use main_effects."
+        )
+    if len(set(map(str, names))) < len(names):
+        raise InputError(f"A feature is named twice in {listing(names)}.")
+    return names
+
+
+@dataclass
+class Study:
+    """One call's model, rows and settings."""
+
+    model: Model
+    options: Options
+    output: Output
+    #: All the reference rows, which give the grids.
+    reference: Rows
+    #: The rows to average, as a table and encoded, and their positions among the reference rows.
+    frame: pd.DataFrame
+    rows: Rows
+    positions: Ints
+    weights: Floats | None
+    #: Those rows in words, and further sentences for the caption.
+    described: str
+    notes: list[str]
+    #: Whether anything has been drawn at random.
+    drew: bool = False
+
+    @classmethod
+    def prepare(cls, model: Model, options: Options, *, oob: bool = False) -> Study:
+        """Check the options and pick the rows."""
+        require_model(model)
+        one_of("engine", options.get("engine") or "auto", ENGINES)
+        for name, least in (("threads", 1), ("sample", 1), ("grid_size", 2), ("seed", 0)):
+            if (value := options.get(name)) is not None:
+                options = cast(Options, {**options, name: whole_number(name, value, least)})
+        output = choose_output(
+            model.target,
+            classes=options.get("classes"),
+            times=options.get("times"),
+            quantiles=options.get("quantiles"),
+            scale=options.get("scale"),
+            n_trees=options.get("n_trees"),
+        )
+        frame, rows = model.reference(options.get("data"))
+        given = options.get("weights")
+        weights = None if given is None else read_weights(given, frame)
+        total = len(rows)
+        described = f"all {total:,} rows" if total > 1 else "1 row"
+        study = cls(
+            model, options, output, rows, frame, rows, np.arange(total), weights, described, []
+        )
+        if oob:
+            study._keep_out_of_bag()
+        if (sample := options.get("sample")) is not None and sample < len(study.rows):
+            study.keep(np.sort(study.random().choice(len(study.rows), sample, replace=False)))
+            study.described = f"a sample of {sample:,} of {total:,} rows (seed {study.seed})"
+        if study.weights is not None:
+            require_some_weight(study.weights.sum())
+            study.described += f", weighted by {given}" if isinstance(given, str) else ", weighted"
+        if output.transform in ("log_odds", "centred_log"):
+            study.notes.append(f"Shares below {FLOOR:g} count as {FLOOR:g}.")
+        return study
+
+    def _keep_out_of_bag(self) -> None:
+        if self.output.kind == "quantile":
+            raise InputError(
+                "oob=True has no meaning for quantiles: ranger fills each leaf with the "
+                "responses of out-of-bag rows too."
+            )
+        oob = self.model.out_of_bag(self.rows)[:, : self.output.n_trees]
+        self.rows = Rows(self.rows.schema, self.rows.columns, oob)
+        usable = np.flatnonzero(oob.any(axis=1))
+        if len(usable) == 0:
+            raise ModelError(
+                "No row is out of bag in any tree. Refit with a smaller sample_fraction."
+            )
+        if len(usable) < len(oob):
+            self.described = f"the {len(usable):,} of {len(oob):,} rows that are ever out of bag"
+            self.keep(usable)
+        self.notes.append("Each row uses only the trees grown without it.")
+
+    def keep(self, chosen: Ints) -> None:
+        """Drop all rows but `chosen`."""
+        self.frame, self.rows = self.frame.iloc[chosen], self.rows.take(chosen)
+        self.positions = self.positions[chosen]
+        self.weights = None if self.weights is None else self.weights[chosen]
+
+    @property
+    def seed(self) -> int:
+        return self.options.get("seed") or 0
+
+    def random(self, stream: int = 0) -> np.random.Generator:
+        """A generator for one purpose, so that asking for one option does not change another."""
+        self.drew = True
+        return np.random.default_rng([self.seed, stream])
+
+    @functools.cached_property
+    def engine(self) -> Engine:
+        name, threads = self.options.get("engine") or "auto", self.options.get("threads")
+        return choose_engine(name, self.model, self.output, self.rows, threads)
+
+    def origin(self, *notes: str, engine: str | None = None) -> Origin:
+        """The record that goes with a result."""
+        seed = self.seed if self.drew else self.options.get("seed")
+        name = engine or self.engine.name
+        return Origin(
+            self.output, name, len(self.rows), seed, self.described, (*self.notes, *notes)
+        )
+
+    def grid_choices(self, names: Sequence[str]) -> list[Any]:
+        """What `grid` says for each feature: values, a method's name, or None."""
+        grid = self.options.get("grid")
+        if isinstance(grid, Mapping):
+            for name in grid:
+                if name not in names:
+                    raise InputError(unknown("feature in grid:", name, names))
+            choices = [grid.get(name) for name in names]
+        elif grid is None or isinstance(grid, str) or len(names) == 1:
+            choices = [grid] * len(names)
+        else:
+            raise InputError(f"With several features, grid is a dict: {{{names[0]!r}: [...]}}.")
+        for choice in choices:
+            if isinstance(choice, str):
+                one_of("grid", choice, grids.METHODS)
+            elif choice is not None and not isinstance(choice, Iterable):
+                raise InputError(f"grid must list values, not {choice!r}. Did you mean grid_size?")
+            elif hasattr(choice, "__len__"):
+                grids.require_room(len(choice))
+        return choices
+
+    def axes(self, names: Sequence[str], *, jointly: bool = True) -> list[Axis]:
+        """The grid of each feature. Raises if a joint grid, or else any one, is too large."""
+        indices = [self.reference.index(name) for name in names]
+        size = self.options.get("grid_size")
+        ranged = [j for j in indices if not self.reference.schema[j].discrete]
+        # A third numeric feature is drawn as panels, so by default it takes a few values.
+        paneled = ranged[2] if jointly and len(ranged) == 3 and size is None else None
+        axes = [
+            self._axis(j, choice, size or grids.GRID_SIZE, j == paneled)
+            for j, choice in zip(indices, self.grid_choices(names), strict=True)
+        ]
+        cells = (math.prod if jointly else max)(grids.shape_of(axes))
+        grids.require_room(cells * len(self.output.labels))
+        return axes
+
+    def known_values(self, j: int) -> Floats:
+        """A feature's values in the reference rows and, if those are others, the model's own."""
+        values = self.reference.columns[j]
+        if self.options.get("data") is None or not self.model.has_reference:
+            return values
+        return np.r_[values, self.model.reference(None)[1].columns[j]]
+
+    def _axis(self, j: int, choice: Any, size: int, paneled: bool) -> Axis:
+        column, values = self.reference.schema[j], self.reference.columns[j]
+        if choice is not None and not isinstance(choice, str):
+            return grids.given_axis(j, column, self.known_values(j), choice)
+        if column.discrete:
+            return grids.level_axis(j, column, self.known_values(j) if column.doubtful else values)
+        if choice == "steps":
+            try:
+                layout = tree_engine(self.model, self.output, self.rows, None, strict=True).layout
+            except NoTreesError as reason:
+                raise ModelError(
+                    f"grid='steps' needs the model's thresholds, but {reason}. Use another grid."
+                ) from None
+            return grids.step_axis(j, column, values, layout.thresholds_of(j), layout.strict)
+        if paneled and choice is None:
+            return grids.slice_axis(j, column, values)
+        return grids.range_axis(j, column, values, choice, size)

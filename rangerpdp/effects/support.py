@@ -1,0 +1,167 @@
+"""Support: the share of substituted rows that could exist.
+
+A ranger forest of the feature on the other features gives each row, out of bag, a
+distribution for the feature: the mean over trees of the in-bag values in its leaf
+(Meinshausen's quantile forest). That mean adds up over trees, so the tree engine computes it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.bridge.fitting import fit_ranger
+from rangerpdp.bridge.ranger import RangerModel
+from rangerpdp.effects.study import Study
+from rangerpdp.engines.export import tree_engine
+from rangerpdp.errors import InputError
+from rangerpdp.frames import Flags, Floats, Ints
+from rangerpdp.grid import Axis
+from rangerpdp.outputs import choose_output
+from rangerpdp.progress import Tick, silent
+from rangerpdp.results.table import Groups
+from rangerpdp.schema import Column, Rows
+
+MIN_ROWS, MAX_ROWS = 30, 2_000
+#: A number is plausible within the row's central 95%.
+TAIL = 0.025
+#: A level is plausible at this probability, or at a quarter of its overall share if that is less.
+FAIR = 0.05
+_TREES = 200
+_MAX_POINTS = 101
+
+
+def support_of(study: Study, axes: Sequence[Axis], groups: Groups | None, tick: Tick) -> Floats:
+    """Groups by cells. For two features, the second is judged given the first's grid value."""
+    if len(axes) > 2:
+        raise InputError("support=True is for one or two features.")
+    chosen = _choose_rows(study, axes, groups)
+    rows = study.rows.take(chosen)
+    others = {
+        f"x{j}": _filled(column, values)
+        for j, (column, values) in enumerate(zip(rows.schema, rows.columns, strict=True))
+        if j not in [axis.index for axis in axes]
+    }
+    predictors = pd.DataFrame(others or {"constant": np.zeros(len(rows))})
+    coarse = [_coarse(axis) for axis in axes]
+    seed = int(study.random(1).integers(1, 2**30))
+    plausible = _plausible(predictors, rows, coarse[0], None, seed)[:, 0]
+    if len(axes) == 2:
+        tick(0.3)
+        plausible = plausible[..., None] & _plausible(predictors, rows, coarse[1], coarse[0], seed)
+    tick(0.7 if len(axes) == 2 else 1)
+    weights = np.ones(len(rows)) if study.weights is None else study.weights[chosen]
+    codes = groups.codes[chosen] if groups else np.zeros(len(rows), dtype=np.intp)
+    cells = np.ix_(*(few.nearest(axis.values) for few, axis in zip(coarse, axes, strict=True)))
+    shares = np.full((len(groups or [0]), math.prod(len(axis) for axis in axes)), np.nan)
+    for code in np.unique(codes):
+        own = codes == code
+        shares[code] = np.average(plausible[own], axis=0, weights=weights[own])[cells].ravel()
+    return np.clip(shares, 0, 1)
+
+
+def _choose_rows(study: Study, axes: Sequence[Axis], groups: Groups | None) -> Ints:
+    known = np.all([np.isfinite(study.rows.columns[axis.index]) for axis in axes], axis=0)
+    chosen = np.flatnonzero(known if study.weights is None else known & (study.weights > 0))
+    if len(chosen) < MIN_ROWS:
+        raise InputError(
+            f"support=True learns what is plausible from the reference rows, and needs at least "
+            f"{MIN_ROWS} in which the feature is observed; there are {len(chosen)}."
+        )
+    if len(chosen) <= MAX_ROWS:
+        return chosen
+    chosen = study.random(2).permutation(chosen)
+    # Rare levels and small groups keep a row, so that each has an estimate.
+    labels = [study.rows.columns[axis.index] for axis in axes if axis.column.discrete]
+    labels += [groups.codes.astype(np.float64)] if groups else []
+    firsts = [np.unique(values[chosen], return_index=True)[1] for values in labels]
+    if (note := f"Support is estimated on {MAX_ROWS:,} rows.") not in study.notes:
+        study.notes.append(note)
+    return np.sort(chosen[pd.unique(np.concatenate([*firsts, np.arange(MAX_ROWS)]))[:MAX_ROWS]])
+
+
+def _filled(column: Column, values: Floats) -> pd.Categorical | Floats:
+    """A predictor with no missing values: they become a level, or a number below all others."""
+    if column.kind == "factor":
+        return pd.Categorical(np.nan_to_num(values, nan=-1).astype(np.intp))
+    known = values[np.isfinite(values)]
+    low, high = (known.min(), known.max()) if len(known) else (0, 0)
+    return np.nan_to_num(values, nan=2 * low - high - 1, posinf=high, neginf=low)
+
+
+def _coarse(axis: Axis) -> Axis:
+    """The grid, sorted and thinned. Support changes slowly, so its neighbours share a value."""
+    values = np.sort(axis.values)
+    if len(values) > _MAX_POINTS and not axis.column.discrete:
+        values = values[np.linspace(0, len(values) - 1, _MAX_POINTS).astype(np.intp)]
+    return replace(axis, values=values)
+
+
+def _plausible(
+    predictors: pd.DataFrame, rows: Rows, axis: Axis, given: Axis | None, seed: int
+) -> Flags:
+    """Rows by the grid of `given` by the grid of `axis`."""
+    values = rows.columns[axis.index]
+    table = predictors.copy()
+    if given:
+        table["given"] = _filled(given.column, rows.columns[given.index])
+    varied = axis.column.discrete and len(np.unique(values)) > 1
+    # Ranks, so that a long tail does not take all the splits.
+    table["y"] = pd.Categorical(values) if varied else pd.Series(values).rank()
+    forest = fit_ranger(
+        "y",
+        table,
+        num_trees=_TREES,
+        mtry=math.ceil(0.7 * (table.shape[1] - 1)),
+        min_node_size=int(np.clip(len(rows) // 25, 10, 50)),
+        respect_unordered_factors="order",
+        seed=seed,
+    )
+    assert isinstance(forest, RangerModel)
+    own = forest.reference(None)[1]
+    output = choose_output(forest.target)
+    engine = tree_engine(forest, output, own, None, strict=True)
+    shares = _leaf_shares(forest, engine.layout.leaf_origin, values, axis)
+    engine.layout = replace(engine.layout, values=shares, base=np.zeros(shares.shape[1]))
+
+    along, present = [], np.ones(1, dtype=bool)
+    if given:
+        column = own.schema[-1]
+        present = np.isin(given.values, rows.columns[given.index]) | (column.kind != "factor")
+        along = [Axis(len(own.schema) - 1, column, column.encode_values(given.values[present]))]
+    found = np.zeros((len(rows), len(present), len(axis)), dtype=bool)
+    if not present.any():
+        return found
+    overall = (values[:, None] == axis.values).mean(axis=0)
+    for some, scores in engine.score_blocks(
+        replace(own, oob=forest.out_of_bag(own)), along, silent
+    ):
+        if axis.column.discrete:
+            found[some, present] = (scores >= np.minimum(FAIR, overall / 4)) & (overall > 0)
+        else:
+            found[some, present] = (scores[..., : len(axis)] >= TAIL) & (
+                scores[..., len(axis) :] >= TAIL
+            )
+    return found
+
+
+def _leaf_shares(forest: RangerModel, order: Ints, values: Floats, axis: Axis) -> Floats:
+    """For each leaf, the share of its in-bag rows at each level; for numbers, the shares at or
+    below and then at or above each grid value."""
+    leaves, counts = forest.leaves_reached()
+    size, n_leaves = len(axis) + 1, len(order)
+
+    def histogram(bins: Ints) -> Floats:
+        flat = np.bincount((leaves * size + bins[:, None]).ravel(), counts.ravel(), n_leaves * size)
+        table = flat.reshape(n_leaves, size)[order]
+        return np.asarray(table / table.sum(axis=1, keepdims=True))
+
+    if axis.column.discrete:
+        return np.ascontiguousarray(histogram(axis.nearest(values) + 1)[:, 1:])
+    at_most = histogram(axis.values.searchsorted(values, "left")).cumsum(axis=1)
+    below = histogram(axis.values.searchsorted(values, "right")).cumsum(axis=1)
+    return np.hstack([at_most[:, :-1], 1 - below[:, :-1]])

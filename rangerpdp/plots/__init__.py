@@ -1,0 +1,1 @@
+"""Figures from tidy tables and labels. Nothing here knows about models."""

@@ -1,0 +1,110 @@
+"""The tables behind the marks of a curve figure: coordinates, stairs, ticks and strips."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.plots.arrange import panel_labels
+from rangerpdp.plots.axes import cell_edges
+from rangerpdp.plots.content import FULL_SUPPORT, Curve, Feature, Split
+
+#: The share of a panel's height that the support strip and the histogram take.
+STRIP, HISTOGRAM = 0.05, 0.14
+CURVE_KEYS = ["_panel", "_color"]
+
+
+def tables(
+    curve: Curve, color: Split | None, panels: Sequence[Split], title: str
+) -> dict[str, pd.DataFrame]:
+    """A table for each kind of mark that the curve has. `_x` is the coordinate."""
+    feature = curve.feature
+
+    def placed(table: pd.DataFrame) -> pd.DataFrame:
+        series = color.of(table) if color else pd.Categorical([""] * len(table))
+        x = feature.coordinates(table)
+        if feature.discrete and (count := len(series.categories)) > 1:
+            x = x + (series.codes - (count - 1) / 2) * min(0.16, 0.7 / count)
+        shape = "points" if feature.discrete or len(feature.axis) == 1 else feature.axis.step
+        return table.assign(
+            _x=x, _color=series, _panel=panel_labels(table, panels, title), _shape=shape or "line"
+        ).sort_values("_x", kind="stable")
+
+    mean = placed(curve.table)
+    if "support" in mean:
+        mean["support"] = mean["support"].fillna(1)  # a compared result that has none
+        mean["_fade"] = 0.15 + 0.85 * np.minimum(mean["support"] / FULL_SUPPORT, 1)
+    found = {"mean": mean}
+    panel_names = pd.DataFrame({"_panel": mean["_panel"].unique()})
+    if curve.lines is not None:
+        found["lines"] = placed(curve.lines)
+    if "lower" in mean and not feature.discrete:
+        found["band"] = _stairs(mean.dropna(subset="lower"), feature)
+    if "support" in mean:
+        found["strip"] = _strip(placed(curve.table.dropna(subset="support")), feature, color)
+        if not feature.discrete and len(feature.axis) > 1:
+            found["faded"] = _segments(_stairs(mean, feature))
+    if curve.observed is not None:
+        found["observed"] = _within(placed(curve.observed), feature)
+    if not feature.discrete and (known := feature.values[np.isfinite(feature.values)]).size:
+        floor = STRIP if "support" in mean else 0.0
+        if curve.observed is not None:
+            found["histogram"] = _histogram(feature, floor).merge(panel_names, how="cross")
+        else:
+            deciles = np.unique(np.quantile(known, np.arange(1, 10) / 10))
+            found["ticks"] = _within(pd.DataFrame({"_x": deciles}), feature).merge(
+                panel_names, how="cross"
+            )
+    return found
+
+
+def _within(table: pd.DataFrame, feature: Feature) -> pd.DataFrame:
+    grid = feature.axis.values
+    return table if feature.discrete else table[table["_x"].between(grid.min(), grid.max())]
+
+
+def _stairs(table: pd.DataFrame, feature: Feature) -> pd.DataFrame:
+    """For a step function, add the corner between each two points."""
+    if feature.axis.step is None:
+        return table
+    shift = 1 if feature.axis.step == "left" else -1
+    corners = table.assign(_x=table.groupby(CURVE_KEYS, observed=True)["_x"].shift(shift))
+    both = pd.concat([table, corners.dropna(subset="_x")][::shift], ignore_index=True)
+    return both.sort_values("_x", kind="stable")
+
+
+def _segments(path: pd.DataFrame) -> pd.DataFrame:
+    ahead = path.groupby(CURVE_KEYS, observed=True)[["_x", "estimate", "_fade"]].shift(-1)
+    return path.assign(
+        _to=ahead["_x"], _next=ahead["estimate"], _fade=(path["_fade"] + ahead["_fade"]) / 2
+    ).dropna(subset="_to")
+
+
+def _strip(mean: pd.DataFrame, feature: Feature, color: Split | None) -> pd.DataFrame:
+    """A strip of support along the floor; one for each colour whose support differs."""
+    if feature.discrete:
+        half = 0.3 if color is None else min(0.08, 0.35 / len(color.labels))
+        return mean.assign(_from=mean["_x"] - half, _to=mean["_x"] + half, _low=0.0, _high=STRIP)
+    shared = mean.groupby(["_panel", "_x"], observed=True)["support"].nunique().le(1).all()
+    strip = mean.drop_duplicates(["_panel", "_x"]) if shared else mean
+    lanes = 1 if shared else len(mean["_color"].cat.categories)
+    lane = 0 if shared else strip["_color"].cat.codes
+    points = np.unique(strip["_x"])
+    edges, cell = cell_edges(points), points.searchsorted(strip["_x"])
+    return strip.assign(
+        _from=edges[cell],
+        _to=edges[cell + 1],
+        _low=STRIP * lane / lanes,
+        _high=STRIP * (lane + 1) / lanes,
+        _shared=shared,
+    )
+
+
+def _histogram(feature: Feature, floor: float) -> pd.DataFrame:
+    grid = feature.axis.values
+    known = feature.values[np.isfinite(feature.values)]
+    counts, edges = np.histogram(known, bins=30, range=(grid.min(), grid.max()))
+    high = floor + HISTOGRAM * counts / max(counts.max(), 1)
+    return pd.DataFrame({"_from": edges[:-1], "_to": edges[1:], "_low": floor, "_high": high})

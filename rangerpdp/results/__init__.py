@@ -1,0 +1,1 @@
+"""Frozen results: a tidy table, how it was computed, and a plot."""

@@ -1,0 +1,122 @@
+"""What every result has."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from rangerpdp.outputs import Output
+from rangerpdp.plots.content import Split
+from rangerpdp.schema import show_number
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a result was computed."""
+
+    output: Output
+    engine: str
+    n_rows: int
+    seed: int | None
+    #: The rows that were used, in words: "all 506 rows", "a sample of 100 of 506 rows".
+    rows: str
+    #: Whole sentences for the caption.
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(ABC):
+    """A table of estimates.
+
+    Attributes
+    ----------
+    data : DataFrame
+        The estimates, in long form.
+    scale, engine : str
+    n_trees : int or None
+    n_rows : int
+        The number of rows averaged.
+    seed : int or None
+        None where no seed was given and nothing was random.
+    """
+
+    data: pd.DataFrame
+    origin: Origin
+
+    @property
+    def scale(self) -> str:
+        return self.origin.output.scale
+
+    @property
+    def engine(self) -> str:
+        return self.origin.engine
+
+    @property
+    def n_trees(self) -> int | None:
+        return self.origin.output.n_trees
+
+    @property
+    def n_rows(self) -> int:
+        return self.origin.n_rows
+
+    @property
+    def seed(self) -> int | None:
+        return self.origin.seed
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """What the result is, in a few words."""
+
+    @abstractmethod
+    def plot(self) -> Any:
+        """Draw the result."""
+
+    def to_r(self) -> Any:
+        """The table as an R `data.frame` (an rpy2 object), with categories as factors."""
+        return table_to_r(self.data)
+
+    def summary(self) -> str:
+        """Two lines: what the result is, and how it was computed."""
+        facts = [self.origin.rows, f"scale {self.scale}", f"engine {self.engine}"]
+        facts += [f"{self.n_trees:,} trees"] if self.n_trees else []
+        facts += [f"seed {self.seed}"] if self.seed is not None else []
+        return f"{self.title}\n{', '.join(facts)}"
+
+    def __repr__(self) -> str:
+        return f"{self.summary()}\n{self.data.to_string(max_rows=6, index=False)}"
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
+        return self.plot()._repr_mimebundle_(include, exclude)
+
+
+def table_to_r(table: pd.DataFrame) -> Any:
+    """A table as an rpy2 data frame."""
+    from rangerpdp.bridge.dataframes import frame_to_r
+    from rangerpdp.bridge.session import expose
+
+    return expose(frame_to_r(table, faithful=True))
+
+
+def split_on(table: pd.DataFrame, key: str, title: str, *, ordered: bool = False) -> list[Split]:
+    """A split on a column of the table, or none if the table lacks that column."""
+    if key not in table:
+        return []
+    column = table[key]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        values, ordered = column.cat.remove_unused_categories().cat.categories, column.cat.ordered
+        return [Split(key, title, {value: str(value) for value in values}, bool(ordered))]
+    values = column.unique()
+    labels = {value: show_number(value, 4) for value in values}
+    if len(set(labels.values())) < len(labels):
+        labels = {value: f"{value:.15g}" for value in values}
+    return [Split(key, title, labels, ordered)]
+
+
+def output_split(table: pd.DataFrame, output: Output) -> list[Split]:
+    """The split by class, time or quantile, if there are several."""
+    title = "quantile" if output.kind == "quantile" else output.target.name
+    return split_on(table, "output", title, ordered=True) if len(output.labels) > 1 else []

@@ -1,0 +1,84 @@
+"""A curve for each of several features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from rangerpdp.errors import unknown
+from rangerpdp.results.base import table_to_r
+from rangerpdp.results.effect import Effect
+from rangerpdp.schema import label_of
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+
+class MainEffects(Mapping[str, Effect]):
+    """The result of `main_effects`: a mapping from feature to `Effect`."""
+
+    def __init__(self, effects: Mapping[str, Effect]) -> None:
+        self._effects = dict(effects)
+
+    def __getitem__(self, feature: str) -> Effect:
+        if feature not in self._effects:
+            raise KeyError(unknown("feature", feature, self._effects))
+        return self._effects[feature]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._effects)
+
+    def __len__(self) -> int:
+        return len(self._effects)
+
+    def __repr__(self) -> str:
+        first = next(iter(self.values()))
+        return (
+            f"Main effects of {', '.join(self)}: {first.label}\n{first.summary().splitlines()[-1]}"
+        )
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
+        return self.plot()._repr_mimebundle_(include, exclude)
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """All curves in one table: `feature`, its numeric `value` or its `level` as text (dates
+        too), then the columns that the results share."""
+        tables = []
+        for name, effect in self.items():
+            table = effect.data.copy()
+            grid = table.pop(effect.plotted[0].key)
+            numeric = effect.plotted[0].axis.column.kind == "numeric"
+            level = None if numeric else grid.astype(object).map(label_of)
+            head = {"feature": name, "value": grid if numeric else float("nan"), "level": level}
+            tables.append(pd.concat([pd.DataFrame(head, index=table.index), table], axis=1))
+        table = pd.concat(tables, ignore_index=True)
+        return table.astype({"feature": pd.CategoricalDtype(list(self)), "level": "string"})
+
+    def to_r(self) -> Any:
+        """`data` as an R `data.frame` (an rpy2 object)."""
+        return table_to_r(self.data)
+
+    def centered(self) -> MainEffects:
+        """Centre every curve, as `Effect.centered` does."""
+        return MainEffects({name: effect.centered() for name, effect in self.items()})
+
+    def plot(
+        self, *, share_y: bool = True, facet: str | None = None, theme: str = "slide"
+    ) -> ggplot:
+        """Draw a panel for each feature, as one plotnine `ggplot`.
+
+        Parameters
+        ----------
+        share_y : bool
+            With one y axis, the heights of the curves can be compared.
+        facet, theme
+            As for `Effect.plot`.
+        """
+        from rangerpdp.plots.curves import draw_curves
+
+        curves = [effect.curve()[0] for effect in self.values()]
+        words = next(iter(self.values())).words(curves=curves)
+        return draw_curves(curves, words, theme=theme, facet=facet, share_y=share_y)

@@ -1,0 +1,87 @@
+"""Arrays over a grid as tidy tables."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.frames import Floats, Ints
+from rangerpdp.grid import Axis
+from rangerpdp.outputs import Output
+from rangerpdp.plots.content import Feature
+from rangerpdp.schema import Rows
+
+RESERVED = ("output", "group", "model", "row", "estimate", "lower", "upper", "support")
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The reference rows, divided by a column."""
+
+    name: str
+    labels: pd.CategoricalDtype
+    #: Each row's position among the labels.
+    codes: Ints
+
+    def __len__(self) -> int:
+        return len(self.labels.categories)
+
+    def column(self, codes: Ints | None = None) -> pd.Categorical:
+        """The labels for `codes`; by default each label once."""
+        codes = np.arange(len(self)) if codes is None else codes
+        return pd.Categorical.from_codes(codes, dtype=self.labels)
+
+
+def features_of(axes: Sequence[Axis], rows: Rows) -> tuple[Feature, ...]:
+    """Give each axis its column name in the table: its own, unless the table needs that."""
+    names = [axis.column.name for axis in axes]
+    features = []
+    for axis, name in zip(axes, names, strict=True):
+        key = name
+        while key in RESERVED or (key != name and key in names):
+            key += "_"
+        features.append(Feature(key, axis, rows.columns[axis.index].copy()))
+    return tuple(features)
+
+
+def grid_column(axis: Axis, values: Floats | None = None) -> Any:
+    """Encoded values, by default the grid's, as a column whose categories are the grid's."""
+    decoded = axis.column.decode(axis.values if values is None else values)
+    if axis.column.kind != "factor":
+        return decoded
+    return decoded.set_categories(decoded.categories[axis.values.astype(np.intp)])
+
+
+def output_column(output: Output) -> Any:
+    """Each class, time or quantile once."""
+    labels = list(output.labels)
+    return pd.Categorical(labels, labels) if output.kind == "class" else np.array(labels)
+
+
+def tidy(
+    features: Sequence[Feature], output: Output, blocks: dict[str, Any], **values: Floats
+) -> pd.DataFrame:
+    """A long table from arrays of blocks by cells by labels.
+
+    `blocks` holds the columns that describe each block, such as its group or row.
+    """
+    n_blocks, _, n_labels = next(iter(values.values())).shape
+    sizes = [n_blocks, n_labels, *(len(feature.axis) for feature in features)]
+
+    def expand(column: Any, dimension: int) -> Any:
+        inner, outer = math.prod(sizes[dimension + 1 :]), math.prod(sizes[:dimension])
+        source = column if isinstance(column, np.ndarray) else np.arange(len(column))
+        spread = np.broadcast_to(source[:, None], (outer, len(source), inner)).flatten()
+        return spread if source is column else column.take(spread)
+
+    columns = {f.key: expand(grid_column(f.axis), 2 + k) for k, f in enumerate(features)}
+    if output.kind != "value":
+        columns["output"] = expand(output_column(output), 1)
+    columns |= {key: expand(column, 0) for key, column in blocks.items()}
+    columns |= {key: array.transpose(0, 2, 1).ravel() for key, array in values.items()}
+    return pd.DataFrame(columns, copy=False)
