@@ -17,6 +17,7 @@ dependencies:
   - r-islr2
   - r-kernlab
   - r-iml
+  - r-yaimpute
   - r-lintr
   - r-reticulate
   - r-parsnip

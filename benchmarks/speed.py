@@ -15,14 +15,19 @@ from rangerpdp.bridge.session import expose
 COMMON = {"threads": 2, "progress": False}
 
 
-def seconds(call, budget=2.0):
-    """The median of as many runs as fit in the budget, and of three at least."""
+def seconds(call, budget=2.0, least=3):
+    """The median of as many runs as fit in the budget, and of `least` at least."""
     times = []
-    while len(times) < 3 or sum(times) < budget:
+    while len(times) < least or sum(times) < budget:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def ratio(call, baseline, rounds=9):
+    """The median ratio of runs taken in turns, which a machine's slow spells affect alike."""
+    return statistics.median(seconds(call, 0, 1) / seconds(baseline, 0, 1) for _ in range(rounds))
 
 
 def show(value):
@@ -73,25 +78,27 @@ def measure(name, model, feature, partner, tables):
         model.cache.clear()
         dependence()
 
+    predict = robjects.r["predict_rows"]
+    every_curve = ratio(lambda: rp.main_effects(model, **COMMON), lambda: predict(fit, rows))
     tables["grids"].append(
         {
             "Workload": name,
-            "Steps ÷ curve": f"{seconds(lambda: dependence(grid='steps')) / mean:.2f}",
-            "Surface ÷ curve": f"{seconds(lambda: dependence([feature, partner])) / mean:.2f}",
+            "Steps ÷ curve": f"{ratio(lambda: dependence(grid='steps'), dependence):.2f}",
+            "Surface ÷ curve": f"{ratio(lambda: dependence([feature, partner]), dependence):.2f}",
             "One `predict`": show(one),
-            "All curves ÷ `predict`": f"{seconds(lambda: rp.main_effects(model, **COMMON)) / one:.2f}",
+            "All curves ÷ `predict`": f"{every_curve:.2f}",
             "Export and check": show(seconds(first_call) - mean),
         }
     )
     if name.startswith("Friedman"):
         few, many = friedman(20_000, seed=2), friedman(200_000, seed=2)
-        ratio = seconds(lambda: dependence(data=many)) / seconds(lambda: dependence(data=few))
-        tables["rows"].append({"Workload": name, "200,000 rows ÷ 20,000 rows": f"{ratio:.1f}"})
+        growth = ratio(lambda: dependence(data=many), lambda: dependence(data=few))
+        tables["rows"].append({"Workload": name, "200,000 rows ÷ 20,000 rows": f"{growth:.1f}"})
     if name == "Boston, ranger":
         tables["interactions"].append(
             {
-                "H², Boston, ranger": "seconds",
-                "All 66 pairs and 12 features, at all rows": show(
+                "Workload": name,
+                "H²: all 66 pairs and 12 features, at all rows": show(
                     seconds(lambda: rp.interactions(model, **COMMON))
                 ),
                 "iml: the 11 pairs with `lstat`, at 30 rows": show(

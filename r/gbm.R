@@ -4,8 +4,8 @@ gbm_distribution <- function(distribution, y, name) {
   categorical <- is.factor(y) || is.logical(y)
   binary <- !is.matrix(y) && length(unique(y)) == 2
   if (is.null(distribution)) {
-    guesses <- c(coxph = is.matrix(y), bernoulli = binary, multinomial = categorical, gaussian = TRUE)
-    distribution <- names(which(guesses))[1]
+    guesses <- c(coxph = is.matrix(y), bernoulli = binary, multinomial = categorical)
+    distribution <- c(names(which(guesses)), "gaussian")[1]
   }
   if (is.character(distribution)) distribution <- list(name = distribution)
   two_class <- distribution$name %in% c("bernoulli", "adaboost", "huberized")

@@ -41,8 +41,11 @@ generic_inputs <- function(fit) {
   } else {
     or_else(holder[["x_names"]], or_else(holder[["x_var"]], names(fit[["ptype"]])))
   }
+  types <- attr(terms, "dataClasses")
+  # randomForest counts an ordered factor as one category.
+  for (name in names(forest)) types[name] <- if (fit$forest$ncat[name] == 1) "ordered" else "factor"
   list(
-    names = names, shape = fit[["ptype"]], types = attr(terms, "dataClasses"),
+    names = names, shape = fit[["ptype"]], types = types,
     levels = c(holder[["xlevels"]], attr(fit, "xlevels"), forest),
     response = if (length(terms) == 3) terms[[2]] else if (length(holder[["y_var"]]) == 1) {
       as.name(holder[["y_var"]])
@@ -99,7 +102,10 @@ generic_raw <- function(fit, data, link) {
       suppressWarnings(attempt(type = "prob", na.action = stats::na.pass))
     }
     usable <- is.data.frame(found) && all(levels(fit) %in% names(found)) && !all(is.na(found))
-    return(if (usable) found[levels(fit)] else stats::predict(fit, data, na.action = stats::na.pass))
+    if (usable) {
+      return(found[levels(fit)])
+    }
+    return(stats::predict(fit, data, na.action = stats::na.pass))
   }
   if (inherits(fit, "glm")) {
     return(stats::predict(fit, data, type = if (link) "link" else "response"))
@@ -136,5 +142,6 @@ generic_scores <- function(fit, data, package, link) {
       ". If the model drops rows with missing values, fill them or drop them from data."
     )
   }
-  list(values = matrix(as.double(found), nrow(data)), classes = colnames(found), assigned = assigned)
+  values <- matrix(as.double(found), nrow(data))
+  list(values = values, classes = colnames(found), assigned = assigned)
 }

@@ -8,6 +8,21 @@ ranger_inputs <- function(data, products) {
   data
 }
 
+# ranger's compiled code prints the cause of a failure, then raises "internal error".
+with_printed_errors <- function(expr) {
+  printed <- textConnection(NULL, "w")
+  before <- getConnection(sink.number("message"))
+  sink(printed, type = "message")
+  on.exit({
+    sink(before, type = "message")
+    close(printed)
+  })
+  withCallingHandlers(expr, error = function(e) {
+    cause <- textConnectionValue(printed)
+    if (length(cause) > 0) stop(sub(" Ranger will EXIT now.", "", cause[1]), call. = FALSE)
+  })
+}
+
 ranger_fit <- function(data, response, terms, args, weights, seed) {
   y <- training_response(response, data)
   exprs <- lapply(terms, str2lang)
@@ -30,7 +45,7 @@ ranger_fit <- function(data, response, terms, args, weights, seed) {
   # ranger reads seed 0 as "random".
   if (!is.null(seed)) args$seed <- if (seed == 0) 1234567891 else seed
   rows <- alist(x = x, y = y, case.weights = weights)
-  fit <- eval(as.call(c(quote(ranger::ranger), rows, args)))
+  fit <- with_printed_errors(eval(as.call(c(quote(ranger::ranger), rows, args))))
 
   formula <- stats::reformulate(terms, str2lang(response))
   fit$call <- bare_call(as.call(c(
@@ -86,6 +101,7 @@ ranger_describe <- function(fit) {
   by_formula <- !is.null(call[["formula"]])
   formula <- ranger_formula(fit)
   products <- if (by_formula) grep(":", names, fixed = TRUE, value = TRUE) else character()
+  regression <- forest$treetype == "Regression"
   times <- forest$unique.death.times
   # Before 0.16 the times include censoring times, at which the hazard does not rise.
   events <- if (is.matrix(fit$chf)) times[which(diff(c(0, colMeans(fit$chf, na.rm = TRUE))) > 0)]
@@ -100,7 +116,7 @@ ranger_describe <- function(fit) {
     times = times, events = if (length(events) > 0) events else times,
     quantiles = !is.null(fit$random.node.values),
     response = ranger_response(fit), formula_hidden = by_formula && is.null(formula),
-    mean_prediction = if (forest$treetype == "Regression") mean(c(fit$predictions, NA), na.rm = TRUE),
+    mean_prediction = if (regression) mean(c(fit$predictions, NA), na.rm = TRUE),
     resorted = !is.null(call[["respect.unordered.factors"]]) &&
       !isTRUE(call[["respect.unordered.factors"]] %in% c("ignore", "partition", FALSE)),
     takes_missing = package_version(version) >= "0.17.0"
@@ -142,7 +158,8 @@ ranger_scores <- function(fit, data, products, trees, steps, quantiles, oob, thr
     if (is.null(oob)) rowMeans(x) else rowSums(x * oob) / rowSums(oob)
   }
   if (votes) {
-    return(matrix(vapply(sort(forest$class.values), function(k) over_trees(found == k), numeric(n)), n))
+    share <- function(class) over_trees(found == class)
+    return(matrix(vapply(sort(forest$class.values), share, numeric(n)), n))
   }
   width <- length(found) / n / if (by_tree) trees else 1
   columns <- switch(forest$treetype,

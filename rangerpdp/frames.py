@@ -63,7 +63,7 @@ def standardize(series: pd.Series) -> pd.Series:
     if dtype == np.float64 or isinstance(dtype, pd.CategoricalDtype):
         return series
     if isinstance(dtype, pd.ArrowDtype):
-        plain = series.array.__arrow_array__().to_pandas()  # type: ignore[attr-defined]
+        plain = series.array.__arrow_array__().to_pandas()
         return standardize(plain.set_axis(series.index).rename(series.name))
     content = types.infer_dtype(series, skipna=True)
     if content == "boolean":

@@ -94,7 +94,10 @@ def range_axis(index: int, column: Column, values: Floats, method: str | None, s
     whole = column.kind == "date" or (method is None and np.all(distinct == np.round(distinct)))
     if whole and math.floor(high) > math.ceil(low):
         points = np.clip(np.round(points), math.ceil(low), math.floor(high))
-    return Axis(index, column, np.unique(points), trimmed=low > ranked[0] or high < ranked[-1])
+    points = np.unique(points)
+    # A quantile and an even point that differ by rounding alone are one point.
+    points = points[np.r_[np.diff(points) > 1e-12 * (high - low), True]]
+    return Axis(index, column, points, trimmed=low > ranked[0] or high < ranked[-1])
 
 
 def slice_axis(index: int, column: Column, values: Floats, count: int = 4) -> Axis:
@@ -146,4 +149,5 @@ def ranked_quantiles(ranked: Floats, shares: Floats) -> Floats:
     position = shares * (ranked.shape[-1] - 1)
     below = position.astype(np.intp)
     above = np.minimum(below + 1, ranked.shape[-1] - 1)
-    return ranked[..., below] + (ranked[..., above] - ranked[..., below]) * (position - below)
+    low, high = ranked[..., below], ranked[..., above]
+    return np.asarray(low + (high - low) * (position - below))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rangerpdp.errors import ArgumentError, InputError, ModelError, listing
+from rangerpdp.errors import InputError, ModelError
 from rangerpdp.files import PathLike
 from rangerpdp.frames import Flags, Floats, Ints, as_frame, column_of
 from rangerpdp.outputs import Output, Target, choose_output

@@ -243,12 +243,12 @@ def _signed(score: Floats) -> Floats:
 
 def _sigmoid(score: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-score))
+        return np.asarray(1 / (1 + np.exp(-score)))
 
 
 def _softmax(scores: Floats) -> Floats:
     powers: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
 
 
 def _winner(scores: Floats) -> Floats:

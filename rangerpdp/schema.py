@@ -133,7 +133,7 @@ class Column:
         if label in self.levels:
             return self.levels.index(label)
         if isinstance(value, numbers.Real | np.bool_):
-            spelled = pd.to_numeric(pd.Series(self.levels), errors="coerce")
+            spelled = pd.to_numeric(pd.Series(self.level_values), errors="coerce")
             if len(hits := np.flatnonzero(spelled == float(value))) == 1:
                 return int(hits[0])
         elif self.level_type == "bool" and label.upper() in self.levels:

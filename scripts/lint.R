@@ -1,4 +1,5 @@
-lints <- unlist(lapply(c("r", "scripts", "tests", "benchmarks"), lintr::lint_dir), recursive = FALSE)
+folders <- c("r", "scripts", "tests", "benchmarks")
+lints <- unlist(lapply(folders, lintr::lint_dir), recursive = FALSE)
 for (lint in lints) print(lint)
 cat(length(lints), "lints in the R code\n")
 quit(status = as.integer(length(lints) > 0))

@@ -135,7 +135,7 @@ class GbmModel(TreeModel):
             strict=True,
             by_set=self.by_set,
             level_sets=level_sets,
-            codes=tuple(c and {label: k for k, label in enumerate(c)} or None for c in codings),
+            codes=tuple((c and {label: k for k, label in enumerate(c)}) or None for c in codings),
             cover=nodes["cover"],
         )
 

@@ -101,7 +101,8 @@ class GenericModel(RModel):
             )
         for column in rows.schema:
             if column.kind == "factor" and column.name not in self.coding:
-                recoded = {**self.coding, column.name: (*column.levels[1:], column.levels[0])}
+                others = column.levels[1:] or (f"not {column.levels[0]}",)
+                recoded = {**self.coding, column.name: (*others, column.levels[0])}
                 try:
                     safe = agrees(self._scores(rows, output, recoded), whole)
                 except RError:

@@ -26,7 +26,9 @@ class Response:
     @classmethod
     def from_r(cls, found: dict[str, Any] | None) -> Response | None:
         """Read what R's `describe_response` returned."""
-        return found and cls(found["source"][0], found["name"][0], tuple(found["columns"])) or None
+        if found is None:
+            return None
+        return cls(found["source"][0], found["name"][0], tuple(found["columns"]))
 
 
 @dataclass(frozen=True)

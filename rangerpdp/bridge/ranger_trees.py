@@ -76,7 +76,7 @@ def export(model: RangerModel, output: Output, steps: Ints | None) -> Ensemble:
         strict=False,
         by_set=model.by_set,
         level_sets=level_sets,
-        codes=tuple(c and {label: k + 1 for k, label in enumerate(c)} or None for c in codings),
+        codes=tuple((c and {label: k + 1 for k, label in enumerate(c)}) or None for c in codings),
     )
 
 

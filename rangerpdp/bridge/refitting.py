@@ -88,8 +88,8 @@ class TreeModel(RModel):
         found = call(function, self.fit)
         if found["unknown"]:
             raise ModelError(
-                f"This model cannot be refitted: it does not record its {listing(found['unknown'])}."
-                " Fit it with fit_ranger or fit_gbm to bootstrap it."
+                "This model cannot be refitted: it does not record its "
+                f"{listing(found['unknown'])}. Fit it with fit_ranger or fit_gbm to bootstrap it."
             )
         offsets, columns = found.get("offsets", ()), found.get("offset_columns", ())
         return Recipe(

@@ -255,7 +255,8 @@ def _from_r(value: Any) -> Any:
         return RObject(value)
     array = _view(value, np.float64 if kind == r.RTYPES.REALSXP else np.int32)
     if kind == r.RTYPES.REALSXP:
-        array = np.where(np.isnan(array), np.nan, array)  # NA is a signalling NaN
+        array = array.copy()
+        array[np.isnan(array)] = np.nan  # NA is a signalling NaN
     elif (missing := array == _NA_INTEGER).any():
         array = np.where(missing, np.nan, array)
     else:

@@ -191,4 +191,5 @@ def _nearest_filled(axes: list[Axis], filled: Any) -> Ints:
 
     middles = [_midpoints(axis.values, 0) / np.ptp(axis.values) for axis in axes]
     centres = np.stack(np.meshgrid(*middles, indexing="ij"), axis=-1).reshape(len(filled), -1)
-    return np.flatnonzero(filled)[KDTree(centres[filled]).query(centres)[1]]
+    nearest: Ints = KDTree(centres[filled]).query(centres)[1]
+    return np.flatnonzero(filled)[nearest]

@@ -94,10 +94,7 @@ class _Job:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RWarning)  # the first fit has given them
             model = self.refit.fit(chosen, int(random.integers(1, 2**30)))
-            keyword = {"class": "classes", "time": "times", "quantile": "quantiles"}.get(
-                output.kind
-            )
-            labels = {keyword: output.labels} if keyword else {}
+            labels = {output.keyword: output.labels} if output.keyword else {}
             own = choose_output(model.target, scale=output.scale, n_trees=output.n_trees, **labels)
             rows = model.encode(self.frame)
             engine = choose_engine(self.engine, model, own, rows, 1)
@@ -108,7 +105,7 @@ class _Job:
                 return Axis(j, column, column.encode(pd.Series(axis.column.decode(axis.values))))
 
             grids = [[translated(axis) for axis in axes] for axes in self.grids]
-            return [group_means(engine, rows, g, self.weights, self.codes) for g in grids], repaired
+            return group_means(engine, rows, grids, self.weights, self.codes), repaired
 
 
 def resample(refit: Refit, random: np.random.Generator) -> tuple[Ints, bool]:

@@ -21,10 +21,10 @@ from rangerpdp.errors import InputError, ModelError, one_of, whole_number
 from rangerpdp.frames import Floats, is_dask
 from rangerpdp.grid import Axis, require_room, shape_of
 from rangerpdp.model import Model
-from rangerpdp.progress import Tick, part, progress_bar
+from rangerpdp.progress import part, progress_bar
 from rangerpdp.results.effect import Effect
 from rangerpdp.results.main_effects import MainEffects
-from rangerpdp.results.table import Groups, features_of, tidy
+from rangerpdp.results.table import features_of, tidy
 from rangerpdp.trees import NoTreesError
 
 
@@ -190,9 +190,11 @@ def _compute(
         ]
         if partitions:
             groups, means = partitions.means(grids, extras.n_groups)
+        elif extras.estimator == "traversal":
+            means = [_traversal(study, axes) for axes in grids]
         else:
-            each = part(tick, shares[0] / len(grids))
-            means = [_means(study, axes, groups, extras.estimator, each) for axes in grids]
+            codes, share = groups.codes if groups else None, part(tick, shares[0])
+            means = group_means(study.engine, study.rows, grids, study.weights, codes, share)
         refits = plan and refit_curves(plan, study, grids, groups, part(tick, shares[2]))
 
     effects = []
@@ -220,12 +222,7 @@ def _compute(
     return effects
 
 
-def _means(
-    study: Study, axes: list[Axis], groups: Groups | None, estimator: str, tick: Tick
-) -> Floats:
-    if estimator == "mean":
-        codes = groups.codes if groups else None
-        return group_means(study.engine, study.rows, axes, study.weights, codes, tick)
+def _traversal(study: Study, axes: list[Axis]) -> Floats:
     try:
         engine = tree_engine(study.model, study.output, study.rows, None, strict=True)
     except NoTreesError as reason:

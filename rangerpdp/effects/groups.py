@@ -76,7 +76,7 @@ def _names(column: Column, values: Floats) -> list[str]:
 def require_group_weights(groups: Groups, totals: Floats) -> None:
     """Refuse a group that has rows but no weight."""
     if (totals <= 0).any():
-        label = groups.labels.categories[np.argmax(totals <= 0)]
+        label = groups.labels.categories[int(np.argmax(totals <= 0))]
         raise InputError(
             f"The weights are all zero where {groups.name} is {label}. Drop those rows."
         )
@@ -85,21 +85,21 @@ def require_group_weights(groups: Groups, totals: Floats) -> None:
 def group_means(
     engine: Engine,
     rows: Rows,
-    axes: Sequence[Axis],
+    grids: Sequence[Sequence[Axis]],
     weights: Floats | None,
     codes: Ints | None,
     tick: Tick = silent,
-) -> Floats:
-    """Groups by cells by labels, for the groups that occur in `codes`."""
+) -> list[Floats]:
+    """For each grid, groups by cells by labels, for the groups that occur in `codes`."""
     if codes is None:
-        return engine.mean(rows, axes, weights, tick)[None]
+        return [mean[None] for mean in engine.means(rows, grids, weights, tick)]
     means = []
     for code in np.unique(codes):
         members = np.flatnonzero(codes == code)
         share = part(tick, len(members) / len(rows))
         own = None if weights is None else weights[members]
-        means.append(engine.mean(rows.take(members), axes, own, share))
-    return np.array(means)
+        means.append(engine.means(rows.take(members), grids, own, share))
+    return [np.array(one_grid) for one_grid in zip(*means, strict=True)]
 
 
 def groups_of(study: Study, by: str | None, n_groups: int) -> Groups | None:

@@ -15,7 +15,7 @@ from rangerpdp.frames import Floats
 from rangerpdp.grid import Axis
 from rangerpdp.model import Model
 from rangerpdp.outputs import choose_output
-from rangerpdp.progress import part, progress_bar
+from rangerpdp.progress import progress_bar
 from rangerpdp.results.base import Origin
 from rangerpdp.results.ranking import Ranking, ranking_table
 from rangerpdp.schema import Rows
@@ -99,7 +99,7 @@ def importance(
         if measure == "spread":
             values = _spreads(study, study.axes(names, jointly=False), apart)
             label = "Standard deviation of partial dependence"
-            caption = f"Spread of each feature's curve of {study.output.quantity()}, over {study.described}."
+            caption = f"Spread of each curve of {study.output.quantity()}, over {study.described}."
         else:
             values, loss = _permutation(study, whole_number("repeats", repeats), apart)
             label = f"Permutation importance: rise in {loss}"
@@ -108,8 +108,8 @@ def importance(
         origin = study.origin()
     elif stored and stored[0] == measure:
         raise InputError(
-            f"measure={measure!r} was recorded in the fit, so {(on_rows or ['classes'])[0]}= cannot "
-            "change it. Use measure='permutation' or 'spread'."
+            f"measure={measure!r} was recorded in the fit, so {(on_rows or ['classes'])[0]}= "
+            "cannot change it. Use measure='permutation' or 'spread'."
         )
     else:
         fix = (
@@ -152,8 +152,8 @@ def _spreads(study: Study, axes: Sequence[Axis], apart: bool) -> Floats:
     """Features by labels; pooled into one column unless `apart`."""
     variances = []
     with progress_bar("Importance", study.options.get("progress")) as tick:
-        for axis in axes:
-            curve = study.engine.mean(study.rows, [axis], study.weights, part(tick, 1 / len(axes)))
+        curves = study.engine.means(study.rows, [[axis] for axis in axes], study.weights, tick)
+        for axis, curve in zip(axes, curves, strict=True):
             nearest = axis.nearest(study.rows.columns[axis.index])
             mass = np.bincount(nearest + 1, study.weights, len(axis) + 1)[1:] + 1e-300
             deviations = curve - np.average(curve, axis=0, weights=mass)

@@ -91,5 +91,7 @@ def interactions(
     estimate, unnormalized = np.swapaxes(found, 0, 1)
     table = ranking_table(keys, study.output, estimate=estimate, unnormalized=unnormalized)
     table = table.sort_values("feature2", key=pd.Series.isna, kind="stable", ignore_index=True)
-    caption = f"Share of the variance of {study.output.quantity()} due to interaction, on {study.described}."
+    caption = (
+        f"Share of variance left to interaction: {study.output.quantity()}, {study.described}."
+    )
     return Ranking(table, study.origin(), "H²", "raw", "Interaction strength H²", caption)

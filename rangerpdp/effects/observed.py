@@ -81,7 +81,9 @@ def _summary(output: Output, response: Floats, weights: Floats) -> Floats:
     if output.kind == "class":
         return np.array([np.average(response == k, weights=weights) for k in output.picked])
     if output.kind == "quantile":
-        return np.quantile(response, output.labels, weights=weights, method="inverted_cdf")
+        return np.array(
+            np.quantile(response, output.labels, weights=weights, method="inverted_cdf")
+        )
     if output.kind == "value":
         return np.array([np.average(response, weights=weights)])
     # Kaplan and Meier's estimate, which is unknown past the last time that the bin has.

@@ -110,8 +110,8 @@ class _Job:
                 Rows.encode(self.schema, frame).take(kept),
                 None if weights is None else weights[kept],
             )
-            for axes, values in zip(self.grids, sums, strict=True):
-                means = group_means(self.engine, rows, axes, own, codes[kept])
+            found = group_means(self.engine, rows, self.grids, own, codes[kept])
+            for means, values in zip(found, sums, strict=True):
                 values[totals > 0] = means * totals[totals > 0, None, None]
         return [np.bincount(codes, minlength=size), totals, *sums]
 

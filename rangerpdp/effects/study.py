@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar, cast
 
@@ -258,7 +258,7 @@ class Study:
                 one_of("grid", choice, grids.METHODS)
             elif choice is not None and not isinstance(choice, Iterable):
                 raise InputError(f"grid must list values, not {choice!r}. Did you mean grid_size?")
-            elif hasattr(choice, "__len__"):
+            elif isinstance(choice, Sized):
                 grids.require_room(len(choice))
         return choices
 
@@ -282,7 +282,7 @@ class Study:
         values = self.reference.columns[j]
         if self.options.get("data") is None or not self.model.has_reference:
             return values
-        return np.r_[values, self.model.reference(None)[1].columns[j]]
+        return np.concatenate([values, self.model.reference(None)[1].columns[j]])
 
     def _axis(self, j: int, choice: Any, size: int, paneled: bool) -> Axis:
         column, values = self.reference.schema[j], self.reference.columns[j]

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,7 @@ def support_of(study: Study, axes: Sequence[Axis], groups: Groups | None, tick: 
     for code in np.unique(codes):
         own = codes == code
         shares[code] = np.average(plausible[own], axis=0, weights=weights[own])[cells].ravel()
-    return np.clip(shares, 0, 1)
+    return np.asarray(np.clip(shares, 0, 1))
 
 
 def _choose_rows(study: Study, axes: Sequence[Axis], groups: Groups | None) -> Ints:
@@ -81,10 +82,11 @@ def _choose_rows(study: Study, axes: Sequence[Axis], groups: Groups | None) -> I
     firsts = [np.unique(values[chosen], return_index=True)[1] for values in labels]
     if (note := f"Support is estimated on {MAX_ROWS:,} rows.") not in study.notes:
         study.notes.append(note)
-    return np.sort(chosen[pd.unique(np.concatenate([*firsts, np.arange(MAX_ROWS)]))[:MAX_ROWS]])
+    kept: Ints = chosen[pd.unique(np.concatenate([*firsts, np.arange(MAX_ROWS)]))[:MAX_ROWS]]
+    return np.sort(kept)
 
 
-def _filled(column: Column, values: Floats) -> pd.Categorical | Floats:
+def _filled(column: Column, values: Floats) -> Any:
     """A predictor with no missing values: they become a level, or a number below all others."""
     if column.kind == "factor":
         return pd.Categorical(np.nan_to_num(values, nan=-1).astype(np.intp))
@@ -125,7 +127,7 @@ def _plausible(
     own = forest.reference(None)[1]
     output = choose_output(forest.target)
     engine = tree_engine(forest, output, own, None, strict=True)
-    shares = _leaf_shares(forest, engine.layout.leaf_origin, values, axis)
+    shares = _leaf_shares(forest, engine.layout.leaf_origin.astype(np.intp), values, axis)
     engine.layout = replace(engine.layout, values=shares, base=np.zeros(shares.shape[1]))
 
     along, present = [], np.ones(1, dtype=bool)

@@ -53,6 +53,12 @@ class Engine(ABC):
             total[some_cells] += np.einsum("r,rck->ck", weights[some_rows], block)
         return total / weights.sum()
 
+    def means(
+        self, rows: Rows, grids: Sequence[Sequence[Axis]], weights: Floats | None, tick: Tick
+    ) -> list[Floats]:
+        """The `mean` on each of several grids."""
+        return [self.mean(rows, axes, weights, part(tick, 1 / len(grids))) for axes in grids]
+
     @property
     def linear_time(self) -> bool:
         """Whether `mean_at_rows` takes time in proportion to the rows, not to their square."""

@@ -31,7 +31,7 @@ Sets = NDArray[np.int64]
 #: Sets for each feature: the empty one, one for each row at most, and a spare.
 _SETS = BLOCK + 2
 #: Smaller empty subtrees are walked all the same: that is cheaper than a wrong guess.
-_SKIP = 32
+_SKIP = 20
 
 
 class Blocks(NamedTuple):

@@ -7,7 +7,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import reduce
 from itertools import islice, pairwise
+from operator import iadd
 from typing import TypeVar
 
 import numpy as np
@@ -91,6 +93,19 @@ class TreeEngine(Engine):
         free = self._flags(axis.index for axis in axes)
         return self._spread(self._leaf_shares(rows, free, weights, tick), axes)
 
+    def means(
+        self, rows: Rows, grids: Sequence[Sequence[Axis]], weights: Floats | None, tick: Tick
+    ) -> list[Floats]:
+        short = self.output.linear and len(rows) <= _TASK_BLOCKS * BLOCK
+        if len(grids) < 2 * self._workers or not short:
+            return super().means(rows, grids, weights, tick)
+        # A grid for each thread keeps all cores busy through the serial steps too.
+        alone, found = TreeEngine(self.layout, self.output, 1), []
+        for mean in _in_order(lambda axes: alone.mean(rows, axes, weights), grids, self._workers):
+            found.append(mean)
+            tick(1 / len(grids))
+        return found
+
     def mean_at_rows(
         self, rows: Rows, features: Sequence[int], weights: Floats | None, tick: Tick = silent
     ) -> Floats:
@@ -165,10 +180,11 @@ class TreeEngine(Engine):
         most = min(max(_TASK_NODES // len(layout.nodes), 1), _TASK_BLOCKS) * BLOCK
         n_tasks = math.ceil(len(rows) / most / self._workers) * self._workers
         step = math.ceil(len(rows) / n_tasks / BLOCK) * BLOCK
-        shares = np.zeros(len(layout.values))
-        for _, totals in self._run(weigh, rows, free, step, tick):
-            shares += totals
-        return shares / divisor
+        shares: Floats = reduce(
+            iadd, (sums for _, sums in self._run(weigh, rows, free, step, tick))
+        )
+        shares /= divisor
+        return shares
 
     def _row_sums(
         self,
@@ -219,9 +235,7 @@ class TreeEngine(Engine):
         tasks = [(chunk, first, stop) for chunk in chunks for first, stop in pairwise(bounds)]
         results = _in_order(work, tasks, self._workers)
         for chunk in chunks:
-            total, *others = islice(results, pieces)
-            for values in others:
-                total += values
+            total = reduce(iadd, islice(results, pieces))
             tick(1 / len(chunks))
             yield chunk, total
 
@@ -235,13 +249,13 @@ def _gather(blocks: Iterable[tuple[Selection, Floats]], n_rows: int) -> Floats:
     return whole
 
 
-def _in_order(work: Callable[[Task], T], tasks: list[Task], threads: int) -> Iterator[T]:
+def _in_order(work: Callable[[T], Floats], tasks: Sequence[T], threads: int) -> Iterator[Floats]:
     """Map on a thread pool, with few enough tasks under way to bound memory and stop soon."""
     if threads == 1 or len(tasks) == 1:
         yield from map(work, tasks)
         return
     pool = ThreadPoolExecutor(threads)
-    running: deque[Future[T]] = deque()
+    running: deque[Future[Floats]] = deque()
     try:
         for task in tasks:
             running.append(pool.submit(work, task))

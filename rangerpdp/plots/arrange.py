@@ -27,7 +27,9 @@ def arrange(
     return color, [split for split in splits if split is not color]
 
 
-def panel_labels(table: pd.DataFrame, splits: Sequence[Split], first: str = "") -> pd.Categorical:
+def panel_labels(
+    table: pd.DataFrame, splits: Sequence[Split], first: str = ""
+) -> pd.Categorical[str]:
     """Each row's panel, named by `first` and the splits' labels."""
     codes, names = np.zeros(len(table), dtype=np.intp), [plain(first, 28, 2)]
     for split in splits:

@@ -1,4 +1,4 @@
-"""Position scales for features, and the two additions to plotnine that the figures need."""
+"""Position scales for features, and panels that each have their own."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def date_ticks(feature: Feature, most: int) -> tuple[Floats, list[str]]:
     if low == high:
         return values[:1], [column.show(values[0])]
     locator = dates.AutoDateLocator(low.tz, minticks=2, maxticks=most)
-    stamps = pd.Series(dates.num2date(locator.tick_values(low, high), low.tz))
+    stamps: Any = pd.Series(dates.num2date(locator.tick_values(low, high), low.tz))
     stamps = stamps if low.tz else stamps.dt.tz_localize(None)
     stamps = stamps[stamps.between(low, high)]
     pattern = "%b %d\n%H:%M"
@@ -77,10 +77,9 @@ def feature_scale(feature: Feature, aesthetic: str, *, characters: int, **option
     scale = p9.scale_x_continuous if aesthetic == "x" else p9.scale_y_continuous
     if feature.discrete:
         labels = level_labels(feature, characters, listed=is_crowded(feature, characters))
-        count = len(labels)
-        return scale(
-            breaks=range(1, count + 1), labels=labels, limits=(0.55, count + 0.45), **options
-        )
+        count, every = len(labels), -(-len(labels) // LEVELS_ACROSS)
+        breaks, limits = list(range(1, count + 1, every)), (0.55, count + 0.45)
+        return scale(breaks=breaks, labels=labels[::every], limits=limits, **options)
     if feature.axis.column.kind == "numeric":
         return scale(
             breaks=breaks_extended(n=6 if characters > 50 else 5), labels=number_labels, **options
@@ -113,22 +112,9 @@ class facet_features(p9.facet_wrap):  # noqa: N801
             ax.tick_params(axis="x", labelrotation=90)
 
 
-class geom_floor(p9.geom_rect):  # noqa: N801
-    """Rectangles whose `low` and `high` are shares of the panel's height, not data."""
-
-    REQUIRED_AES = {"xmin", "xmax", "low", "high"}  # noqa: RUF012
-
-    def draw_panel(self, data: pd.DataFrame, panel_params: Any, coord: Any, ax: Any) -> None:
-        bottom, top = coord.backtransform_range(panel_params).y
-        data = data.assign(
-            ymin=bottom + data["low"] * (top - bottom), ymax=bottom + data["high"] * (top - bottom)
-        )
-        super().draw_panel(data, panel_params, coord, ax)
-
-
 def cell_edges(points: Floats, step: str | None = None) -> Floats:
     """Boundaries that give each of some ascending points a cell, with no gaps."""
     if len(points) == 1:
-        return points + np.array([-0.5, 0.5])
+        return np.array([points[0] - 0.5, points[0] + 0.5])
     inner = {None: (points[1:] + points[:-1]) / 2, "left": points[:-1], "right": points[1:]}[step]
-    return np.r_[points[0], inner, points[-1]]
+    return np.concatenate([points[:1], inner, points[-1:]])

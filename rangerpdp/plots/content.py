@@ -53,11 +53,11 @@ class Split:
     labels: dict[object, str]
     ordered: bool = False
 
-    def of(self, table: pd.DataFrame, *, titled: bool = False) -> pd.Categorical:
+    def of(self, table: pd.DataFrame, *, titled: bool = False) -> pd.Categorical[str]:
         """Each row's label."""
         prefix = f"{self.title}: " if titled and self.title else ""
         codes = pd.Index(list(self.labels), dtype=object).get_indexer(
-            table[self.key].astype(object)
+            pd.Index(table[self.key], dtype=object)
         )
         return pd.Categorical.from_codes(
             codes, pd.Index([prefix + s for s in self.labels.values()])

@@ -17,13 +17,13 @@ from rangerpdp.plots.axes import (
     LEVELS_ACROSS,
     facet_features,
     feature_scale,
-    geom_floor,
     is_crowded,
     level_labels,
     level_names,
     number_labels,
 )
 from rangerpdp.plots.content import Curve, Feature, Split, Words
+from rangerpdp.plots.geoms import geom_floor, geom_strands
 from rangerpdp.plots.theme import INK, Style, caption, panel_layout, plain, style_of
 
 Tables = dict[str, pd.DataFrame]
@@ -56,7 +56,7 @@ def draw_curves(
     feature = curves[0].feature
     if several:
         scales = "free_x" if share_y else "free"
-        frame = [facet_features(features, characters, scales=scales, **options)]
+        frame: list[Any] = [facet_features(features, characters, scales=scales, **options)]
         if any(is_crowded(curve.feature, characters) for curve in curves):
             height = min(height + 1.3 * -(-len(features) // columns), 24)
     else:
@@ -66,10 +66,10 @@ def draw_curves(
             rows = -(-len(features) // columns)
             height = min(max(height, 1.4 + 0.22 * len(feature.axis) * rows), 24)
         if len(features) > 1:
-            scales = "fixed" if share_y else "free_x" if flipped else "free_y"
-            frame.append(p9.facet_wrap("_panel", scales=scales, **options))
+            options["scales"] = "fixed" if share_y else "free_x" if flipped else "free_y"
+            frame.append(p9.facet_wrap("_panel", **options))
     floor = marks.STRIP * ("strip" in tables) + marks.HISTOGRAM * ("histogram" in tables)
-    plot = (
+    plot: p9.ggplot = (
         p9.ggplot(tables["mean"], aes("_x", "estimate"))
         + frame
         + list(_layers(tables, color, style, words))
@@ -209,15 +209,16 @@ def _thin_lines(lines: pd.DataFrame, style: Style, words: Words) -> Iterator[Any
     alpha = float(np.clip((6 if tinted else 3) / np.sqrt(count), 0.15, 0.7))
     mapping = aes(group="row", **({"color": "_tint"} if tinted else {}))
     grey = {} if tinted else {"color": "#4D4D4D"}
-    for shape, table in lines.groupby("_shape"):
-        yield _line(str(shape), mapping, table, size=0.3, alpha=alpha, **grey)
+    yield geom_strands(mapping, lines, size=0.3, alpha=alpha, **grey)
     if not tinted:
         return
     name, tint = plain(words.tint, 16), lines["_tint"]
     if isinstance(tint.dtype, pd.CategoricalDtype):
         levels = list(tint.cat.categories)
         colors = (
-            style.ramp(len(levels)) if style.book else style.colors(len(levels), tint.cat.ordered)
+            style.ramp(len(levels))
+            if style.book
+            else style.colors(len(levels), bool(tint.cat.ordered))
         )
         labels = [plain(level, 20, 2) for level in levels]
         yield p9.scale_color_manual(

@@ -39,7 +39,7 @@ def tables(
     found = {"mean": mean}
     panel_names = pd.DataFrame({"_panel": mean["_panel"].unique()})
     if curve.lines is not None:
-        found["lines"] = placed(curve.lines)
+        found["lines"] = _stairs(placed(curve.lines), feature, "row")
     if "lower" in mean and not feature.discrete:
         found["band"] = _stairs(mean.dropna(subset="lower"), feature)
     if "support" in mean:
@@ -65,12 +65,12 @@ def _within(table: pd.DataFrame, feature: Feature) -> pd.DataFrame:
     return table if feature.discrete else table[table["_x"].between(grid.min(), grid.max())]
 
 
-def _stairs(table: pd.DataFrame, feature: Feature) -> pd.DataFrame:
+def _stairs(table: pd.DataFrame, feature: Feature, *keys: str) -> pd.DataFrame:
     """For a step function, add the corner between each two points."""
     if feature.axis.step is None:
         return table
     shift = 1 if feature.axis.step == "left" else -1
-    corners = table.assign(_x=table.groupby(CURVE_KEYS, observed=True)["_x"].shift(shift))
+    corners = table.assign(_x=table.groupby([*CURVE_KEYS, *keys], observed=True)["_x"].shift(shift))
     both = pd.concat([table, corners.dropna(subset="_x")][::shift], ignore_index=True)
     return both.sort_values("_x", kind="stable")
 
@@ -98,7 +98,7 @@ def _strip(mean: pd.DataFrame, feature: Feature, color: Split | None) -> pd.Data
         _to=edges[cell + 1],
         _low=STRIP * lane / lanes,
         _high=STRIP * (lane + 1) / lanes,
-        _shared=shared,
+        _shared=bool(shared),
     )
 
 
@@ -106,5 +106,5 @@ def _histogram(feature: Feature, floor: float) -> pd.DataFrame:
     grid = feature.axis.values
     known = feature.values[np.isfinite(feature.values)]
     counts, edges = np.histogram(known, bins=30, range=(grid.min(), grid.max()))
-    high = floor + HISTOGRAM * counts / max(counts.max(), 1)
+    high = floor + HISTOGRAM * counts / max(int(counts.max()), 1)
     return pd.DataFrame({"_from": edges[:-1], "_to": edges[1:], "_low": floor, "_high": high})

@@ -35,11 +35,13 @@ def draw_ranking(
     rows = -(-count // columns)
     pitch = 0.24 if bars <= 25 else 0.15
     height = min(max(HEIGHT if bars > 4 else 3.2, 1.2 + rows * (0.4 + pitch * bars)), 24)
-    plot = (
+    plot: p9.ggplot = (
         p9.ggplot(table, aes("_bar", "estimate"))
         + p9.geom_col(fill="#555555" if style.book else style.line, width=0.72)
         + p9.coord_flip()
-        + p9.scale_x_discrete(labels=lambda bars: [plain(b.split(":", 1)[1], 36, 1) for b in bars])
+        + p9.scale_x_discrete(
+            labels=lambda bars: [plain(str(b).split(":", 1)[1], 36, 1) for b in bars]
+        )
         + p9.scale_y_continuous(labels=number_labels, expand=(0.01, 0, 0.05, 0))
         + p9.labs(x="", y=plain(words.quantity, 70), caption=caption(words.caption, width))
         + style.theme(width, height)

@@ -102,7 +102,8 @@ def draw_surface(
 
 
 def _cells(panel: pd.DataFrame, x: Feature, y: Feature, own: Flags) -> pd.DataFrame:
-    sides, centres, points = {}, [], []
+    sides: dict[str, Floats] = {}
+    centres, points = [], []
     for feature, key, low, high in ((x, "_x", "_left", "_right"), (y, "_y", "_bottom", "_top")):
         grid = np.unique(panel[key])
         edges, cell = cell_edges(grid, feature.axis.step), grid.searchsorted(panel[key])

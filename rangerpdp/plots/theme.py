@@ -46,7 +46,7 @@ class Style:
         """A complete plotnine theme."""
         family = "DejaVu Serif" if self.book else "DejaVu Sans"
         blank = p9.element_blank()
-        base = p9.theme_bw(base_size=13, base_family=family)
+        base: Any = p9.theme_bw(base_size=13, base_family=family)
         # Its stated angle of 0 would undo the turning of one panel's crowded labels.
         base.themeables["text"].theme_element.properties.pop("rotation", None)
         return base + p9.theme(

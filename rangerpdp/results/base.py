@@ -107,8 +107,10 @@ def split_on(table: pd.DataFrame, key: str, title: str, *, ordered: bool = False
         return []
     column = table[key]
     if isinstance(column.dtype, pd.CategoricalDtype):
-        values, ordered = column.cat.remove_unused_categories().cat.categories, column.cat.ordered
-        return [Split(key, title, {value: str(value) for value in values}, bool(ordered))]
+        levels = column.cat.remove_unused_categories().cat.categories
+        return [
+            Split(key, title, {level: str(level) for level in levels}, bool(column.cat.ordered))
+        ]
     values = column.unique()
     labels = {value: show_number(value, 4) for value in values}
     if len(set(labels.values())) < len(labels):

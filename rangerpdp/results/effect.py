@@ -93,12 +93,15 @@ class Effect(Result):
         return replace(self, data=center(self.data), label=label, shift=CENTERED, observed=None)
 
     def cell_weights(self, table: pd.DataFrame) -> Floats:
-        """For each row of a table like `data`, the weight of the reference rows nearest its cell."""
+        """For each row of a table like `data`, the weight of the rows nearest to its cell."""
         rows = [feature.axis.nearest(feature.values) for feature in self.plotted]
         cells = [f.axis.nearest(f.axis.column.encode(table[f.key])) for f in self.plotted]
         shape = [len(feature.axis) for feature in self.plotted]
         if self.groups:
-            rows, cells = [*rows, self.groups.codes], [*cells, table["group"].cat.codes.to_numpy()]
+            rows, cells = (
+                [*rows, self.groups.codes],
+                [*cells, np.asarray(table["group"].cat.codes, np.intp)],
+            )
             shape.append(len(self.groups))
         known = np.all(np.array(rows) >= 0, axis=0)
         totals = np.zeros(shape)
@@ -192,7 +195,8 @@ class Effect(Result):
 
     def curve(self, x: str | None = None, table: Any = None) -> tuple[Curve, list[str]]:
         """The content of a figure with `x` along the bottom, and notes on what it leaves out."""
-        table, output, notes = self.data if table is None else table, self.origin.output, []
+        table, output = self.data if table is None else table, self.origin.output
+        notes: list[str] = []
         over_time = output.kind == "time" and x not in (None, *self.features)
         if x is not None:
             one_of("x axis", x, [*self.features, *(["time", output.target.name] * over_time)])

@@ -38,7 +38,7 @@ class Curves:
     anchor: str | None = None
     slopes: bool = False
 
-    def table(self, origin: Origin, rows: Ints | slice = slice(None)) -> pd.DataFrame:  # noqa: B008
+    def table(self, origin: Origin, rows: Ints | slice = slice(None)) -> pd.DataFrame:
         """The long table for some of the rows."""
         blocks = {"group": self.groups.column(self.groups.codes[rows])} if self.groups else {}
         columns = {**blocks, "row": self.positions[rows]}
@@ -194,7 +194,7 @@ def _tint(series: pd.Series) -> pd.Series:
     """A column as numbers for a colour bar, or as categories for a legend."""
     series = standardize(series)
     if series.dtype.kind == "M":
-        return series.dt.year + (series.dt.dayofyear - 1) / 366
+        return pd.Series(series.dt.year + (series.dt.dayofyear - 1) / 366)
     if series.dtype.kind == "f" and series.nunique() > 5:
         return series
     levels = series.astype("category").cat.remove_unused_categories()

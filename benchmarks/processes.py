@@ -1,0 +1,72 @@
+"""What a whole process pays: compilation, memory and reports. Prints a Markdown table.
+
+Pass a folder with california_housing.csv to time that report too.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from workloads import boston
+
+FIRST_CALLS = """
+import time, rangerpdp as rp, workloads
+model = rp.fit_ranger("medv", workloads.boston(), seed=1)
+rp.partial_dependence(model, "lstat", engine="substitute", grid=[5])
+start = time.perf_counter()
+rp.partial_dependence(model, "lstat"), rp.ice(model, "lstat")
+print(f"{time.perf_counter() - start:.2f} s")
+"""
+# Linux only: writing 5 to clear_refs resets the peak of resident memory.
+MEMORY = """
+import re, rangerpdp as rp, workloads
+def megabytes(field):
+    return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+model = rp.fit_ranger("y", workloads.friedman(20_000), num_trees=100, seed=1)
+rows = workloads.friedman(1_000_000, seed=2)
+rp.partial_dependence(model, "x4")
+open("/proc/self/clear_refs", "w").write("5")
+before = megabytes("VmRSS")
+rp.partial_dependence(model, "x4", data=rows, threads=2)
+print(f"{megabytes('VmHWM') - before:.0f} MB")
+"""
+
+
+def python(*arguments, **environment):
+    options = {"cwd": Path(__file__).parent, "env": {**os.environ, **environment}}
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def command(*arguments):
+    start = time.perf_counter()
+    python("-m", "rangerpdp", *map(str, arguments))
+    return f"{time.perf_counter() - start:.2f} s"
+
+
+def measures(folder):
+    cache = {"NUMBA_CACHE_DIR": str(folder / "numba")}
+    yield "First curve and ICE on a machine, with compilation", python("-c", FIRST_CALLS, **cache)
+    yield "The same in a later process, with the export", python("-c", FIRST_CALLS, **cache)
+    if sys.platform == "linux":
+        yield "Extra memory for 1,000,000 rows (Friedman, ranger)", python("-c", MEMORY)
+    yield "`rangerpdp --help`", command("--help")
+    boston().to_csv(folder / "boston.csv", index=False)
+    tables = {"Boston": (folder / "boston.csv", "medv")}
+    if len(sys.argv) > 1:
+        path = Path(sys.argv[1], "california_housing.csv").resolve()
+        tables["California, 20,640 rows"] = (path, "medianHouseValue")
+    for name, (path, target) in tables.items():
+        taken = command("report", path, "--target", target, "-o", folder / "report.html")
+        yield f"`rangerpdp report`, fit included: {name}", taken
+
+
+if __name__ == "__main__":
+    print("| Whole process | Measured |\n|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, value in measures(Path(scratch)):
+            print(f"| {name} | {value} |", flush=True)

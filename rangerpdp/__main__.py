@@ -1,0 +1,6 @@
+"""`python -m rangerpdp`."""
+
+from rangerpdp.cli import main
+
+if __name__ == "__main__":
+    main()

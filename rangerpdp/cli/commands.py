@@ -1,0 +1,201 @@
+"""The commands, their help, and the turning of errors into exit codes."""
+
+import re
+import shlex
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rangerpdp import __version__
+from rangerpdp.cli import flags
+from rangerpdp.errors import RangerPDPError, SetupError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _output(text: str, metavar: str = "FILE") -> Any:
+    return typer.Option("-o", "--output", metavar=metavar, help=text)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"rangerpdp {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Partial dependence and ICE curves for R's ranger forests and gbm models.
+
+    \b
+    Examples:
+      rangerpdp report heart.csv --target AHD -o heart.html
+      rangerpdp pd heart.csv --model forest.rds --feature Age -o age.png
+      rangerpdp doctor
+    """
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    data: flags.Data,
+    target: flags.Target = None,
+    model: flags.ModelFile = None,
+    output: Annotated[Path, _output("The HTML file.")] = Path("report.html"),
+    top: flags.Top = 6,
+    title: flags.Title = None,
+    bootstrap: flags.Bootstrap = None,
+    fit: flags.Fit = None,
+    fit_arg: flags.FitArg = None,
+    status: flags.Status = None,
+    exclude: flags.Exclude = None,
+    factor: flags.Factor = None,
+    levels: flags.Levels = None,
+    classes: flags.Classes = None,
+    times: flags.Times = None,
+    quantiles: flags.Quantiles = None,
+    scale: flags.Scale = None,
+    weights: flags.Weights = None,
+    grid_size: flags.GridSize = None,
+    n_trees: flags.NTrees = None,
+    sample: flags.Sample = None,
+    seed: flags.Seed = 1,
+    engine: flags.Engine = None,
+    threads: flags.Threads = None,
+    sep: flags.Sep = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+    na: flags.Na = None,
+    sheet: flags.Sheet = None,
+    date_format: flags.DateFormat = None,
+) -> None:
+    """Write a one-file HTML report on a model.
+
+    \b
+    Examples:
+      rangerpdp report heart.csv --target AHD
+      rangerpdp report sales.xlsx --target revenue --fit gbm --exclude id -o may.html
+      rangerpdp report trial.csv --target days --status died --bootstrap 50
+      rangerpdp report new_rows.parquet --model forest.rds
+    """
+    from rangerpdp.cli.actions import write_report
+
+    write_report(context.params, shlex.join(["rangerpdp", *sys.argv[1:]]))
+
+
+@app.command("pd")
+def dependence(
+    context: typer.Context,
+    data: flags.Data,
+    feature: flags.Features,
+    target: flags.Target = None,
+    model: flags.ModelFile = None,
+    output: Annotated[Path | None, _output("A .csv, .parquet, .png, .svg or .pdf file.")] = None,
+    ice: flags.Ice = False,
+    center: flags.Center = False,
+    by: flags.By = None,
+    grid: flags.Grid = None,
+    support: flags.Support = False,
+    oob: flags.Oob = False,
+    bootstrap: flags.Bootstrap = None,
+    fit: flags.Fit = None,
+    fit_arg: flags.FitArg = None,
+    status: flags.Status = None,
+    exclude: flags.Exclude = None,
+    factor: flags.Factor = None,
+    levels: flags.Levels = None,
+    classes: flags.Classes = None,
+    times: flags.Times = None,
+    quantiles: flags.Quantiles = None,
+    scale: flags.Scale = None,
+    weights: flags.Weights = None,
+    grid_size: flags.GridSize = None,
+    n_trees: flags.NTrees = None,
+    sample: flags.Sample = None,
+    seed: flags.Seed = 1,
+    engine: flags.Engine = None,
+    threads: flags.Threads = None,
+    sep: flags.Sep = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+    na: flags.Na = None,
+    sheet: flags.Sheet = None,
+    date_format: flags.DateFormat = None,
+) -> None:
+    """Print partial dependence or ICE curves as CSV, or write a table or a figure.
+
+    \b
+    Examples:
+      rangerpdp pd heart.csv --target AHD --feature Age
+      rangerpdp pd heart.csv --target AHD --feature Age --feature Thal -o age.png
+      rangerpdp pd heart.csv --model forest.rds --feature Chol --ice --center -o ice.pdf
+      rangerpdp pd homes.csv --target price --feature area --fit-arg num_trees=200
+    """
+    from rangerpdp.cli.actions import write_dependence
+
+    write_dependence(context.params)
+
+
+@app.command()
+def doctor() -> None:
+    """Show the R and the packages in use, and the command that mends each problem.
+
+    \b
+    Example:
+      rangerpdp doctor
+    """
+    from rangerpdp.cli.doctor import examine
+
+    raise typer.Exit(0 if examine() else 1)
+
+
+@app.command()
+def demo(output: Annotated[Path, _output("The folder.", "DIR")] = Path("demo")) -> None:
+    """Fit models to the Boston housing data and draw five figures.
+
+    \b
+    Example:
+      rangerpdp demo -o figures
+    """
+    from rangerpdp.demo import write_demo
+
+    for path in write_demo(output):
+        print(f"Wrote {path}")
+
+
+def _in_flags(message: str) -> str:
+    """Respell the library's option names in a message as flags."""
+    message = re.sub(
+        r"levels=\{'(.*?)': \[\.\.\.\]\}( in load_model or from_r)?", r"--levels \1=A,B,C", message
+    )
+    message = re.sub(r"\b(oob|support)=True", r"--\1", message).replace("classes=", "--class")
+    message = message.replace("grid_size", "--grid-size").replace("n_trees=", "--n-trees ")
+    return re.sub(r"\b(times|quantiles|scale|sample|grid|engine|by|bootstrap)=", r"--\1 ", message)
+
+
+def main() -> None:
+    """Run the command line. A mistake exits with 2, and a broken installation with 1."""
+
+    def show(message: Warning | str, *details: Any, **more: Any) -> None:
+        print(f"warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        try:
+            app(prog_name="rangerpdp")
+        except (RangerPDPError, OSError, MemoryError) as error:
+            print(f"error: {_in_flags(str(error)) or 'out of memory'}", file=sys.stderr)
+            sys.exit(1 if isinstance(error, SetupError) else 2)

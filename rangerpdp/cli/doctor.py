@@ -1,0 +1,62 @@
+"""The `doctor` command: what is installed, and how to mend what is not."""
+
+from __future__ import annotations
+
+import platform
+import subprocess
+import sys
+from importlib import metadata
+
+from rangerpdp import __version__
+from rangerpdp.bridge.install import INSTALL_R, install_command, prefer_own_r, r_sources
+
+_NEEDED = ("ranger", "gbm", "MASS")
+_OPTIONAL = {"survival": "survival forests", "reticulate": "calling the package from R"}
+_PYTHON = ("rpy2", "rpy2-rinterface", "numpy", "pandas", "numba", "plotnine", "duckdb")
+_TRY_R = "from rangerpdp.bridge.session import call; call('r_details')"
+
+
+def examine() -> bool:
+    """Print the findings; return whether all that is needed is there."""
+    pip, healthy = f"{sys.executable} -m pip install", True
+    _show("rangerpdp", __version__)
+    _show("Python", f"{platform.python_version()} at {sys.executable}")
+    for name in _PYTHON:
+        try:
+            _show(name, metadata.version(name))
+        except metadata.PackageNotFoundError:
+            healthy = False
+            _show(name, f"missing. Mend with: {pip} {name}")
+    prefer_own_r()
+    # An rpy2 that was built for another R can end the process, so the first try is in a child.
+    trial = subprocess.run([sys.executable, "-c", _TRY_R], capture_output=True, text=True)
+    if trial.returncode:
+        reason = (trial.stderr.strip().splitlines() or ["it crashed"])[-1]
+        _show("R", f"does not start: {reason.removeprefix('rangerpdp.errors.SetupError: ')}")
+        if INSTALL_R not in reason:
+            _show("", INSTALL_R)
+        rebuild = "--force-reinstall --no-cache-dir --no-deps 'rpy2-rinterface<3.6.6'"
+        _show("", f"If R is there but has changed, rebuild rpy2 with: {pip} {rebuild}")
+        return False
+    return _examine_r() and healthy
+
+
+def _examine_r() -> bool:
+    from rangerpdp.bridge.session import call, one
+    from rangerpdp.errors import RangerPDPError
+
+    details, healthy = call("r_details"), True
+    _show("R", f"{one(details['version'])} at {one(details['home'])}")
+    for name in (*_NEEDED, *_OPTIONAL):
+        try:
+            _show(name, one(call("package_version_of", name)))
+        except RangerPDPError:
+            healthy = healthy and name in _OPTIONAL
+            use = f" (only for {_OPTIONAL[name]})" if name in _OPTIONAL else ""
+            _show(name, f"missing{use}. Mend with: {install_command(name)}")
+    _show("R interface", str(r_sources() / "rangerpdp.R"))
+    return healthy
+
+
+def _show(name: str, finding: str) -> None:
+    print(f"{name:<17}{finding}")

@@ -1,0 +1,58 @@
+"""The arguments that the commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def _flag(name: str, metavar: str, text: str) -> Any:
+    return Option(name, metavar=metavar, help=text, show_default=False)
+
+
+Text = str | None
+Texts = list[str] | None
+Count = int | None
+
+Data = Annotated[Path, Argument(metavar="DATA", help="CSV, TSV, xlsx, Parquet, .rds or .RData.")]
+
+Target = Annotated[Text, _flag("--target", "COL", "Fit a model of this column on all others.")]
+Status = Annotated[Text, _flag("--status", "COL", "Event indicator; --target is then the time.")]
+Fit = Annotated[Text, _flag("--fit", "ranger|gbm", "What to fit; ranger by default.")]
+FitArg = Annotated[Texts, _flag("--fit-arg", "NAME=VALUE", "An argument of the fit. Repeatable.")]
+Exclude = Annotated[Texts, _flag("--exclude", "COL", "Not a predictor. Repeatable.")]
+Factor = Annotated[Texts, _flag("--factor", "COL", "Read as categories. Repeatable.")]
+ModelFile = Annotated[Path | None, _flag("--model", "FIT.rds", "A saved model that you trust.")]
+Levels = Annotated[Texts, _flag("--levels", "COL=A,B,C", "Levels that the model did not store.")]
+
+Classes = Annotated[Texts, _flag("--class", "LABEL", "A class to show, or all. Repeatable.")]
+Times = Annotated[Text, _flag("--times", "T1,T2", "Times for a survival forest.")]
+Quantiles = Annotated[Text, _flag("--quantiles", "Q1,Q2", "Levels for a quantile forest.")]
+Scale = Annotated[Text, _flag("--scale", "NAME", "response, link, label, clr or cumhaz.")]
+Weights = Annotated[Text, _flag("--weights", "COL", "Weights of the rows in the mean.")]
+GridSize = Annotated[Count, _flag("--grid-size", "N", "Most points of a grid; 51 by default.")]
+NTrees = Annotated[Count, _flag("--n-trees", "N", "Use only the first N trees.")]
+Sample = Annotated[Count, _flag("--sample", "N", "Average over N rows, not all.")]
+Seed = Annotated[int, _flag("--seed", "N", "For the fit and any sampling; 1 by default.")]
+Bootstrap = Annotated[Count, _flag("--bootstrap", "B", "Add a band from B refits.")]
+Engine = Annotated[Text, _flag("--engine", "NAME", "auto, trees or substitute.")]
+Threads = Annotated[Count, _flag("--threads", "N", "Cores to use.")]
+
+Sep = Annotated[Text, _flag("--sep", "CHAR", "Column separator, or tab; detected by default.")]
+Decimal = Annotated[Text, _flag("--decimal", ".|,", "Decimal mark; detected by default.")]
+Encoding = Annotated[Text, _flag("--encoding", "NAME", "Text encoding; UTF-8 by default.")]
+Na = Annotated[Texts, _flag("--na", "TEXT", "Also means missing, like NA. Repeatable.")]
+Sheet = Annotated[Text, _flag("--sheet", "NAME", "Sheet of a workbook, or object of an .RData.")]
+DateFormat = Annotated[Text, _flag("--date-format", "FORMAT", "Such as %d/%m/%Y.")]
+
+Features = Annotated[list[str], _flag("--feature", "COL", "Up to three, taken jointly.")]
+Grid = Annotated[
+    Texts, _flag("--grid", "SPEC", "uniform, quantile, steps, 1,2.5,4 or COL=1,2.5,4. Repeatable.")
+]
+By = Annotated[Text, _flag("--by", "COL", "A mean for each group of this column.")]
+Ice = Annotated[bool, Option("--ice", help="A curve for each row.")]
+Center = Annotated[bool, Option("--center", help="Start each ICE curve at zero.")]
+Support = Annotated[bool, Option("--support", help="Add the share of plausible rows.")]
+Oob = Annotated[bool, Option("--oob", help="Use out-of-bag trees only.")]
+Top = Annotated[int, _flag("--top", "N", "Features to show; 6 by default.")]
+Title = Annotated[Text, _flag("--title", "TEXT", "The report's title.")]

@@ -1,0 +1,138 @@
+"""From the command line's arguments to a model with its reference rows."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rangerpdp.bridge.base import RModel
+from rangerpdp.bridge.fitting import fit_gbm, fit_ranger
+from rangerpdp.bridge.loading import load_model
+from rangerpdp.errors import InputError, one_of
+from rangerpdp.frames import column_of
+from rangerpdp.model import Model
+from rangerpdp.schema import Column
+from rangerpdp.tables.reader import read_table
+from rangerpdp.tables.settings import Reading
+
+Arguments = Mapping[str, Any]
+
+#: gbm's own defaults, 100 stumps, can show no interaction and give no held-out error.
+GBM_DEFAULTS = {"n_trees": 500, "interaction_depth": 3, "cv_folds": 5}
+
+
+def say(message: str) -> None:
+    """Tell the user, leaving standard output to the results."""
+    print(message, file=sys.stderr)
+
+
+def pairs(flag: str, given: Any) -> dict[str, str]:
+    """Split repeated NAME=VALUE arguments."""
+    for item in given or ():
+        if "=" not in item:
+            raise InputError(f"{flag} takes NAME=VALUE, not {item!r}.")
+    return dict(item.split("=", 1) for item in given or ())
+
+
+def get_model(arguments: Arguments, **ranger_defaults: Any) -> tuple[Model, list[str]]:
+    """Fit or load the model. Also returns what a report should say about the data."""
+    if (arguments["target"] is None) == (arguments["model"] is None):
+        raise InputError("Pass either --target COL, to fit a model, or --model FIT.rds.")
+    reading = Reading(
+        arguments["sep"],
+        arguments["decimal"],
+        arguments["encoding"],
+        tuple(arguments["na"] or ()),
+        arguments["sheet"],
+        arguments["date_format"],
+        tuple(arguments["factor"] or ()),
+    )
+    spare = [name for name in (arguments["weights"], arguments.get("by")) if name is not None]
+    unused = ("levels",) if arguments["target"] else ("fit", "fit_arg", "status", "exclude")
+    for name in unused:
+        if arguments[name]:
+            other = "--model" if arguments["target"] else "--target"
+            raise InputError(f"--{name.replace('_', '-')} goes with {other}.")
+    if arguments["model"] is not None:
+        return _load(arguments, reading, spare), []
+    return _fit(arguments, reading, spare, ranger_defaults)
+
+
+def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> Model:
+    levels = {
+        name: text.split(",") for name, text in pairs("--levels", arguments["levels"]).items()
+    }
+    known: dict[str, Column | None] = dict.fromkeys(spare)
+    try:
+        bare = load_model(arguments["model"], levels=levels)
+    except InputError as error:
+        if "data=" not in str(error):
+            raise
+        bare = None  # it cannot list its predictors without seeing data
+    if isinstance(bare, RModel):
+        known |= {column.name: column for column in bare.schema}
+        if arguments["bootstrap"]:
+            known |= {name: None for name in bare.refit_columns() if name not in known}
+    frame = read_table(Path(arguments["data"]), reading, known=known, others=bare is None)
+    return load_model(arguments["model"], frame, levels=levels)
+
+
+def _fit(
+    arguments: Arguments, reading: Reading, spare: list[str], ranger_defaults: dict[str, Any]
+) -> tuple[Model, list[str]]:
+    family = one_of("--fit", arguments["fit"] or "ranger", ("ranger", "gbm"))
+    settings = {
+        name.replace(".", "_"): _value(text)
+        for name, text in pairs("--fit-arg", arguments["fit_arg"]).items()
+    }
+    spare += [settings[n] for n in ("weights", "case_weights") if isinstance(settings.get(n), str)]
+    targets = [name for name in (arguments["target"], arguments["status"]) if name is not None]
+    exclude = list(arguments["exclude"] or ())
+    known = dict.fromkeys([*targets, *spare, *(arguments.get("feature") or ())])
+    frame = read_table(Path(arguments["data"]), reading, known=known, exclude=exclude)
+    for name in known:
+        column_of(frame, name, "target" if name in targets else "data")
+    if len(set(targets)) < len(targets):
+        raise InputError("--target and --status must be different columns.")
+    observed = frame[targets]
+    complete, notes = observed.notna().all(axis=1), []
+    if not complete.all():
+        notes.append(
+            f"Dropped {(~complete).sum():,} of {len(frame):,} rows, in which "
+            f"{' or '.join(targets)} is missing."
+        )
+        say(notes[-1])
+    if arguments["status"] is not None:
+        status = observed.iloc[:, 1].dropna()
+        if not (status.isin([0, 1]).all() or status.isin([1, 2]).all()):
+            raise InputError("--status must be 0/1, FALSE/TRUE or 1/2, the larger for an event.")
+    left_out = {*targets, *exclude, *spare} - ({arguments.get("by")} - set(exclude) - set(targets))
+    predictors = [_symbol(name) for name in frame.columns if name not in left_out]
+    if not predictors:
+        raise InputError("No column is left to predict from.")
+    response = (
+        f"Surv({', '.join(map(_symbol, targets))})" if len(targets) > 1 else _symbol(targets[0])
+    )
+    defaults = dict(ranger_defaults if family == "ranger" else GBM_DEFAULTS)
+    if "train_fraction" in settings or (family == "gbm" and len(targets) > 1):
+        defaults.pop("cv_folds", None)  # gbm cannot cross-validate a Cox model
+    fit = fit_ranger if family == "ranger" else fit_gbm
+    settings = {**defaults, "seed": arguments["seed"], **settings}
+    rows = frame[complete].reset_index(drop=True)
+    return fit(f"{response} ~ {' + '.join(predictors)}", rows, **settings), notes
+
+
+def _symbol(name: str) -> str:
+    """A column's name as an R symbol, whatever it holds."""
+    return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def _value(text: str) -> Any:
+    """A number, TRUE or FALSE, a JSON list or object; otherwise text."""
+    try:
+        return json.loads(text.lower() if text.lower() in ("true", "false") else text)
+    except json.JSONDecodeError:
+        return text

@@ -1,0 +1,1 @@
+"""One HTML file on a model."""

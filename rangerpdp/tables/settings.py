@@ -1,0 +1,18 @@
+"""What the user has said about a data file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The command line's flags for reading data. Whatever is None is worked out or refused."""
+
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    na: tuple[str, ...] = ()
+    sheet: str | None = None
+    date_format: str | None = None
+    factors: tuple[str, ...] = ()

@@ -1,0 +1,30 @@
+import pytest
+from helpers import frame
+
+import rangerpdp as rp
+
+
+@pytest.fixture(scope="session")
+def rows():
+    """The rows of `simulate()` in oracle.R."""
+    return frame("simulate()")
+
+
+@pytest.fixture(scope="session")
+def forest(rows):
+    return rp.fit_ranger("y ~ a + b + f + o", rows, num_trees=30, seed=1)
+
+
+@pytest.fixture(scope="session")
+def boost(rows):
+    return rp.fit_gbm("y ~ a + b + f + o", rows, n_trees=40, interaction_depth=3, seed=1)
+
+
+@pytest.fixture(scope="session")
+def classifier(rows):
+    return rp.fit_ranger("three ~ a + b + f + o", rows, num_trees=30, seed=1)
+
+
+@pytest.fixture(scope="session")
+def survival(rows):
+    return rp.fit_ranger("Surv(time, status) ~ a + b + f + o", rows, num_trees=20, seed=1)

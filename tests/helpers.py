@@ -1,0 +1,84 @@
+"""Plain R beside the package, and small checks that many tests use."""
+
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rangerpdp as rp
+from rangerpdp.bridge.dataframes import read_r_table
+
+ROOT = Path(__file__).parents[1]
+ENGINES = ["trees", "substitute"]
+
+
+@functools.cache
+def _robjects():
+    rp.set_seed(1)  # starts the package's R
+    from rpy2 import robjects
+
+    robjects.r["source"](str(ROOT / "tests" / "oracle.R"))
+    robjects.r("suppressMessages({library(ranger); library(gbm); library(survival)})")
+    return robjects
+
+
+def r(code, **values):
+    """Run R code, with `values` assigned in its workspace first."""
+    robjects = _robjects()
+    for name, value in values.items():
+        if isinstance(value, list):
+            kind = robjects.StrVector if isinstance(value[0], str) else robjects.FloatVector
+            value = kind(value)
+        robjects.globalenv[name] = value
+    return robjects.r(f"(suppressWarnings(suppressMessages({{ {code} }})))")
+
+
+def numbers(code, **values):
+    """The result of R code as a flat array, a column of a matrix after the other."""
+    return np.array(list(r(f"as.double(unlist({{ {code} }}))", **values)))
+
+
+def frame(code):
+    """An R data frame as a pandas one."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "frame.rds")
+        r(f"saveRDS({{ {code} }}, path)", path=str(path))
+        return read_r_table(path, workspace=False, name=None)
+
+
+def needs(*packages):
+    """Skip the test where an R package is absent, as several are on a system R."""
+    for package in packages:
+        if not r(f"requireNamespace('{package}', quietly = TRUE)")[0]:
+            pytest.skip(f"the R package {package} is not installed")
+
+
+def ranger_takes_missing():
+    return r("packageVersion('ranger') >= '0.17.0'")[0]
+
+
+def stated_levels(data, *columns):
+    """What an old ranger has to be told; a current one accepts it too."""
+    return {name: list(data[name].cat.categories) for name in columns}
+
+
+def close(result, expected, tolerance=1e-10):
+    found = result.data["estimate"] if hasattr(result, "origin") else result
+    np.testing.assert_allclose(np.asarray(found, float), np.ravel(expected), rtol=0, atol=tolerance)
+
+
+def python(code, **environment):
+    """Run Python code in a fresh process."""
+    return subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        capture_output=True,
+        text=True,
+        env={**os.environ, **environment},
+        timeout=180,
+    )

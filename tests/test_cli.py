@@ -1,0 +1,140 @@
+import io
+import sys
+
+import pandas as pd
+import pytest
+from helpers import close, python, r
+
+import rangerpdp as rp
+from rangerpdp.cli import main
+
+
+@pytest.fixture
+def run(rows, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows[["a", "b", "f", "e", "y"]].to_csv("d.csv")
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["rangerpdp", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_pd_prints_the_librarys_numbers_and_reruns_alike(rows, run):
+    line = "pd d.csv --target y --feature a --grid 2,8 --by f --weights e --exclude b"
+    line += " --fit-arg num.trees=9"
+    code, out, err = run(line)
+    model = rp.fit_ranger("y ~ a + f", rows.astype({"f": str}), num_trees=9, seed=1)
+    expected = rp.partial_dependence(model, "a", grid=[2, 8], by="f", weights="e")
+    assert code == 0
+    close(pd.read_csv(io.StringIO(out))["estimate"], expected.data["estimate"])
+    assert "weighted by e" in err
+    assert run(line)[1] == out
+
+
+def test_a_model_from_plain_r_on_a_file_with_other_capitals(rows, run, tmp_path):
+    r("saveRDS(m <- gbm(y01 ~ a + f, 'bernoulli', simulate()), p)", p=str(tmp_path / "m.rds"))
+    rows.assign(f=rows.f.str.upper()).rename(columns=str.upper).to_csv(
+        "d.csv", sep=";", decimal=","
+    )
+    code, out, _ = run("pd d.csv --model m.rds --feature f --ice --scale link --class 0")
+    assert code == 0
+    expected = rp.ice(rp.from_r(r("m")), "f", scale="link", classes=0)
+    close(pd.read_csv(io.StringIO(out))["estimate"], expected.data["estimate"])
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("o.csv", b"f,"),
+        ("o.parquet", b"PAR1"),
+        ("o.png", b"\x89PNG"),
+        ("o.svg", b"<?xml"),
+        ("o.pdf", b"%PDF"),
+    ],
+)
+def test_output_formats(run, tmp_path, name, start):
+    assert run(f"pd d.csv --target y --fit gbm --fit-arg cv_folds=0 --feature f -o {name}")[:2] == (
+        0,
+        "",
+    )
+    assert (tmp_path / name).read_bytes().startswith(start)
+    assert {path.name for path in tmp_path.iterdir()} == {"d.csv", name}
+
+
+def test_missing_targets_are_counted_and_formulas_defused(rows, run):
+    table = rows[["f", "time", "status"]].assign(f=rows.f.cat.rename_categories({"low": "=1+1"}))
+    table.assign(time=rows.time.mask(rows.index < 3)).rename(columns={"f": "@`f"}).to_csv("d.csv")
+    _, out, err = run("pd d.csv --target time --status status --times 10 --feature @`f")
+    assert "Dropped 3 of 120 rows" in err
+    assert out.startswith("'@`f,output,estimate\n'=1+1,10.0,")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("pd d.csv --feature a", "either --target"),
+        ("pd no.csv --target y --feature a", "no data file"),
+        ("pd d.csv --target yy --feature a", "Did you mean 'y'"),
+        ("pd d.csv --target y --feature aa", "Did you mean 'a'"),
+        ("pd d.csv --target y --feature a --exclude zz", "Unknown column 'zz'"),
+        ("pd d.csv --target y --feature a --fit-arg trees", "NAME=VALUE"),
+        ("pd d.csv --target y --feature a --fit-arg mtry=99", "mtry"),
+        ("pd d.csv --target y --feature a --class x", "--class needs"),
+        ("pd d.csv --target y --feature a -o ./d.csv", "is an input file"),
+        ("pd d.csv --target y --feature a -o o.docx", "must end in"),
+        ("pd d.csv --target y --feature a -o no/o.csv", "folder does not exist"),
+        ("pd d.csv --model d.csv --feature a", "as an .rds file"),
+        ("report d.csv --target y --top 0", "at least 1"),
+    ],
+)
+def test_mistakes(run, tmp_path, line, message):
+    before = (tmp_path / "d.csv").read_bytes()
+    code, out, err = run(line)
+    assert (code, out) == (2, "")
+    assert message in err
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_report_records_its_command(run, tmp_path):
+    line = "report d.csv --target y --top 1 --fit-arg num_trees=20"
+    assert run(line)[0] == 0
+    page = (tmp_path / "report.html").read_text()
+    assert f"rangerpdp {line}" in page
+    assert "Permutation importance" in page
+
+
+def test_demo(run, tmp_path):
+    code, out, _ = run("demo -o figures")
+    assert code == 0
+    assert sorted(out.replace("Wrote ", "").split()) == sorted(
+        f"figures/{p.name}" for p in (tmp_path / "figures").iterdir()
+    )
+    assert len(out.splitlines()) == 5
+
+
+def test_doctor(run, monkeypatch):
+    code, out, _ = run("doctor")
+    assert code == 0
+    assert r("packageDescription('ranger')$Version")[0] in out
+    monkeypatch.setenv("R_HOME", "/nowhere")
+    code, out, _ = run("doctor")
+    assert code == 1
+    assert "apt install r-base" in out
+
+
+def test_help_imports_nothing_heavy():
+    done = python(
+        """
+        import atexit, sys
+        from rangerpdp.cli import main
+        atexit.register(lambda: print([m for m in ("pandas", "numpy") if m in sys.modules]))
+        sys.argv = ["rangerpdp", "pd", "--help"]
+        main()
+        """
+    )
+    assert "Examples:" in done.stdout
+    assert done.stdout.endswith("[]\n")

@@ -1,0 +1,47 @@
+import pytest
+from helpers import close
+
+import rangerpdp as rp
+
+
+def test_models_and_populations(rows, forest, boost):
+    parts = {
+        "forest": rp.partial_dependence(forest, "f"),
+        "boost": rp.partial_dependence(boost, "f", data=rows.head(50), grid=["top", "low"]),
+    }
+    both = rp.compare(parts)
+    assert list(both.data.columns) == ["f", "model", "estimate"]
+    assert list(both.data["f"]) == ["low", "mid", "high", "top", "top", "low"]
+    close(both, [*parts["forest"].data["estimate"], *parts["boost"].data["estimate"]])
+    assert "boost: mean over all 50 rows" in both.plot().labels.caption
+
+
+def test_dependence_is_centred_to_go_beside_ale(rows):
+    model = rp.from_function(lambda d: 100 + 2.0 * (d.f == "mid"), rows)
+    both = rp.compare({"PD": rp.partial_dependence(model, "f"), "ALE": rp.ale(model, "f")}).data
+    close(both["estimate"][:4], both["estimate"][4:])
+
+
+def test_different_quantities_are_refused(rows, forest):
+    forests = rp.fit_ranger("two ~ a + f", rows, num_trees=9, seed=1)
+    logistic = rp.fit_gbm("two ~ a + f", rows, seed=1)
+    adaboost = rp.fit_gbm("two ~ a + f", rows, distribution="adaboost", seed=1)
+    pd = rp.partial_dependence
+    assert (
+        len(
+            rp.compare({1: pd(forests, "f", scale="link"), 2: pd(logistic, "f", scale="link")}).data
+        )
+        == 8
+    )
+    for first, second, cause in (
+        (pd(logistic, "a"), pd(logistic, "a", scale="link"), "scale"),
+        (pd(logistic, "a", scale="link"), pd(adaboost, "a", scale="link"), "scale"),
+        (pd(logistic, "a"), pd(logistic, "a", classes="No"), "class"),
+        (pd(forest, "a"), pd(forest, "b"), "features"),
+        (pd(forest, "a"), pd(rp.fit_gbm("time ~ a", rows), "a"), "target"),
+        (pd(forest, "a"), rp.ice(forest, "a", center=True).mean(), "centring"),
+        (rp.importance(forest), rp.importance(logistic), "scale"),
+        (pd(forest, "a"), rp.ice(forest, "a"), "one kind"),
+    ):
+        with pytest.raises(rp.InputError, match=cause):
+            rp.compare({"one": first, "other": second})

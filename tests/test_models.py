@@ -1,0 +1,232 @@
+"""Fitting, wrapping and saving."""
+
+import gzip
+import struct
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import ROOT, close, frame, needs, numbers, r
+
+import rangerpdp as rp
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda d: rp.fit_ranger("y", d, num_tree=5), "Did you mean 'num_trees'"),
+        (lambda d: rp.fit_gbm("y", d, distribution="gausian"), "Did you mean 'gaussian'"),
+        (lambda d: rp.fit_ranger("Y", d), "Unknown target column 'Y'. Did you mean 'y'"),
+        (lambda d: rp.fit_gbm("y ~ a + letters", d), "Unknown column in the formula: 'letters'"),
+        (lambda d: rp.fit_gbm("y ~ a +", d), "Cannot read the formula"),
+        (lambda d: rp.fit_gbm("~ a", d), "has no target"),
+        (lambda d: rp.fit_gbm("y ~ 1", d), "has no predictors"),
+        (lambda d: rp.fit_ranger("y ~ log(a)", d), "no transformed terms"),
+        (lambda d: rp.fit_ranger("y ~ a + offset(b)", d), "no transformed terms or offsets"),
+        (lambda d: rp.fit_gbm("y ~ scale(a)", d), "depends on the other rows"),
+        (lambda d: rp.fit_gbm("y ~ I(a - mean(a))", d), "depends on the other rows"),
+        (lambda d: rp.fit_gbm("two ~ a", d, distribution="gaussian"), "holds classes"),
+        (lambda d: rp.fit_gbm("three ~ a", d, distribution="bernoulli"), "needs two classes"),
+        (lambda d: rp.fit_ranger("y ~ a", d.assign(y=d.y.mask(d.a > 9))), "target 'y' is missing"),
+        (lambda d: rp.fit_ranger("two ~ a", d[d.two == "No"]), "only one class"),
+        (lambda d: rp.fit_ranger("y ~ a", d.assign(a=np.nan)), "no observed value: 'a'"),
+        (lambda d: rp.fit_ranger("y", d.head(0)), "no rows"),
+        (lambda d: rp.fit_ranger("y", d[["y", "a", "a"]]), "duplicate columns: 'a'"),
+        (lambda d: rp.fit_ranger("y", d.to_numpy()), "must be a pandas or polars"),
+        (lambda d: rp.fit_ranger("y", d, weights=-d.e), "weights are negative"),
+        (lambda d: rp.fit_gbm("y", d, weights=0 * d.e), "all zero"),
+        (lambda d: rp.fit_gbm("y", d, n_trees=0), "at least 1"),
+        (lambda d: rp.fit_gbm("y", d, seed=2**40), "at most"),
+        (lambda d: rp.fit_ranger("y", d.assign(a=pd.to_timedelta(d.a))), "'a' holds timedelta"),
+        (lambda d: rp.from_r("forest.rds"), "use load_model"),
+    ],
+)
+def test_bad_fits(rows, call, message):
+    with pytest.raises(rp.RangerPDPError, match=message):
+        call(rows)
+
+
+def test_a_weights_column_is_not_a_predictor(rows):
+    assert rp.fit_gbm("y", rows[["y", "a", "e"]], weights="e").features == ["a"]
+
+
+def test_two_class_targets_model_the_second_level(rows):
+    by_number = rp.fit_gbm("y01 ~ a + f", rows, seed=1).predict()
+    by_label = rp.fit_gbm("two ~ a + f", rows, seed=1).predict()
+    by_test = rp.fit_gbm("I(y01 > 0) ~ a + f", rows, seed=1).predict()
+    assert [list(p.columns) for p in (by_number, by_label, by_test)] == [
+        [0, 1],
+        ["No", "Yes"],
+        [False, True],
+    ]
+    close(by_label["Yes"], by_number[1])
+    close(by_test[True], by_number[1])
+
+
+def test_factor_terms_refuse_values_that_gbm_would_take_as_missing(rows):
+    model = rp.fit_gbm("y ~ a + factor(query)", rows, seed=1)
+    assert len(rp.partial_dependence(model, "query").data) == 12
+    with pytest.raises(rp.InputError, match=r"never saw: '1\.5'"):
+        rp.partial_dependence(model, "query", grid=[1.5])
+
+
+def test_polars_frames(rows):
+    expected = rp.fit_ranger("y ~ a + f", rows, num_trees=5, seed=1).predict()
+    table = pl.from_pandas(rows[["y", "a"]]).with_columns(
+        f=pl.Series(list(rows.f), dtype=pl.Enum(list(rows.f.cat.categories)))
+    )
+    close(rp.fit_ranger("y ~ a + f", table, num_trees=5, seed=1).predict(table), expected)
+
+
+def test_the_model_keeps_its_own_copy(rows):
+    data = rows.copy()
+    model = rp.fit_ranger("y ~ a + b", data, num_trees=5)
+    before = rp.partial_dependence(model, "a")
+    data.loc[:, "b"] = 9.0
+    model.data.loc[:, "b"] = 9.0
+    close(rp.partial_dependence(model, "a"), before.data["estimate"])
+
+
+@pytest.mark.parametrize(
+    ("fit", "message"),
+    [
+        ("lm(y ~ I(a - mean(a)), d)", "depending on the rows around it"),
+        ("gbm(y ~ I(a / max(a)), 'gaussian', d)", "depends on the other rows"),
+        ("lm(cbind(y, b) ~ a, d)", "not class probabilities"),
+        ("list(1)", "no predict"),
+    ],
+)
+def test_models_without_one_right_answer(rows, fit, message):
+    with pytest.raises(rp.ModelError, match=message):
+        rp.from_r(r(f"d <- simulate(); {fit}"), rows)
+
+
+def test_a_model_that_reads_codes_needs_its_levels(rows):
+    fit = r("m <- lm(y ~ as.integer(f), d <- simulate())")
+    with pytest.raises(rp.InputError, match="order of the levels of 'f'"):
+        rp.from_r(fit, rows.astype({"f": str}))
+    model = rp.from_r(fit, rows.astype({"f": str}), levels={"f": list(rows.f.cat.categories)})
+    close(model.predict(), numbers("predict(m, d)"))
+
+
+def test_missing_predictions_are_not_averaged_away():
+    data = frame("d <- simulate(missing = TRUE)")
+    with pytest.raises(rp.ModelError, match="missing values in 'b'"):
+        rp.partial_dependence(rp.from_r(r("lm(y ~ a + b, d)"), data), "a")
+
+
+def test_a_hidden_log_response_is_not_labelled_as_the_column(rows):
+    fit = r("f <- log(time) ~ a + b; ranger(f, simulate(), num.trees = 9)")
+    assert rp.from_r(fit, rows).target.name == "response"
+
+
+def test_hard_labels_from_caret_are_shares(rows):
+    needs("caret")
+    fit = r("""m <- caret::train(two ~ a + b, d <- simulate(), method = 'ranger', num.trees = 9,
+        trControl = caret::trainControl('none'), tuneLength = 1)""")
+    result = rp.partial_dependence(rp.from_r(fit, rows), "a", grid=[3])
+    close(result, numbers("d$a <- 3; mean(predict(m, d) == 'Yes')"))
+    assert result.label == "Share of rows assigned two = Yes"
+
+
+@pytest.mark.parametrize(
+    ("predict", "message"),
+    [
+        (lambda d: [1.0], "shape"),
+        (lambda d: d.f, "labels, not numbers"),
+        (lambda d: np.ones((len(d), 2)) / 2, "no names"),
+        (lambda d: d[["a", "b"]], "not between 0 and 1"),
+    ],
+)
+def test_bad_functions(rows, predict, message):
+    with pytest.raises(rp.ModelError, match=message):
+        rp.from_function(predict, rows)
+
+
+@pytest.mark.parametrize("family", ["ranger", "gbm", "do.call ranger", "do.call gbm"])
+def test_saved_models_predict_in_plain_r_and_hold_no_rows(rows, family, tmp_path):
+    models = {
+        "ranger": lambda: rp.fit_ranger("y ~ b + f", rows, num_trees=5, weights=rows.e),
+        "gbm": lambda: rp.fit_gbm("y ~ b + f", rows, n_trees=5, weights=rows.e),
+        "do.call ranger": lambda: rp.from_r(
+            r(
+                "local({ k <- simulate(); "
+                "do.call(ranger, list(y ~ b + f, k, respect.unordered.factors = 'order')) })"
+            ),
+            rows,
+        ),
+        "do.call gbm": lambda: rp.from_r(
+            r("local({ k <- simulate(); do.call(gbm, list(y ~ b + f, 'gaussian', k)) })")
+        ),
+    }
+    model, path = models[family](), tmp_path / "m.rds"
+    model.save(path)
+    stored = gzip.decompress(path.read_bytes())
+    assert struct.pack(">3d", *rows.b[:3]) not in stored
+    assert struct.pack(">3d", *rows.e[:3]) not in stored
+    assert repr(float(rows.e[0])).encode() not in stored
+    plain = numbers(
+        "p <- predict(readRDS(path), simulate()); if (is.list(p)) p$predictions else p",
+        path=str(path),
+    )
+    close(model.predict(rows), plain)
+    close(rp.load_model(path).predict(rows), plain)
+    with pytest.raises(rp.InputError, match="no reference rows"):
+        rp.partial_dependence(rp.load_model(path), "b")
+
+
+def typed_rows():
+    n = np.arange(60)
+    return pd.DataFrame(
+        {
+            "size": pd.Categorical(np.array([30, 4, 100])[n % 3], [100, 4, 30], ordered=True),
+            "flag": n % 2 == 0,
+            "day": pd.date_range("2024-01-01", periods=60, unit="us"),
+            "moment": pd.date_range("2024-01-01", periods=60, freq="h", unit="us"),
+            "text": np.array(["b", "ä"])[n // 30],
+            "n": n,
+            "sold": pd.Categorical(np.where(n % 3 + n // 30 > 1, "yes", "no"), ["yes", "no"]),
+        }
+    )
+
+
+def test_included_data_come_back_whole(tmp_path):
+    model = rp.fit_gbm("sold", typed_rows(), n_trees=10, weights=np.arange(1, 61), seed=1)
+    model.save(tmp_path / "m.rds", include_data=True)
+    loaded = rp.load_model(tmp_path / "m.rds")
+    pd.testing.assert_frame_equal(loaded.data, typed_rows())
+    bands = [rp.partial_dependence(m, "size", bootstrap=2, threads=1) for m in (model, loaded)]
+    pd.testing.assert_frame_equal(bands[0].data, bands[1].data)
+
+
+def test_format_1_still_opens():
+    # Written by format 1 from fit_gbm("sold", typed_rows(), n_trees=10, seed=1). Never rewrite it.
+    path = ROOT / "tests" / "stored" / "format1.rds"
+    model = rp.load_model(path)
+    pd.testing.assert_frame_equal(model.data, typed_rows())
+    assert model.classes == ["yes", "no"]
+    plain = numbers(
+        "m <- readRDS(path); predict(m, attr(m, 'rangerpdp')$data, 10, 'response')", path=str(path)
+    )
+    close(model.predict()["no"], plain)
+    assert "lower" in rp.partial_dependence(model, "day", bootstrap=2, threads=1).data
+
+
+def test_a_later_format_is_refused(forest, tmp_path):
+    forest.save(tmp_path / "m.rds")
+    r(
+        "m <- readRDS(p); attr(m, 'rangerpdp')$format <- 99L; saveRDS(m, p)",
+        p=str(tmp_path / "m.rds"),
+    )
+    with pytest.raises(rp.ModelError, match="Upgrade rangerpdp"):
+        rp.load_model(tmp_path / "m.rds")
+
+
+def test_models_that_may_hold_rows_are_saved_only_on_request(rows, tmp_path):
+    model = rp.from_r(r("lm(y ~ a + f, simulate())"), rows)
+    with pytest.raises(rp.ModelError, match="include_data=True"):
+        model.save(tmp_path / "m.rds")
+    assert list(tmp_path.iterdir()) == []
+    model.save(tmp_path / "m.rds", include_data=True)
+    close(rp.load_model(tmp_path / "m.rds").predict(), model.predict())
