@@ -1,6 +1,8 @@
 PYTHON := .venv/bin/python
 # A folder with the CSV files that docs/gallery.md names; without it their figures are skipped.
 DATA ?=
+# Where the gallery's small copies go.
+SMALL ?= docs/figures
 
 .PHONY: setup demo test lint bench coverage gallery
 
@@ -31,4 +33,4 @@ coverage: setup
 	$(PYTHON) benchmarks/band_coverage.py
 
 gallery: setup
-	$(PYTHON) scripts/gallery.py $(DATA)
+	$(PYTHON) scripts/gallery.py $(SMALL) $(DATA)

@@ -45,11 +45,12 @@ column_part <- function(x, name) {
 }
 
 frame_parts <- function(frame) {
+  if (!is.list(frame)) bad_input("data must be a data frame, not a ", class(frame)[1], ".")
   rows <- attr(frame, "row.names")
   list(
     names = names(frame),
     parts = unname(Map(column_part, frame, names(frame))),
-    rows = if (is.character(rows)) rows
+    rows = if (is.character(rows) && !all(rows == seq_along(rows))) rows
   )
 }
 

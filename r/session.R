@@ -54,6 +54,11 @@ use_utf8 <- function() {
 
 set_seed <- function(seed) if (!is.null(seed)) set.seed(seed)
 
+draw_rows <- function(n, size, seed) {
+  set.seed(seed)
+  sample(n, size)
+}
+
 package_version_of <- function(package) {
   loadNamespace(package)
   as.character(getNamespaceVersion(package))

@@ -12,7 +12,7 @@ _HOMES = {
     "bridge.dataframes": ["r_data"],
     "bridge.fitting": ["fit_gbm", "fit_ranger"],
     "bridge.loading": ["from_r", "load_model"],
-    "bridge.session": ["set_seed"],
+    "bridge.seeds": ["r_sample", "set_seed"],
     "effects.ale": ["ale"],
     "effects.dependence": ["main_effects", "partial_dependence"],
     "effects.ice": ["ice"],
@@ -46,7 +46,8 @@ if TYPE_CHECKING:
     from rangerpdp.bridge.fitting import fit_ranger as fit_ranger
     from rangerpdp.bridge.loading import from_r as from_r
     from rangerpdp.bridge.loading import load_model as load_model
-    from rangerpdp.bridge.session import set_seed as set_seed
+    from rangerpdp.bridge.seeds import r_sample as r_sample
+    from rangerpdp.bridge.seeds import set_seed as set_seed
     from rangerpdp.effects.ale import ale as ale
     from rangerpdp.effects.dependence import main_effects as main_effects
     from rangerpdp.effects.dependence import partial_dependence as partial_dependence

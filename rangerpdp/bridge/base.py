@@ -10,7 +10,8 @@ import pandas as pd
 
 from rangerpdp.bridge.dataframes import frame_to_r, series_from_r
 from rangerpdp.bridge.notes import FORMAT, Notes, dump_notes
-from rangerpdp.bridge.session import RObject, call, expose, one
+from rangerpdp.bridge.session import call, expose, one
+from rangerpdp.bridge.values import RObject
 from rangerpdp.errors import ModelError
 from rangerpdp.files import PathLike, whole_file
 from rangerpdp.frames import Floats, column_of

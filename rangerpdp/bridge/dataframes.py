@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rangerpdp.bridge.session import RObject, call, one
+from rangerpdp.bridge.session import call, one
+from rangerpdp.bridge.values import RObject
 from rangerpdp.errors import InputError, unknown
 from rangerpdp.frames import Floats
 from rangerpdp.schema import Column, Rows

@@ -11,7 +11,8 @@ import pandas as pd
 from rangerpdp.bridge.gbm import GbmModel
 from rangerpdp.bridge.notes import Recipe, Response
 from rangerpdp.bridge.ranger import RangerModel
-from rangerpdp.bridge.session import call, check_seed
+from rangerpdp.bridge.seeds import check_seed
+from rangerpdp.bridge.session import call
 from rangerpdp.errors import ArgumentError, InputError, listing, one_of, unknown, whole_number
 from rangerpdp.frames import as_frame, read_weights
 from rangerpdp.model import Model

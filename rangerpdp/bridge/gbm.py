@@ -12,7 +12,8 @@ from rangerpdp.bridge.base import class_column, unrecorded_column
 from rangerpdp.bridge.dataframes import frame_from_r, frame_to_r, rows_to_r
 from rangerpdp.bridge.notes import Notes, Recipe, Response
 from rangerpdp.bridge.refitting import TreeModel
-from rangerpdp.bridge.session import RObject, call, one
+from rangerpdp.bridge.session import call, one
+from rangerpdp.bridge.values import RObject
 from rangerpdp.errors import ModelError, listing
 from rangerpdp.frames import Floats, column_of
 from rangerpdp.outputs import Output, Scores, Target

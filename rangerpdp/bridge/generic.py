@@ -11,7 +11,8 @@ import pandas as pd
 from rangerpdp.bridge.base import RModel, class_column
 from rangerpdp.bridge.dataframes import rows_to_r
 from rangerpdp.bridge.notes import Notes, Response
-from rangerpdp.bridge.session import RObject, call, one
+from rangerpdp.bridge.session import call, one
+from rangerpdp.bridge.values import RObject
 from rangerpdp.errors import InputError, ModelError, RError
 from rangerpdp.frames import Floats
 from rangerpdp.outputs import Output, Scores, Target, choose_output

@@ -72,7 +72,9 @@ def from_r(
     obj : rpy2 object
         A ranger or gbm model; a parsnip, workflows or caret object; or any other model whose
         `predict` returns numbers.
-    data, levels, target, package
+    data : DataFrame or rpy2 data frame, optional
+        The default reference rows.
+    levels, target, package
         As for `load_model`.
     """
     found = call("model_parts", adopt(obj))
@@ -85,6 +87,8 @@ def _adapt(
     found: dict[str, Any], data: Any, levels: Levels | None, target: str | None, package: str | None
 ) -> Model:
     notes, types = load_notes(one(found["format"]), one(found["notes"]))
+    if type(data).__module__.startswith("rpy2"):
+        data = frame_from_r(call("frame_parts", adopt(data)))
     if data is not None:
         data = as_frame(data)
     elif found["data"]:

@@ -13,7 +13,8 @@ from rangerpdp.bridge.dataframes import rows_to_r
 from rangerpdp.bridge.notes import Notes, Recipe, Response
 from rangerpdp.bridge.ranger_trees import doubtful_levels, export, split_values
 from rangerpdp.bridge.refitting import TreeModel
-from rangerpdp.bridge.session import RObject, call, one
+from rangerpdp.bridge.session import call, one
+from rangerpdp.bridge.values import RObject
 from rangerpdp.errors import InputError, ModelError, listing
 from rangerpdp.frames import Flags, Floats, Ints
 from rangerpdp.outputs import Output, Scores, Target, choose_output

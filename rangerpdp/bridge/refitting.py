@@ -13,7 +13,8 @@ import pandas as pd
 from rangerpdp.bridge.base import RModel
 from rangerpdp.bridge.dataframes import frame_to_r
 from rangerpdp.bridge.notes import Notes, Recipe, Response
-from rangerpdp.bridge.session import RObject, call
+from rangerpdp.bridge.session import call
+from rangerpdp.bridge.values import RObject
 from rangerpdp.errors import InputError, ModelError, listing
 from rangerpdp.frames import Floats, Ints, read_weights, require_some_weight
 from rangerpdp.model import Refit

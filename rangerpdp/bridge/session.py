@@ -6,7 +6,7 @@ import logging
 import signal
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from rangerpdp.bridge.install import INSTALL_R, install_command, prefer_own_r, r_sources
+from rangerpdp.bridge.values import RObject, from_r, released_objects, rinterface, to_r
 from rangerpdp.errors import (
     ArgumentError,
     InputError,
@@ -22,30 +23,9 @@ from rangerpdp.errors import (
     RWarning,
     SetupError,
     warn,
-    whole_number,
 )
 
 LOCK = threading.RLock()
-MAX_SEED = 2**31 - 1
-
-#: R treats this NaN as NA and every other as NaN, which gbm sends down another branch.
-_NA_REAL = np.array([0x7FF00000000007A2], dtype=np.uint64).view(np.float64)[0]
-_NA_INTEGER = np.iinfo(np.int32).min
-_released: list[Any] = []
-
-
-class RObject:
-    """A handle to a value that lives in R."""
-
-    def __init__(self, sexp: Any) -> None:
-        self.sexp = sexp
-
-    def __del__(self, released: list[Any] = _released) -> None:
-        # Freeing touches R's memory, so it waits until a thread holds the lock.
-        released.append(self.sexp)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return call, ("from_bytes", call("to_bytes", self))
 
 
 def call(
@@ -61,7 +41,7 @@ def call(
     if `quiet`. Warnings that are in `warned` are skipped, and new ones added to it.
     """
     with LOCK:
-        _released.clear()
+        released_objects.clear()
         scope = _scope()
         with _interruptible():
             outcome = _enter(scope, function, args, draws, quiet)
@@ -82,30 +62,11 @@ def one(values: Any) -> Any:
     return values[0].item() if isinstance(values, np.ndarray) else values[0]
 
 
-def check_seed(seed: Any) -> int:
-    """Return `seed` if R takes it."""
-    checked = whole_number("seed", seed, least=0)
-    if checked > MAX_SEED:
-        raise InputError(f"seed must be at most {MAX_SEED}, R's largest integer; got {seed}.")
-    return checked
-
-
-def set_seed(seed: int) -> None:
-    """Call R's `set.seed`. Fits without a `seed` of their own draw from this stream.
-
-    Parameters
-    ----------
-    seed : int
-        From 0 to 2**31 - 1.
-    """
-    call("set_seed", check_seed(seed), draws=True)
-
-
 def adopt(value: Any) -> RObject:
     """Take a handle to a user's rpy2 object."""
     with LOCK:
         _scope()
-        if not isinstance(value, _rinterface().Sexp):
+        if not isinstance(value, rinterface().Sexp):
             raise ArgumentError(
                 f"from_r needs an rpy2 object, not {type(value).__name__}. Fetch the model "
                 "outside any pandas2ri or numpy2ri converter; for a file, use load_model."
@@ -123,13 +84,6 @@ def expose(handle: RObject) -> Any:
 
 
 @cache
-def _rinterface() -> Any:
-    from rpy2 import rinterface
-
-    return rinterface
-
-
-@cache
 def _scope() -> Any:
     """Start R, and load the package's R files into an environment of their own."""
     prefer_own_r()
@@ -139,7 +93,7 @@ def _scope() -> Any:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            r = _rinterface()
+            r = rinterface()
             r.initr()
     except (ImportError, OSError, RuntimeError, ValueError, AttributeError) as error:
         raise SetupError(f"Could not start R ({error}). {INSTALL_R}") from error
@@ -163,7 +117,7 @@ def _interruptible() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread() or not callable(previous):
         yield
         return
-    library = _rinterface().openrlib.rlib
+    library = rinterface().openrlib.rlib
     pressed = []
 
     def on_interrupt(number: int, frame: Any) -> None:
@@ -181,10 +135,10 @@ def _interruptible() -> Iterator[None]:
 
 
 def _enter(scope: Any, function: str, args: tuple[Any, ...], draws: bool, quiet: bool) -> Any:
-    r = _rinterface()
-    arguments = r.ListSexpVector([_to_r(arg) for arg in args])
+    r = rinterface()
+    arguments = r.ListSexpVector([to_r(arg) for arg in args])
     try:
-        return _from_r(scope["guarded"](scope[function], arguments, draws, quiet))
+        return from_r(scope["guarded"](scope[function], arguments, draws, quiet))
     except r.embedded.RRuntimeError as error:
         return {"error": [str(error)], "kind": ["error"], "warnings": []}
 
@@ -198,73 +152,3 @@ def _translate(outcome: dict[str, Any]) -> Exception:
         )
     ours = {"bad_input": InputError, "bad_model": ModelError}.get(kind)
     return ours(message) if ours else RError(f"R says: {message.removeprefix('Error: ')}")
-
-
-def _to_r(value: Any) -> Any:
-    r = _rinterface()
-    if value is None:
-        return r.NULL
-    if isinstance(value, RObject):
-        return value.sexp
-    if isinstance(value, r.Sexp):
-        return value
-    if isinstance(value, bytes):
-        return r.ByteSexpVector.from_memoryview(memoryview(value))
-    if isinstance(value, Mapping):
-        items = r.ListSexpVector([_to_r(item) for item in value.values()])
-        if value:
-            items.names = r.StrSexpVector(list(value))
-        return items
-    if isinstance(value, str):
-        return r.StrSexpVector([value])
-    if isinstance(value, list | tuple):
-        if all(isinstance(item, str) for item in value):
-            return r.StrSexpVector(value)
-        if not all(isinstance(item, int | float | np.number) for item in value):
-            return r.ListSexpVector([_to_r(item) for item in value])
-    array = np.asarray(value)
-    flat = array.ravel(order="F")
-    if array.dtype == np.bool_:
-        vector = r.BoolSexpVector.from_memoryview(flat.astype(np.int32).data)
-    else:
-        numbers = flat.astype(np.float64)
-        numbers[np.isnan(numbers)] = _NA_REAL
-        vector = r.FloatSexpVector.from_memoryview(numbers.data)
-    if array.ndim > 1:
-        vector.do_slot_assign("dim", r.IntSexpVector(array.shape))
-    return vector
-
-
-def _from_r(value: Any) -> Any:
-    """Copy a value out of R: vectors as arrays or lists of text, named lists as dicts."""
-    r = _rinterface()
-    kind = value.typeof
-    if kind == r.RTYPES.NILSXP:
-        return None
-    if kind == r.RTYPES.STRSXP:
-        return [None if item is r.NA_Character else item for item in value]
-    if kind == r.RTYPES.RAWSXP:
-        return _view(value, np.uint8).tobytes()
-    attributes = list(value.list_attrs())
-    if kind == r.RTYPES.VECSXP:
-        if "rangerpdp_keep" in value.rclass:
-            return RObject(value[0])
-        items = [_from_r(item) for item in value]
-        return dict(zip(value.names, items, strict=True)) if "names" in attributes else items
-    if kind not in (r.RTYPES.REALSXP, r.RTYPES.INTSXP, r.RTYPES.LGLSXP):
-        return RObject(value)
-    array = _view(value, np.float64 if kind == r.RTYPES.REALSXP else np.int32)
-    if kind == r.RTYPES.REALSXP:
-        array = array.copy()
-        array[np.isnan(array)] = np.nan  # NA is a signalling NaN
-    elif (missing := array == _NA_INTEGER).any():
-        array = np.where(missing, np.nan, array)
-    else:
-        array = array.astype(bool if kind == r.RTYPES.LGLSXP else np.int32)
-    return array.reshape(tuple(value.do_slot("dim")), order="F") if "dim" in attributes else array
-
-
-def _view(vector: Any, dtype: Any) -> Any:
-    """R's own memory, flat. rpy2 has no such view of raw vectors or empty matrices."""
-    start, size = vector._R_GET_PTR(vector.__sexp__._cdata), len(vector) * np.dtype(dtype).itemsize
-    return np.frombuffer(_rinterface().openrlib.ffi.buffer(start, size), dtype)

@@ -240,5 +240,5 @@ def _as_traversal(effect: Effect) -> Effect:
         origin=replace(effect.origin, rows="the trees' node weights", n_rows=0, notes=after),
         method="Traversal estimate (plot.gbm)",
         label=f"{quantity[0].upper()}{quantity[1:]} (traversal estimate)",
-        basis="Traversal estimate of plot.gbm, not a mean over rows: from",
+        basis="Traversal estimate, as in plot.gbm, from",
     )

@@ -19,9 +19,13 @@ LEVELS_ACROSS = 64
 
 
 def number_labels(values: Any) -> list[str]:
-    """Tick labels with no trailing zeros, and separators from five digits up."""
+    """Tick labels with equally many decimals, and separators from five digits up."""
     grouping = "," if max((abs(value) for value in values), default=0) >= 1e4 else ""
-    return [format(value + 0.0, f"{grouping}.10g") for value in values]
+    short = [format(value + 0.0, f"{grouping}.10g") for value in values]
+    if any("e" in label for label in short):
+        return short
+    decimals = max((len(label.partition(".")[2]) for label in short), default=0)
+    return [format(value + 0.0, f"{grouping}.{decimals}f") for value in values]
 
 
 def level_counts(feature: Feature) -> list[int]:

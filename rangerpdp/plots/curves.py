@@ -24,7 +24,7 @@ from rangerpdp.plots.axes import (
 )
 from rangerpdp.plots.content import Curve, Feature, Split, Words
 from rangerpdp.plots.geoms import geom_floor, geom_strands
-from rangerpdp.plots.theme import INK, Style, caption, panel_layout, plain, style_of
+from rangerpdp.plots.theme import INK, Style, axis_title, caption, panel_layout, plain, style_of
 
 Tables = dict[str, pd.DataFrame]
 _LINE_TYPES = ("solid", "dashed", "dotted", "dashdot")
@@ -51,9 +51,10 @@ def draw_curves(
     tables = _stack(parts, list(features))
     levels = max(len(c.feature.axis) if c.feature.discrete and several else 1 for c in curves)
     columns, width, height = panel_layout(len(features), max(1, LEVELS_ACROSS // levels))
-    characters = int((width - 1.2 - 1.3 * bool(color)) * 10 / columns)
+    characters = int((width - 1.2 - 1.3 * bool(color)) * 11 / columns)
     options: dict[str, Any] = {"ncol": columns}
     feature = curves[0].feature
+    flipped = not several and is_crowded(feature, characters)
     if several:
         scales = "free_x" if share_y else "free"
         frame: list[Any] = [facet_features(features, characters, scales=scales, **options)]
@@ -61,7 +62,6 @@ def draw_curves(
             height = min(height + 1.3 * -(-len(features) // columns), 24)
     else:
         frame = _single_axis(feature, tables, characters)
-        flipped = is_crowded(feature, characters)
         if flipped:
             rows = -(-len(features) // columns)
             height = min(max(height, 1.4 + 0.22 * len(feature.axis) * rows), 24)
@@ -76,7 +76,7 @@ def draw_curves(
         + p9.scale_y_continuous(labels=number_labels, expand=(0.07 + 1.3 * floor, 0, 0.05, 0))
         + p9.labs(
             x="" if several else plain(feature.name, 60),
-            y=plain(words.quantity, int(height * 7.5)),
+            y=axis_title(words.quantity, int((width if flipped else height) * 8)),
             caption=caption(words.caption, width),
         )
         + style.theme(width, height)
@@ -175,6 +175,8 @@ def _layers(tables: Tables, color: Split | None, style: Style, words: Words) -> 
             if "lower" in table:
                 spread = aes(ymin="lower", ymax="upper", **mapped)
                 yield p9.geom_linerange(spread, table, size=0.9, show_legend=False, **fixed)
+            if color and (joined := table[table["_ordered"]]).size:
+                yield p9.geom_line(aes(**mapped), joined, size=0.5, alpha=0.6, show_legend=False)
             marker = {"shape": "_color"} if dashed else {}
             yield p9.geom_point(
                 aes(**mapped, **faded, **marker),

@@ -32,7 +32,9 @@ def tables(
             _x=x, _color=series, _panel=panel_labels(table, panels, title), _shape=shape or "line"
         ).sort_values("_x", kind="stable")
 
-    mean = placed(curve.table)
+    mean = placed(curve.table).assign(
+        _ordered=feature.axis.column.ordered and len(feature.axis) > 1
+    )
     if "support" in mean:
         mean["support"] = mean["support"].fillna(1)  # a compared result that has none
         mean["_fade"] = 0.15 + 0.85 * np.minimum(mean["support"] / FULL_SUPPORT, 1)

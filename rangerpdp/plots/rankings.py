@@ -13,17 +13,25 @@ from rangerpdp.plots.axes import number_labels
 from rangerpdp.plots.content import Split, Words
 from rangerpdp.plots.theme import HEIGHT, caption, panel_layout, plain, style_of
 
+#: More bars than this go in two columns, to fit a slide.
+_ONE_COLUMN = 30
+
 
 def draw_ranking(
-    table: pd.DataFrame, splits: Sequence[Split], words: Words, *, theme: str, own_order: bool
+    table: pd.DataFrame, splits: Sequence[Split], words: Words, *, theme: str
 ) -> p9.ggplot:
-    """Horizontal bars of `estimate` by `_name`, the largest on top.
-
-    Panels share one order of names, or with `own_order` each is sorted by itself.
-    """
+    """Horizontal bars of `estimate` by `_name`, the largest on top in each panel."""
     style = style_of(theme)
+    if not splits and len(table) > _ONE_COLUMN:
+        half = -(-len(table) // 2)
+        halves: dict[object, str] = {
+            False: f"Ranks 1 to {half}",
+            True: f"Ranks {half + 1} to {len(table)}",
+        }
+        ranks = table["estimate"].rank(ascending=False, method="first")
+        table, splits = table.assign(_half=ranks > half), [Split("_half", "", halves)]
     table = table.assign(_panel=panel_labels(table, splits).remove_unused_categories())
-    panel = table["_panel"].cat.codes.astype(str) if own_order else ""
+    panel = table["_panel"].cat.codes.astype(str)
     table["_bar"] = panel + ":" + table["_name"].astype(str)
     order = (
         table.groupby("_bar", sort=False)["estimate"].mean().iloc[::-1].sort_values(kind="stable")
@@ -33,7 +41,7 @@ def draw_ranking(
     columns, width, _ = panel_layout(count)
     bars = int(table.groupby("_panel", observed=True).size().max())
     rows = -(-count // columns)
-    pitch = 0.24 if bars <= 25 else 0.15
+    pitch = 0.24 if bars <= 20 else 0.17
     height = min(max(HEIGHT if bars > 4 else 3.2, 1.2 + rows * (0.4 + pitch * bars)), 24)
     plot: p9.ggplot = (
         p9.ggplot(table, aes("_bar", "estimate"))
@@ -47,8 +55,8 @@ def draw_ranking(
         + style.theme(width, height)
         + p9.theme(panel_grid_major_y=p9.element_blank(), axis_title_y=p9.element_blank())
     )
-    if bars > 25:
-        plot += p9.theme(axis_text_y=p9.element_text(size=8.5))
+    if bars > 20:
+        plot += p9.theme(axis_text_y=p9.element_text(size=9.5))
     if count > 1:
-        plot += p9.facet_wrap("_panel", ncol=columns, scales="free_y" if own_order else "fixed")
+        plot += p9.facet_wrap("_panel", ncol=columns, scales="free_y")
     return plot

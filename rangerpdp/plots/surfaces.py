@@ -19,7 +19,7 @@ from rangerpdp.frames import Flags, Floats
 from rangerpdp.plots.arrange import panel_labels
 from rangerpdp.plots.axes import cell_edges, date_ticks, feature_scale, number_labels
 from rangerpdp.plots.content import FULL_SUPPORT, Feature, Split, Words
-from rangerpdp.plots.theme import FAINT, INK, caption, panel_layout, plain, style_of
+from rangerpdp.plots.theme import FAINT, INK, axis_title, caption, panel_layout, plain, style_of
 
 #: A cell is far from the data past this distance, with each axis scaled to length 1.
 FAR = 0.08
@@ -46,15 +46,22 @@ def draw_surface(
     table = table.assign(
         _x=x.coordinates(table), _y=y.coordinates(table), _panel=panel_labels(table, splits)
     )
-    levels = MaxNLocator(8).tick_values(table["estimate"].min(), table["estimate"].max())
-    cells, paths = [], []
+    cells = []
     for _, panel in table.groupby("_panel", observed=True):
         keys = [split.key for split in splits if split.key in members]
         own = (members[keys].astype(object) == panel[keys].astype(object).iloc[0]).all(axis=1)
         cells.append(_cells(panel, x, y, own.to_numpy()))
-        paths += [path.assign(_panel=panel["_panel"].iloc[0]) for path in _contours(panel, levels)]
     tiles = pd.concat(cells, ignore_index=True)
     tiles["_panel"] = tiles["_panel"].cat.remove_unused_categories()
+    # What the model does far from the data does not get to set the colours and contours.
+    near = tiles.loc[~tiles["_far"], "estimate"]
+    near = near if near.nunique() > 1 else tiles["estimate"]
+    levels = MaxNLocator(8).tick_values(near.min(), near.max())
+    paths = [
+        path.assign(_panel=panel["_panel"].iloc[0])
+        for panel in cells
+        for path in _contours(panel, levels)
+    ]
     columns, width, height = panel_layout(len(cells))
     height += 0.6
     box = aes(xmin="_left", xmax="_right", ymin="_bottom", ymax="_top")
@@ -63,7 +70,8 @@ def draw_surface(
     if kind == "heatmap":
         plot += p9.geom_rect(aes(**box, fill="estimate"))
         shades = ["#303030", "#F0F0F0"] if style.book else None
-        legend: dict[str, Any] = {"name": title, "labels": number_labels}
+        legend: dict[str, Any] = {"name": title, "labels": number_labels, "oob": squish}
+        legend["limits"] = (near.min(), near.max())
         plot += (
             p9.scale_fill_gradientn(shades, **legend) if shades else p9.scale_fill_cmap(**legend)
         )
@@ -146,8 +154,8 @@ def _contour_layers(lines: pd.DataFrame, kind: str, book: bool) -> list[Any]:
     ]
     named = lines[lines["_path"].isin(longest) & (lines["_length"] > 0.1)].reset_index(drop=True)
     middles = named.loc[[rows[len(rows) // 2] for rows in named.groupby("_path").groups.values()]]
-    middles["_text"] = number_labels(middles["_level"].round(10))
-    label = p9.geom_label(aes(label="_text"), middles, size=8, label_size=0, label_padding=0.1)
+    middles["_text"] = [f"{level + 0:g}" for level in middles["_level"].round(10)]
+    label = p9.geom_label(aes(label="_text"), middles, size=9, label_size=0, label_padding=0.1)
     if book:
         return [p9.geom_path(path, lines, size=0.5), label]
     colors = p9.scale_color_gradientn(style_of("slide").ramp(9), guide=None)
@@ -174,9 +182,9 @@ def draw_perspective(
     axes.plot_surface(*np.meshgrid(xs, ys), zs, edgecolor=INK, linewidth=0.3, **stride, **look)
     axes.view_init(*view)
     for axis, text in ((axes.xaxis, x.name), (axes.yaxis, y.name), (axes.zaxis, words.quantity)):
-        axis.set_label_text(plain(text, 32), fontsize=13, family=family)
+        axis.set_label_text(axis_title(text, 34), fontsize=13, family=family)
         axis.labelpad = 10
-        axis.set_major_locator(MaxNLocator(5))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_tick_params(labelsize=11, labelfontfamily=family)
         axis.set_pane_color("white")
     axes.zaxis.set_rotate_label(False)

@@ -59,7 +59,9 @@ class Style:
             panel_border=p9.element_rect(color=INK if self.book else "#C8C8C8", size=0.7),
             panel_grid_major=blank if self.book else p9.element_line(color="#ECECEC"),
             panel_grid_minor=blank,
-            panel_spacing=0.02,
+            panel_spacing_x=0.02,
+            panel_spacing_y=0.035,
+            axis_title_y=p9.element_text(margin={"r": 8, "unit": "pt"}),
             strip_background=blank,
             strip_text=p9.element_text(size=12),
             legend_key=blank,
@@ -95,6 +97,14 @@ def plain(text: object, width: int = 0, lines: int | None = None) -> str:
             wrapped[lines - 1 :] = [f"{last[: width // 2]}…{last[-(width // 2) :]}"]
         text = "\n".join(wrapped)
     return text.replace("$", r"\$")
+
+
+def axis_title(text: str, width: int) -> str:
+    """A title that, if it is too long for one line, breaks at its last comma where it can."""
+    head, comma, tail = text.rpartition(", ")
+    if len(text) <= width or not comma:
+        return plain(text, width)
+    return f"{plain(head, width)},\n{plain(tail, width)}"
 
 
 def with_title(plot: p9.ggplot, title: str) -> p9.ggplot:

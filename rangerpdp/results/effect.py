@@ -89,7 +89,7 @@ class Effect(Result):
 
         if self.refits is not None:
             raise InputError("A bootstrap band is for the curve's own level. Centre without it.")
-        label = f"{self.label}, centred"
+        label = f"{self.label}, {'less its mean' if CENTERED in self.label else CENTERED}"
         return replace(self, data=center(self.data), label=label, shift=CENTERED, observed=None)
 
     def cell_weights(self, table: pd.DataFrame) -> Floats:

@@ -77,7 +77,7 @@ class Ranking(Result):
         splits = split_on(table, "model", "")
         if "output" in table:
             splits += output_split(table, self.origin.output)
-        if paired := "feature2" in table:
+        if "feature2" in table:
             pair = table["feature2"].notna()
             table["_kind"] = np.where(pair, "pair", "one")
             table.loc[pair, "_name"] += " × " + table.loc[pair, "feature2"].astype(str)
@@ -89,4 +89,4 @@ class Ranking(Result):
         cut = f" The largest {top} are shown." if len(shown) < len(first) else ""
         words = Words(self.label, self.caption + cut)
         table = table[table["_name"].isin(shown)]
-        return draw_ranking(table, splits, words, theme=theme, own_order=paired or "model" in table)
+        return draw_ranking(table, splits, words, theme=theme)

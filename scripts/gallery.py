@@ -1,0 +1,49 @@
+"""Run the examples and the illustrated pages.
+
+Figures go to figures/ at full size. The arguments are the folder for small copies and, if you
+have it, the folder of the CSV files; examples whose file is absent are skipped.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[1]
+FULL = ROOT / "figures"
+#: For each example, its file and whether it can do without.
+EXAMPLES = {
+    "boston": (None, True),
+    "insurance": (None, True),
+    "spam": ("esl_spam_with_test_flag.csv", True),
+    "heart": ("heart.csv", False),
+    "california": ("california_housing.csv", False),
+    "demographics": ("esl_marketing.csv", False),
+}
+PAGES = ["README.md", "docs/trust.md"]
+
+
+def run(*arguments):
+    quiet = "ignore:Saving,ignore:Filename"  # plotnine announces each file that it saves
+    options = [f"-W{rule}" for rule in quiet.split(",")]
+    subprocess.run([sys.executable, *options, *arguments], cwd=FULL, check=True)
+
+
+if __name__ == "__main__":
+    FULL.mkdir(exist_ok=True)
+    for name, (file, optional) in EXAMPLES.items():
+        paths = [Path(folder, file).resolve() for folder in sys.argv[2:] if file]
+        paths = [path for path in paths if path.is_file()]
+        print(f"== {name}" + ("" if paths or optional else f": skipped, no {file}"), flush=True)
+        if paths or optional:
+            run(ROOT / "examples" / f"{name}.py", *paths)
+    for page in PAGES:
+        run(ROOT / "scripts" / "snippets.py", ROOT / page)
+    for path in FULL.glob("*.png"):
+        image = Image.open(path).convert("RGB")
+        image.thumbnail((800, 1000), Image.Resampling.LANCZOS)
+        image.quantize(128, Image.Quantize.FASTOCTREE).save(
+            Path(sys.argv[1], path.name), optimize=True
+        )
+    print(f"Figures are in {FULL}")

@@ -1,0 +1,81 @@
+"""The manual's snippets and the examples that need no outside data."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import api_reference
+import pytest
+from helpers import ROOT
+from snippets import run_page
+
+import rangerpdp as rp
+
+pytestmark = pytest.mark.filterwarnings("ignore:Saving", "ignore:Filename")
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
+def test_snippets_run(page, tmp_path, monkeypatch):
+    if page.name == "dask.md":
+        pytest.importorskip("distributed")
+    monkeypatch.chdir(tmp_path)
+    assert run_page(page) > 0
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for link in re.findall(r'(?:\]\(|src=")([\w./-]+)[#)"]', page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def test_the_reference_is_current_and_whole():
+    text = (ROOT / "docs" / "api.md").read_text()
+    assert text == api_reference.page(), "run python scripts/api_reference.py"
+    assert [
+        name for name in rp.__all__ if f"### {name}\n" not in text and f"`{name}`" not in text
+    ] == []
+
+
+def run_example(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / name))
+    return capsys.readouterr().out
+
+
+def test_the_boosting_lab_matches_to_every_printed_digit(tmp_path, monkeypatch, capsys):
+    out = run_example("boston.py", tmp_path, monkeypatch, capsys)
+    for published in ("18.39057", "16.54778", "44.48249588", "32.70281223", "4.85109954"):
+        assert f"{published} (published {published})" in out
+    assert re.search(r"rm +0\.30\d*\nlstat +1\.16", out)
+
+
+def test_the_labs_curves_are_plot_gbms():
+    from helpers import close, frame, r
+
+    r("""b <- MASS::Boston[names(MASS::Boston) != 'black']; set.seed(1); train <- sample(506, 253)
+        set.seed(1); m <- gbm(medv ~ ., 'gaussian', b[train, ], n.trees = 5000, interaction.depth = 4)""")
+    train = rp.r_data("Boston", "MASS").drop(columns="black").iloc[rp.r_sample(506, 253, seed=1)]
+    boost = rp.fit_gbm("medv", train, n_trees=5000, interaction_depth=4, seed=1)
+    for name in ("rm", "lstat"):
+        lab = frame(f"plot(m, '{name}', return.grid = TRUE)")
+        close(rp.partial_dependence(boost, name, grid=lab[name], estimator="traversal"), lab["y"])
+
+
+def test_insurance_claims_balance(tmp_path, monkeypatch, capsys):
+    out = run_example("insurance.py", tmp_path, monkeypatch, capsys)
+    fitted, observed = map(int, re.search(r"(\d+) fitted, (\d+) observed", out).groups())
+    assert fitted == pytest.approx(observed, rel=0.02)
+
+
+def test_the_monthly_script(rows, tmp_path):
+    rows[["y", "a"]].to_csv(tmp_path / "d.csv")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = ["sh", ROOT / "examples" / "monthly_report.sh", tmp_path / "d.csv", "y", "a", tmp_path]
+    subprocess.run(script, env={**os.environ, "PATH": path}, check=True)
+    assert sorted(file.name for file in tmp_path.glob("*-*/*")) == ["curve.csv", "report.html"]
