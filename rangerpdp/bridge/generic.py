@@ -33,7 +33,7 @@ class GenericModel(RModel):
     def __init__(self, fit: RObject, notes: Notes, data: pd.DataFrame | None) -> None:
         found = call("generic_describe", fit, notes.package)
         notes = replace(notes, response=notes.response or Response.from_r(found["response"]))
-        description = f"R {one(found['class'])} model"
+        description = f"fitted {one(found['class'])} object"
         if found["columns"]:
             schema = tuple(_column(column, notes) for column in found["columns"])
         elif data is None:

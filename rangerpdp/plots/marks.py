@@ -37,7 +37,8 @@ def tables(
     )
     if "support" in mean:
         mean["support"] = mean["support"].fillna(1)  # a compared result that has none
-        mean["_fade"] = 0.15 + 0.85 * np.minimum(mean["support"] / FULL_SUPPORT, 1)
+        least = 0.15 if curve.lines is None else 0.4  # it has to stand out from thin lines
+        mean["_fade"] = least + (1 - least) * np.minimum(mean["support"] / FULL_SUPPORT, 1)
     found = {"mean": mean}
     panel_names = pd.DataFrame({"_panel": mean["_panel"].unique()})
     if curve.lines is not None:

@@ -73,7 +73,7 @@ def report(
     source = resources.files(__package__).joinpath("template.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     html = environment.from_string(source).render(
-        title=title or f"What the {model.description} of {model.target.name} has learned",
+        title=title or f"Report on a {model.description} of {model.target.name}",
         today=datetime.date.today().isoformat(),
         facts=_facts(found),
         notes=[notes] if isinstance(notes, str) else notes,
