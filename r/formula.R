@@ -23,6 +23,12 @@ describe_response <- function(expr) {
   list(source = source_of(expr), name = text_of(expr), columns = columns_in(list(expr)))
 }
 
+# What Surv(time / 365, status) calls its time.
+time_name <- function(source) {
+  expr <- str2lang(source)
+  text_of(if (is.call(expr) && length(expr) > 1) expr[[2]] else expr)
+}
+
 column_response <- function(name) describe_response(as.name(name))
 
 # The inputs behind term labels: `a:b + log(c)` has the inputs a, b and log(c).
@@ -67,7 +73,14 @@ read_formula <- function(formula, columns, reserved) {
 }
 
 training_response <- function(source, data) {
-  y <- evaluate(source, data)
+  y <- withCallingHandlers(evaluate(source, data), warning = function(w) {
+    if (grepl("Invalid status value", conditionMessage(w), fixed = TRUE)) {
+      bad_input(
+        "The status in ", source, " must be 0/1, FALSE/TRUE or 1/2, and has other values. ",
+        "Say which is the event, as in Surv(time, status == 2)."
+      )
+    }
+  })
   if (inherits(y, "AsIs")) class(y) <- setdiff(class(y), "AsIs")
   if (is.character(y)) y <- factor(y, sort(unique(y), method = "radix"))
   if (is.matrix(y) && ncol(y) == 1) y <- y[, 1]

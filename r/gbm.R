@@ -36,6 +36,7 @@ gbm_fit <- function(data, response, terms, offsets, args, weights, seed) {
   }
   classes <- if (distribution$two_class || distribution$spec$name == "multinomial") sort(unique(y))
   if (distribution$two_class) y <- as.numeric(y == classes[2])
+  if (is.ordered(y)) class(y) <- "factor" # gbm 2.1 fails on an ordered response
   if (is.logical(y) && is.null(classes)) y <- as.numeric(y)
 
   inputs <- term_inputs(terms)
@@ -89,6 +90,10 @@ gbm_describe <- function(fit) {
   }
   inputs <- gbm_inputs(fit)
   if (anyDuplicated(inputs)) bad_model("This gbm has duplicate column names. Rename and refit.")
+  coded <- isTRUE(attr(fit$Terms, "dataClasses")[1] %in% c("factor", "ordered"))
+  if (coded && fit$distribution$name != "multinomial") {
+    bad_model("This gbm was fitted to a factor's codes as if they were numbers. Refit it.")
+  }
   response <- if (is.null(fit$Terms)) as.name(fit$response.name) else fit$Terms[[2]]
   # gbm.fit calls every response "y" unless told otherwise.
   named <- !is.null(fit$Terms) || fit$response.name != "y"

@@ -21,17 +21,47 @@ generic_load <- function(fit, package) {
   }
 }
 
+# The outcome of a recipe, unless a step changes it under the same name.
+recipe_response <- function(recipe) {
+  name <- recipe$var_info$variable[recipe$var_info$role %in% "outcome"]
+  changed <- unlist(lapply(recipe$steps, function(step) recipes::tidy(step)[["terms"]]))
+  if (length(name) == 1 && !name %in% changed) as.name(name)
+}
+
+workflow_inputs <- function(fit) {
+  mold <- workflows::extract_mold(fit)
+  blueprint <- mold$blueprint
+  roles <- unlist(unname(blueprint[["extra_role_ptypes"]]), recursive = FALSE)
+  shape <- c(blueprint$ptypes$predictors, roles)
+  response <- if (!is.null(blueprint[["recipe"]])) {
+    recipe_response(blueprint[["recipe"]])
+  } else if (!is.null(blueprint[["formula"]])) {
+    blueprint[["formula"]][[2]]
+  } else if (ncol(mold$outcomes) == 1) {
+    as.name(names(mold$outcomes))
+  }
+  list(names = names(shape), shape = shape, response = response)
+}
+
+# The part of a model that holds its terms. parsnip leaves them to engines that take a formula.
+terms_holder <- function(fit) {
+  if (!inherits(fit, "model_fit")) {
+    return(fit)
+  }
+  if (is.null(fit$preproc[["terms"]]) && inherits(fit$fit, "lm")) fit$fit else fit$preproc
+}
+
 # What the model recorded of its inputs: names, and levels and types where it has them.
 generic_inputs <- function(fit) {
   if (inherits(fit, "workflow")) {
-    types <- workflows::extract_mold(fit)$blueprint$ptypes
-    shape <- c(types$predictors, unlist(unname(types$extras$roles), recursive = FALSE))
-    return(list(
-      names = names(shape), shape = shape,
-      response = if (ncol(types$outcomes) == 1) as.name(names(types$outcomes))
-    ))
+    return(workflow_inputs(fit))
   }
-  holder <- if (inherits(fit, "model_fit")) fit$preproc else fit
+  if (inherits(fit, "train.recipe")) {
+    roles <- fit$recipe$var_info
+    names <- roles$variable[!roles$role %in% "outcome"]
+    return(list(names = names, shape = fit$trainingData, response = recipe_response(fit$recipe)))
+  }
+  holder <- terms_holder(fit)
   terms <- holder[["terms"]]
   forest <- if (inherits(fit, "randomForest")) Filter(is.character, fit$forest$xlevels)
   names <- if (inherits(terms, "terms")) {
@@ -44,12 +74,11 @@ generic_inputs <- function(fit) {
   types <- attr(terms, "dataClasses")
   # randomForest counts an ordered factor as one category.
   for (name in names(forest)) types[name] <- if (fit$forest$ncat[name] == 1) "ordered" else "factor"
+  response <- if (length(holder[["y_var"]]) == 1) as.name(holder[["y_var"]])
   list(
-    names = names, shape = fit[["ptype"]], types = types,
-    levels = c(holder[["xlevels"]], attr(fit, "xlevels"), forest),
-    response = if (length(terms) == 3) terms[[2]] else if (length(holder[["y_var"]]) == 1) {
-      as.name(holder[["y_var"]])
-    }
+    names = names, types = types, levels = c(holder[["xlevels"]], attr(fit, "xlevels"), forest),
+    shape = or_else(fit[["ptype"]], if (is.data.frame(holder[["model"]])) holder[["model"]]),
+    response = if (length(terms) == 3) terms[[2]] else response
   )
 }
 
@@ -60,17 +89,25 @@ generic_describe <- function(fit, package) {
     shape <- inputs$shape[[name]]
     type <- if (is.null(shape)) unname(inputs$types[name]) else class(shape)[1]
     levels <- or_else(inputs$levels[[name]], levels(shape))
-    list(name = name, type = if (!anyNA(type)) type, levels = levels[!is.na(levels)])
+    list(
+      name = name, type = if (!anyNA(type)) type, levels = levels[!is.na(levels)],
+      timezone = attr(shape, "tzone")[1]
+    )
   }
   family <- if (inherits(fit, "glm")) fit$family
   binary <- isTRUE(family$family %in% c("binomial", "quasibinomial"))
+  response <- if (!is.null(inputs$response)) describe_response(inputs$response)
   list(
     class = class(fit)[if (inherits(fit, "model_fit")) 2 else 1],
     columns = lapply(inputs$names, column),
-    response = if (!is.null(inputs$response)) describe_response(inputs$response),
+    response = response,
+    # One number for a factor or a Surv() is not an estimate of that response.
+    indirect = isTRUE(inputs$types[response$name] %in% c("factor", "ordered")) ||
+      isTRUE(grepl("Surv(", response$source, fixed = TRUE)),
     link = if (!identical(family$link, "identity")) family$link,
     classes = if (binary) binomial_classes(fit),
-    votes = inherits(fit, "randomForest")
+    votes = inherits(fit, "randomForest"),
+    cutoff = if (inherits(fit, "randomForest")) fit$forest$cutoff
   )
 }
 
@@ -113,6 +150,9 @@ generic_raw <- function(fit, data, link) {
   found <- stats::predict(fit, data)
   if (is.factor(found)) {
     shares <- or_else(attempt(type = "prob"), attempt(type = "probs"))
+    if (inherits(fit, "multinom") && nlevels(found) == 2) {
+      shares <- matrix(c(1 - shares, shares), ncol = 2, dimnames = list(NULL, levels(found)))
+    }
     if (!is.null(shares) && nrow(data) == 1 && is.null(dim(shares))) shares <- t(shares)
     if (is.numeric(shares) && setequal(colnames(shares), levels(found))) found <- shares
   }

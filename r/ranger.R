@@ -37,6 +37,14 @@ ranger_fit <- function(data, response, terms, args, weights, seed) {
     }
   }
   x <- ranger_inputs(data, terms[!plain])[vapply(exprs, text_of, "")]
+  gaps <- names(x)[vapply(x, anyNA, TRUE)]
+  learns <- !is.matrix(y) && package_version(package_version_of("ranger")) >= "0.17.0"
+  if (length(gaps) > 0 && !learns && !identical(args$na.action, "na.omit")) {
+    bad_input(
+      "ranger cannot grow this forest with missing values, which ", quoted(gaps), " have. ",
+      "It takes them from version 0.17, but not for survival. Fill them or drop those rows."
+    )
+  }
   categorical <- is.factor(y) || is.logical(y)
   if (categorical && is.null(args$probability) && !isTRUE(args$classification)) {
     args$probability <- TRUE
@@ -61,12 +69,19 @@ ranger_fit <- function(data, response, terms, args, weights, seed) {
 }
 
 ranger_call <- function(fit) {
-  tryCatch(as.list(match.call(ranger::ranger, fit$call))[-1], error = function(e) NULL)
+  call <- tryCatch(as.list(match.call(ranger::ranger, fit$call))[-1], error = function(e) NULL)
+  constant <- function(arg) {
+    is.language(arg) && all(all.names(arg) %in% c("c", "/", "*", "-", "(", "T", "F"))
+  }
+  if (!is.null(call)) lapply(call, function(arg) if (constant(arg)) eval(arg, baseenv()) else arg)
 }
 
 # The formula as written in the call; `dependent.variable.name` says y for log(y).
 ranger_formula <- function(fit) {
   formula <- ranger_call(fit)[["formula"]]
+  if (is.call(formula) && text_of(formula[[1]]) %in% c("as.formula", "formula")) {
+    formula <- formula[[2]]
+  }
   if (is.character(formula)) formula <- str2lang(formula)
   if (is.call(formula) && identical(formula[[1]], quote(`~`))) formula
 }
@@ -85,6 +100,38 @@ ranger_response <- function(fit) {
   }
 }
 
+# Whether `data` gives the response that the forest was grown on, going by its stored error.
+ranger_confirms <- function(fit, source, data) {
+  y <- tryCatch(suppressWarnings(evaluate(source, data)), error = function(e) NULL)
+  if (NROW(y) != fit$num.samples) {
+    return(FALSE)
+  }
+  if (fit$treetype == "Survival") {
+    times <- fit$unique.death.times
+    return(setequal(times, y[y[, 2] == 1, 1]) || setequal(times, y[, 1]))
+  }
+  oob <- fit$predictions
+  if (length(oob) == 0 || fit$treetype == "Regression" && !is.numeric(y)) {
+    return(FALSE)
+  }
+  errors <- switch(fit$treetype,
+    Regression = (oob - y)^2,
+    Classification = if (is.factor(oob)) as.character(oob) != as.character(y) else oob != y,
+    (1 - oob[cbind(seq_along(y), match(as.character(y), colnames(oob)))])^2
+  )
+  isTRUE(all.equal(mean(errors, na.rm = TRUE), fit$prediction.error))
+}
+
+ranger_classes <- function(fit) {
+  values <- sort(fit$forest$class.values)
+  spelled <- c(colnames(fit$predictions), rownames(fit$confusion.matrix))
+  if (!is.null(fit$forest$levels)) {
+    describe_classes(fit$forest$levels[values])
+  } else if (length(values) > 0) {
+    describe_classes(if ("TRUE" %in% spelled) as.logical(values) else values)
+  }
+}
+
 ranger_describe <- function(fit) {
   version <- package_version_of("ranger")
   forest <- fit$forest
@@ -95,13 +142,12 @@ ranger_describe <- function(fit) {
     bad_model("This forest was grown by ranger before 0.11.5. Refit it with a current ranger.")
   }
   names <- forest$independent.variable.names
-  values <- sort(forest$class.values)
   call <- ranger_call(fit)
   # Only a formula makes product columns; through x and y, `a:b` is a name like any other.
   by_formula <- !is.null(call[["formula"]])
   formula <- ranger_formula(fit)
   products <- if (by_formula) grep(":", names, fixed = TRUE, value = TRUE) else character()
-  regression <- forest$treetype == "Regression"
+  mode <- call[["respect.unordered.factors"]]
   times <- forest$unique.death.times
   # Before 0.16 the times include censoring times, at which the hazard does not rise.
   events <- if (is.matrix(fit$chf)) times[which(diff(c(0, colMeans(fit$chf, na.rm = TRUE))) > 0)]
@@ -110,15 +156,12 @@ ranger_describe <- function(fit) {
     products = setdiff(products, all.vars(formula)),
     levels = unname(or_else(forest$covariate.levels, vector("list", length(names)))),
     by_set = !as.logical(forest$is.ordered),
-    classes = if (length(values) > 0) {
-      describe_classes(if (is.null(forest$levels)) values else forest$levels[values])
-    },
+    classes = ranger_classes(fit),
     times = times, events = if (length(events) > 0) events else times,
     quantiles = !is.null(fit$random.node.values),
-    response = ranger_response(fit), formula_hidden = by_formula && is.null(formula),
-    mean_prediction = if (regression) mean(c(fit$predictions, NA), na.rm = TRUE),
-    resorted = !is.null(call[["respect.unordered.factors"]]) &&
-      !isTRUE(call[["respect.unordered.factors"]] %in% c("ignore", "partition", FALSE)),
+    response = ranger_response(fit),
+    formula_hidden = is.null(formula) && is.null(call[["dependent.variable.name"]]),
+    resorted = is.language(mode) || isTRUE(mode %in% c("order", TRUE)),
     takes_missing = package_version(version) >= "0.17.0"
   )
 }
@@ -263,7 +306,8 @@ ranger_settings <- function(fit) {
     "local.importance", "scale.permutation.importance", "save.memory", "node.stats"
   )
   rest <- call[setdiff(names(call), c(names(args), harmless))]
-  literal <- vapply(rest, function(value) is.atomic(value) && length(value) <= 1, TRUE)
+  literal <- vapply(rest, function(value) !is.recursive(value) && !is.symbol(value), TRUE)
+  literal[names(rest) == "case.weights"] <- FALSE
   names <- fit$forest$independent.variable.names
   products <- ranger_describe(fit)$products
   list(

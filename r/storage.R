@@ -2,6 +2,12 @@
 # which R's predict ignores.
 
 model_parts <- function(object) {
+  if (is.list(object) && all(c("tuneValue", "xNames") %in% names(object))) {
+    bad_model(
+      "This is the finalModel of a caret fit, without the preprocessing and class coding that ",
+      "go with it. Pass the whole train object."
+    )
+  }
   extras <- attr(object, "rangerpdp")
   attr(object, "rangerpdp") <- NULL
   list(

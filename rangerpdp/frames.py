@@ -52,7 +52,9 @@ def as_frame(data: Any) -> pd.DataFrame:
 
 def column_of(frame: pd.DataFrame, name: object, role: str) -> pd.Series:
     """Return the column that an option names."""
-    if not isinstance(name, str) or name not in frame.columns:
+    if not isinstance(name, str):
+        raise InputError(f"{role} takes the name of one column, not {type(name).__name__}.")
+    if name not in frame.columns:
         raise InputError(unknown(f"{role} column", name, frame.columns))
     return frame[name]
 

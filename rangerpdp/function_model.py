@@ -26,6 +26,9 @@ class FunctionModel(Model):
             raise InputError("data has no feature columns.")
         self._function = predict
         self._dtypes = inputs.dtypes.to_dict()
+        self._plain_dates = [
+            name for name in inputs.columns if pd.api.types.infer_dtype(inputs[name]) == "date"
+        ]
         schema = tuple(Column.infer(inputs[name]) for name in inputs.columns)
         self._levels = {
             column.name: standardize(inputs[column.name])
@@ -91,6 +94,8 @@ class FunctionModel(Model):
             if isinstance(dtype, pd.CategoricalDtype):
                 return series.cat.set_categories(dtype.categories)
             return series.astype(dtype)
+        if column.name in self._plain_dates:
+            return decoded.date
         if pd.api.types.is_integer_dtype(dtype) and np.all(values == np.round(values)):
             return values.astype(np.int64) if np.all(np.abs(values) < 2**63) else values
         return decoded

@@ -71,7 +71,8 @@ class _NotebookBar:
         self._handle: Any = None
 
     def _bundle(self) -> dict[str, str]:
-        return {"text/html": f'{self._title} <progress value="{self._done:.3f}"></progress>'}
+        bar = f'<progress value="{self._done:.3f}"></progress>'
+        return {"text/html": f"{self._title} {bar} {self._done:.0%}"}
 
     def open(self) -> None:
         display = sys.modules["IPython.display"].display

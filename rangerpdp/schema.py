@@ -62,7 +62,7 @@ class Column:
     #: The model re-sorted the levels, so their own order has to come from the data.
     resorted: bool = False
     #: Set where the model records only "not a factor". The data then decide the kind, and
-    #: timestamps take this unit ("any": whichever they look like).
+    #: timestamps take this unit ("any": the data have to say which).
     open_as: Literal["date", "datetime", "any"] | None = None
     #: Such a column may also be a factor, because the model matches its values by label.
     takes_labels: bool = False
@@ -124,6 +124,16 @@ class Column:
                 f"them in their training order: levels={{{self.name!r}: [...]}} in load_model "
                 "or from_r. If it was numeric, convert it with pandas.to_numeric."
             )
+        if (
+            self.open_as == "any"
+            and found.kind == "date"
+            and series.dtype.name.startswith("datetime")
+        ):
+            raise InputError(
+                f"The model does not record whether {self.name!r} was a Date or a POSIXct, which "
+                "R counts in days and in seconds. Pass it as .dt.date for a Date, or with "
+                ".dt.tz_localize(zone) for a POSIXct."
+            )
         kind = self.open_as if found.kind in _MICROSECONDS and self.open_as != "any" else found.kind
         return replace(self, kind=kind, timezone=found.timezone, open_as=None)
 
@@ -181,8 +191,6 @@ class Column:
                 if any(isinstance(value, numbers.Real) for value in given):
                     raise TypeError
                 stamps = pd.Series([pd.Timestamp(value) for value in given])
-                if self.timezone and stamps.dt.tz is None:
-                    stamps = stamps.dt.tz_localize(self.timezone)
                 encoded = self._elapsed(stamps)
             else:
                 encoded = np.array([float(value) for value in given])
@@ -240,11 +248,19 @@ class Column:
         return recoded
 
     def _elapsed(self, series: pd.Series) -> Floats:
-        if (series.dt.tz is None) != (self.timezone is None):
-            trained = f"in time zone {self.timezone}" if self.timezone else "without a time zone"
+        if series.dt.tz is not None and self.timezone is None:
             raise InputError(
-                f"Column {self.name!r} was {trained} in training. Make it so with .dt.tz_localize."
+                f"Column {self.name!r} had no time zone in training. "
+                "Drop it with .dt.tz_localize(None)."
             )
+        if self.timezone and series.dt.tz is None:  # clock times in the training zone
+            local = series.dt.tz_localize(self.timezone, ambiguous="NaT", nonexistent="NaT")
+            if local.count() < series.count():
+                raise InputError(
+                    f"Column {self.name!r} has clock times that are ambiguous or skipped in "
+                    f"{self.timezone}. Give them their zone with .dt.tz_localize."
+                )
+            series = local
         if self.timezone:
             series = series.dt.tz_convert(None)
         stamps = series.to_numpy(dtype="M8[us]")

@@ -44,7 +44,8 @@ def test_the_mean_is_exact_when_the_grid_comes_from_a_sample(client, rows, boost
         boost, "b", data=data, by="kind", grid=found.data["b"].unique()
     )
     pd.testing.assert_frame_equal(found.data, expected.data, rtol=0, atol=1e-10)
-    assert found.plot().labels.caption.startswith("Mean over all 120 rows. Grid, ticks and counts")
+    assert found.origin.rows == "all 120 rows"
+    assert "Grid, ticks and counts: from a sample" in found.plot().labels.caption
 
 
 def test_options_that_need_rows_in_memory_are_refused(rows, boost):

@@ -57,13 +57,7 @@ def test_numeric_groups_are_quantiles_and_missing_is_a_group():
     data = pd.DataFrame({"x": 0.0, "z": [*range(1, 9), np.nan]})
     result = rp.partial_dependence(rp.from_function(lambda d: d.z.fillna(-1), data), "x", by="z")
     close(result, [1.5, 3.5, 5.5, 7.5, -1])
-    assert list(result.data["group"]) == [
-        "≤ 2.75",
-        "2.75 to 4.5",
-        "4.5 to 6.25",
-        "> 6.25",
-        "(missing)",
-    ]
+    assert list(result.data["group"]) == ["≤ 2", "3 to 4", "5 to 6", "> 6", "(missing)"]
 
 
 def test_samples_are_seeded_and_rows_keep_their_positions(rows, forest):

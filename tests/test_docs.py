@@ -59,7 +59,8 @@ def test_the_labs_curves_are_plot_gbms():
     from helpers import close, frame, r
 
     r("""b <- MASS::Boston[names(MASS::Boston) != 'black']; set.seed(1); train <- sample(506, 253)
-        set.seed(1); m <- gbm(medv ~ ., 'gaussian', b[train, ], n.trees = 5000, interaction.depth = 4)""")
+        set.seed(1)
+        m <- gbm(medv ~ ., 'gaussian', b[train, ], n.trees = 5000, interaction.depth = 4)""")
     train = rp.r_data("Boston", "MASS").drop(columns="black").iloc[rp.r_sample(506, 253, seed=1)]
     boost = rp.fit_gbm("medv", train, n_trees=5000, interaction_depth=4, seed=1)
     for name in ("rm", "lstat"):

@@ -59,6 +59,31 @@ def test_many_long_levels_keep_their_own_values():
     assert [ax.get_xticklabels()[0].get_rotation() for ax in panels] == [90, 0]
 
 
+def test_an_added_scale_cannot_part_marks_from_their_labels(forest):
+    result, order = pd_(forest, "f", support=True), ["top", "low", "high", "mid"]
+    axes = (result.plot() + p9.scale_x_discrete(limits=order)).draw().axes[0]
+    points = sorted(map(tuple, axes.collections[-1].get_offsets()))
+    close([y for _, y in points], result.data.set_index("f")["estimate"][order])
+    wide = rp.fit_gbm("y ~ a + e", forest.data)
+    logged = (rp.main_effects(wide, ["a", "e"]).plot() + p9.scale_x_log10()).draw().axes[0]
+    assert "10" in [tick.get_text() for tick in logged.get_xticklabels()]
+    with pytest.raises(rp.InputError, match="'f' is not numeric"):
+        (rp.main_effects(forest, ["a", "f"]).plot() + p9.scale_x_log10()).draw()
+
+
+def test_each_groups_panel_has_its_own_ticks():
+    data = pd.DataFrame({"x": np.arange(200.0), "half": np.repeat(["low", "up"], 100)})
+    plot = pd_(rp.from_function(lambda d: d.x, data), "x", by="half").plot(facet="group")
+    (ticks,) = [layer._data for layer in plot.layers if isinstance(layer.geom, p9.geom_rug)]
+    assert list(ticks.groupby("_panel", observed=True)["_x"].max() < 100) == [True, False]
+
+
+def test_whole_numbers_fill_the_histogram_evenly():
+    data = pd.DataFrame({"x": np.arange(400) % 40, "y": 1.0})
+    plot = pd_(rp.from_function(lambda d: d.x, data, target="y"), "x", observed=True).plot()
+    assert plot.layers[0]._data["_high"].nunique() == 1
+
+
 def test_ice_draws_200_lines_under_the_mean_of_all(rows, forest):
     curves = rp.ice(forest, "a", data=pd.concat([rows] * 3), center=True, grid_size=5)
     plot = curves.plot(color="b", band=0.5)
@@ -103,7 +128,7 @@ FIGURES = {
     "three features": (lambda m: pd_(m["forest"], ["a", "b", "o"], grid_size=5).plot(), "o: m"),
     "groups of surfaces": (
         lambda m: pd_(m["boost"], ["a", "b"], grid_size=6, by="two").plot(kind="contour"),
-        "two: No",
+        "two: No (n=60)",
     ),
     "surface support": (
         lambda m: pd_(m["boost"], ["a", "b"], grid_size=6, support=True).plot(),

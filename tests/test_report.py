@@ -76,6 +76,6 @@ def test_sentences_follow_the_numbers():
     assert sentences == [
         "As x goes from 0 to 10, the mean predicted y rises by 4.0, from 0.0 to 4.0. "
         "Most of that change lies between 6 and 7.",
-        "From 0 to 7, the middle 80% of rows change by −10.0 to +10.0; 30% move against the mean, "
+        "From 0 to 10, the middle 80% of rows change by −10.0 to +10.0; 30% move against the mean, "
         "so the mean hides opposite effects.",
     ]

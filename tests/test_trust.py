@@ -59,6 +59,15 @@ def test_bootstrap_is_seeded_whatever_the_workers(classifier):
     curves = serial.refits["estimate"].to_numpy().reshape(6, 4)
     close(serial.data["lower"], np.quantile(curves, 0.025, axis=0))
     assert (serial.data["upper"] > serial.data["lower"]).all()
+    centred = serial.centered()
+    close(
+        centred.refits.groupby(["refit", "group"], observed=True).estimate.diff().dropna(),
+        np.diff(curves)[:, ::2],
+    )
+    close(
+        centred.data["upper"],
+        np.quantile(centred.refits["estimate"].to_numpy().reshape(6, 4), 0.975, axis=0),
+    )
     other = rp.partial_dependence(classifier, "a", threads=1, seed=2, **options)
     assert (other.data["lower"] != serial.data["lower"]).any()
 

@@ -66,15 +66,15 @@ class RModel(Model):
         found = self.ask("model_versions", self.notes.package)
         return {name: one(version) for name, version in found.items()}
 
-    def refit_columns(self) -> tuple[str, ...]:
-        """The columns beside the features that a refit reads."""
-        return self.notes.response.columns if self.notes.response else ()
+    def useful_columns(self, *, refit: bool) -> tuple[str, ...]:
+        """The columns beside the features that the model, or a refit, would read."""
+        return self.notes.response.columns if self.notes.response and refit else ()
 
     def observed(self, frame: pd.DataFrame) -> Floats:
         response = self.notes.response
         if response is None:
             raise ModelError(
-                "The model does not record which column it predicts. "
+                "The model does not record exactly what it predicts. "
                 "Name it with target= in load_model or from_r."
             )
         inputs = pd.concat([column_of(frame, name, "target") for name in response.columns], axis=1)

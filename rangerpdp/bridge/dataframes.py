@@ -115,5 +115,6 @@ def r_data(name: str, package: str = "datasets") -> pd.DataFrame:
     """
     found = call("data_set", name, package)
     if "choices" in found:
-        raise InputError(unknown(f"data set in the R package {package}:", name, found["choices"]))
+        problem = unknown(f"data set in the R package {package}:", name, found["choices"])
+        raise InputError(f"{problem} If another package has it, name that with package=.")
     return frame_from_r(found)

@@ -16,10 +16,15 @@ from rangerpdp.bridge.session import call
 from rangerpdp.errors import ArgumentError, InputError, listing, one_of, unknown, whole_number
 from rangerpdp.frames import as_frame, read_weights
 from rangerpdp.model import Model
+from rangerpdp.schema import Column, label_of
 
 _SET_BY_US = {"formula", "data", "x", "y", "dependent.variable.name", "status.variable.name", "..."}
 #: Counts that R would take as they come, and that can crash its compiled code at zero.
 _COUNTS = ("num.trees", "n.trees", "interaction.depth", "n.minobsinnode")
+_IMPORTANCE = ("none", "impurity", "impurity_corrected", "impurity_unbiased", "permutation")
+_WEIGHTS = ("case_weights", "case.weights")
+_BY_FEATURE = ("var.monotone", "split.select.weights", "regularization.factor")
+_BY_CLASS = ("class.weights", "sample.fraction", "min.node.size", "min.bucket")
 #: In-bag counts take four bytes for each row and tree.
 _MAX_INBAG = 100_000_000
 
@@ -60,6 +65,7 @@ def fit_ranger(
             raise ArgumentError("Pass either weights or case_weights; they are the same thing.")
         weights = arguments.get("case_weights", arguments.get("case.weights"))
         del args["case.weights"]
+    one_of("importance", args.get("importance", "none"), _IMPORTANCE)
     if args.get("write.forest") is False:
         raise InputError("write_forest=False leaves no trees to explain. Leave it out.")
     small = len(frame) * args.get("num.trees", 500) <= _MAX_INBAG
@@ -129,8 +135,14 @@ def _r_arguments(package: str, arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _plain(name: str, value: Any) -> Any:
     """A value made of numbers, text, lists and dicts alone, as can be saved with the model."""
+    if (
+        isinstance(value, pd.Series)
+        and not isinstance(value.index, pd.RangeIndex)
+        and name not in _WEIGHTS
+    ):
+        value = value.to_dict()
     if isinstance(value, Mapping):
-        return {str(key): _plain(name, item) for key, item in value.items()}
+        return {label_of(key): _plain(name, item) for key, item in value.items()}
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | int | float):
@@ -138,6 +150,24 @@ def _plain(name: str, value: Any) -> Any:
     if not np.iterable(value):
         raise ArgumentError(f"{name} must be numbers or text, not {type(value).__name__}.")
     return [_plain(name, item) for item in value]
+
+
+def _in_order(
+    name: str, named: dict[str, Any], features: tuple[str, ...], target: pd.Series | None
+) -> list[Any]:
+    """Values given by feature or by class, in the order in which R takes them by position."""
+    keys: tuple[str, ...] = features if name in _BY_FEATURE else ()
+    if name in _BY_CLASS and target is not None:
+        keys = Column.infer(target.astype("category"), keep_unused=True).levels
+    shown = name.replace(".", "_")
+    if not keys:
+        raise InputError(f"{shown} cannot be matched by name in this model. Pass a list.")
+    for key in named:
+        if key not in keys:
+            raise InputError(unknown(f"name in {shown}:", key, keys))
+    if (absent := [key for key in keys if key not in named]) and name != "var.monotone":
+        raise InputError(f"{shown} lacks a value for {listing(absent)}.")
+    return [named.get(key, 0) for key in keys]
 
 
 def _read_formula(
@@ -161,4 +191,8 @@ def _read_formula(
     assert response is not None
     parts = (tuple(found[key]) for key in ("terms", "offsets", "features", "offset_columns"))
     terms, offsets, features, offset_columns = parts
+    for name, value in args.items():
+        if isinstance(value, dict) and name != "distribution":
+            plain = not found["transformed"] and len(terms) == len(features)
+            args[name] = _in_order(name, value, features if plain else (), frame.get(response.name))
     return response, Recipe(terms, offsets, features, offset_columns, args, weights), found

@@ -140,8 +140,9 @@ class GbmModel(TreeModel):
             cover=nodes["cover"],
         )
 
-    def refit_columns(self) -> tuple[str, ...]:
-        return (*super().refit_columns(), *self.ask("gbm_settings").get("offset_columns", ()))
+    def useful_columns(self, *, refit: bool) -> tuple[str, ...]:
+        offsets = self.ask("gbm_settings").get("offset_columns", ()) if refit else ()
+        return (*super().useful_columns(refit=refit), *offsets)
 
     def offset(self, frame: pd.DataFrame) -> Floats:
         found = call("gbm_settings", self.fit)

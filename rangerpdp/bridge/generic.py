@@ -23,7 +23,6 @@ _TYPES: dict[str, dict[str, Any]] = {
     "integer": {},
     "logical": {"kind": "logical"},
     "Date": {"kind": "date"},
-    "POSIXct": {"open_as": "datetime"},
 }
 
 
@@ -45,6 +44,7 @@ class GenericModel(RModel):
         #: The factors whose training levels are known.
         self.coding = {column.name: column.levels for column in schema if column.levels}
         self._checked = False
+        self._cutoff = found["cutoff"]
         self._binomial = found["classes"] is not None
 
         if data is None:
@@ -74,7 +74,10 @@ class GenericModel(RModel):
         if self.target.classes is None:
             return values
         table = pd.DataFrame(values, columns=found["classes"])
-        return table.reindex(columns=self.target.classes.levels, fill_value=0.0).to_numpy()
+        shares = table.reindex(columns=self.target.classes.levels, fill_value=0.0).to_numpy()
+        # randomForest assigns the class with the most votes for its cutoff.
+        weighs = output.scale == "label" and self._cutoff is not None
+        return np.asarray(shares / self._cutoff if weighs else shares)
 
     def encode(self, frame: pd.DataFrame) -> Rows:
         rows = super().encode(frame)
@@ -128,6 +131,9 @@ def _column(found: dict[str, Any], notes: Notes) -> Column:
         return Column(name, "factor", tuple(found["levels"]), ordered=kind == "ordered")
     if name in notes.columns:
         return replace(notes.columns[name], ordered=kind == "ordered")
+    if kind == "POSIXct":
+        zone = one(found["timezone"])
+        return Column(name, "datetime", timezone=zone) if zone else Column(name, open_as="datetime")
     return Column(name, **_TYPES.get(kind, {"open_as": "any", "takes_labels": True}))
 
 
@@ -137,7 +143,8 @@ def _target(found: dict[str, Any], first: dict[str, Any], notes: Notes) -> Targe
     if found["classes"]:
         return Target(name, "probability", class_column(name, found["classes"]), own_link=link)
     if values.shape[1] == 1:
-        return Target(name, own_link=link)
+        quantity = f"output of predict() for {name}" if one(found["indirect"]) else None
+        return Target(name, quantity=quantity, own_link=link)
     if not first["classes"] or not np.allclose(
         values[~np.isnan(values).any(axis=1)].sum(axis=1), 1
     ):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.bridge.base import class_column, unrecorded_column
-from rangerpdp.bridge.dataframes import rows_to_r
+from rangerpdp.bridge.dataframes import frame_to_r, rows_to_r
 from rangerpdp.bridge.notes import Notes, Recipe, Response
 from rangerpdp.bridge.ranger_trees import doubtful_levels, export, split_values
 from rangerpdp.bridge.refitting import TreeModel
@@ -48,7 +48,11 @@ class RangerModel(TreeModel):
             stored |= stated
             fit = call("ranger_with_levels", fit, list(stored.values()))
         self.coding = {name: levels for name, levels in stored.items() if levels}
-        notes = replace(notes, response=notes.response or _response(found, data))
+        self._named = Response.from_r(found["response"])
+        if not notes.response and (
+            not one(found["formula_hidden"]) or _confirmed(fit, self._named, data)
+        ):
+            notes = replace(notes, response=self._named)
         schema = self._schema(fit, found, notes, data)
         kind, scores = _KINDS[one(found["type"])]
         target = _target(found, notes, scores)
@@ -119,6 +123,10 @@ class RangerModel(TreeModel):
         settled = data is not None and len(data) == self.n_rows
         doubtful = levels if settled else doubtful_levels(coding, splits, by_set)
         return Column(name, "factor", levels, doubtful=doubtful, resorted=resorted)
+
+    def useful_columns(self, *, refit: bool) -> tuple[str, ...]:
+        unconfirmed = self._named.columns if self._named and not self.notes.response else ()
+        return (*super().useful_columns(refit=refit), *unconfirmed)
 
     def _steps(self, output: Output) -> Ints | None:
         if output.kind != "time":
@@ -231,21 +239,22 @@ def _stated_levels(stored: dict[str, Any], notes: Notes) -> dict[str, list[str]]
     return {name: levels for name, levels in stated.items() if name in stored and not stored[name]}
 
 
-def _response(found: dict[str, Any], data: Any) -> Response | None:
-    """The response, unless the formula is out of sight and may have transformed it."""
-    response = Response.from_r(found["response"])
-    mean = one(found["mean_prediction"])
-    if response and one(found["formula_hidden"]) and data is not None and mean is not None:
-        values = pd.to_numeric(data.get(response.name, pd.Series()), errors="coerce").dropna()
-        if len(values) == one(found["rows"]) and abs(mean - values.mean()) > values.std() / 2:
-            return None
-    return response
+def _confirmed(fit: RObject, response: Response | None, data: Any) -> bool:
+    """Whether the data show that the response is the plain column that ranger names.
+
+    If the formula was in a variable, ranger names `y` for `log(y)` too.
+    """
+    if response is None or data is None or not set(response.columns) <= set(data.columns):
+        return False
+    return bool(
+        one(call("ranger_confirms", fit, response.source, frame_to_r(data[list(response.columns)])))
+    )
 
 
 def _target(found: dict[str, Any], notes: Notes, scores: Scores) -> Target:
     name = notes.response.name if notes.response else "response"
     if scores == "cumhaz":  # the name stands for the time, as in "at time = 365"
-        name = notes.response.columns[0] if notes.response else "time"
+        name = one(call("time_name", notes.response.source)) if notes.response else "time"
     trees = int(one(found["trees"]))
     target = Target(
         name, scores, has_quantiles=one(found["quantiles"]), max_trees=trees, default_trees=trees

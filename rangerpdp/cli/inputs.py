@@ -74,8 +74,8 @@ def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> Model:
         bare = None  # it cannot list its predictors without seeing data
     if isinstance(bare, RModel):
         known |= {column.name: column for column in bare.schema}
-        if arguments["bootstrap"]:
-            known |= {name: None for name in bare.refit_columns() if name not in known}
+        extra = bare.useful_columns(refit=bool(arguments["bootstrap"]))
+        known |= {name: None for name in extra if name not in known}
     frame = read_table(Path(arguments["data"]), reading, known=known, others=bare is None)
     return load_model(arguments["model"], frame, levels=levels)
 

@@ -45,10 +45,6 @@ class Bootstrap:
             )
         return cls(study.model.refit(study.output.n_trees), count, level)
 
-    def band(self, curves: Floats) -> Floats:
-        """The lower and upper percentiles of the refitted curves."""
-        return np.quantile(curves, [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
-
 
 @dataclass(frozen=True)
 class Refits:
@@ -72,7 +68,9 @@ class Refits:
                 f" {self.n_repaired:,} resamples lost a level or class and got a row of it back."
             )
         table = tidy(effect.plotted, effect.origin.output, blocks, estimate=flat)
-        return replace(effect, refits=table, n_repaired=self.n_repaired, band=band)
+        return replace(
+            effect, refits=table, n_repaired=self.n_repaired, level=plan.level, band=band
+        )
 
 
 @dataclass(frozen=True)

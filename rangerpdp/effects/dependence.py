@@ -22,7 +22,7 @@ from rangerpdp.frames import Floats, is_dask
 from rangerpdp.grid import Axis, require_room, shape_of
 from rangerpdp.model import Model
 from rangerpdp.progress import part, progress_bar
-from rangerpdp.results.effect import Effect
+from rangerpdp.results.effect import Effect, central
 from rangerpdp.results.main_effects import MainEffects
 from rangerpdp.results.table import features_of, tidy
 from rangerpdp.trees import NoTreesError
@@ -203,7 +203,7 @@ def _compute(
         blocks: dict[str, Any] = {"group": groups.column()} if groups else {}
         values = {"estimate": means[k]}
         if plan and refits:
-            values["lower"], values["upper"] = plan.band(refits.curves[k])
+            values["lower"], values["upper"] = central(refits.curves[k], plan.level)
         if (shares_plausible := supports[k]) is not None:
             values["support"] = np.broadcast_to(shares_plausible[..., None], means[k].shape)
         effect = Effect(

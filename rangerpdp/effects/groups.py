@@ -48,6 +48,12 @@ class Grouping:
         cuts = np.unique(np.minimum(cuts, distinct[-2]))
         ends = _names(column, cuts)
         inner = [f"{low} to {high}" for low, high in pairwise(ends)]
+        if column.kind == "numeric" and np.all(distinct == np.round(distinct)):
+            cuts = np.unique(np.floor(cuts))
+            ends = [f"{cut:.0f}" for cut in cuts]
+            inner = [
+                f"{b:.0f}" if a + 1 == b else f"{a + 1:.0f} to {b:.0f}" for a, b in pairwise(cuts)
+            ]
         return cls(column, (f"≤ {ends[0]}", *inner, f"> {ends[-1]}"), cuts)
 
     def assign(self, series: pd.Series) -> Ints:

@@ -34,6 +34,11 @@ from rangerpdp.schema import Rows
 from rangerpdp.trees import NoTreesError
 
 F = TypeVar("F", bound=Callable[..., Any])
+#: Options of other tools that are something else here.
+_ELSEWHERE = {
+    "ice": " For ICE curves, call rangerpdp.ice.",
+    "center": " To centre a curve, call .centered() on the result.",
+}
 
 
 class Options(TypedDict, total=False):
@@ -106,7 +111,8 @@ def takes_options(*refused: str) -> Callable[[F], F]:
                 if name in refused and value is not None:
                     raise ArgumentError(f"{name}= has no meaning for {function.__name__}.")
                 if name not in names and name not in refused:
-                    raise ArgumentError(unknown(f"argument of {function.__name__}:", name, names))
+                    problem = unknown(f"argument of {function.__name__}:", name, names)
+                    raise ArgumentError(problem + _ELSEWHERE.get(name, ""))
             return function(*args, **kwargs)
 
         checked.__signature__ = signature.replace(parameters=own + common)  # type: ignore[attr-defined]
@@ -191,6 +197,10 @@ class Study:
         if study.weights is not None:
             require_some_weight(study.weights.sum())
             study.described += f", weighted by {given}" if isinstance(given, str) else ", weighted"
+        if output.kind == "time" and max(output.labels) > (last := model.target.times[-1]):
+            study.notes.append(
+                f"The forest knows nothing past time {last:g}, and stays flat there."
+            )
         if output.transform in ("log_odds", "centred_log"):
             study.notes.append(f"Shares below {FLOOR:g} count as {FLOOR:g}.")
         return study

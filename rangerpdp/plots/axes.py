@@ -10,6 +10,7 @@ import plotnine as p9
 from matplotlib import dates
 from mizani.breaks import breaks_extended
 
+from rangerpdp.errors import InputError
 from rangerpdp.frames import Floats
 from rangerpdp.plots.content import Feature
 from rangerpdp.plots.theme import plain
@@ -26,6 +27,13 @@ def number_labels(values: Any) -> list[str]:
         return short
     decimals = max((len(label.partition(".")[2]) for label in short), default=0)
     return [format(value + 0.0, f"{grouping}.{decimals}f") for value in values]
+
+
+def has_few_values(feature: Feature) -> bool:
+    """Whether a numeric feature is plotted at its only few values, as a 0/1 column is."""
+    if feature.discrete or len(feature.axis) > 5:
+        return False
+    return bool(np.isin(feature.values[np.isfinite(feature.values)], feature.axis.values).all())
 
 
 def level_counts(feature: Feature) -> list[int]:
@@ -85,8 +93,11 @@ def feature_scale(feature: Feature, aesthetic: str, *, characters: int, **option
         breaks, limits = list(range(1, count + 1, every)), (0.55, count + 0.45)
         return scale(breaks=breaks, labels=labels[::every], limits=limits, **options)
     if feature.axis.column.kind == "numeric":
+        even = breaks_extended(n=6 if characters > 50 else 5)
         return scale(
-            breaks=breaks_extended(n=6 if characters > 50 else 5), labels=number_labels, **options
+            breaks=sorted(feature.axis.values) if has_few_values(feature) else even,
+            labels=number_labels,
+            **options,
         )
     ticks, labels = date_ticks(feature, max(4, characters // 8))
     return scale(breaks=list(ticks), labels=labels, **options)
@@ -105,8 +116,18 @@ class facet_features(p9.facet_wrap):  # noqa: N801
     def init_scales(self, layout: pd.DataFrame, x_scale: Any = None, y_scale: Any = None) -> Any:
         scales = super().init_scales(layout, x_scale, y_scale)
         self.panel_features = [self.features[label] for label in layout["_panel"]]
-        if x_scale is not None:
-            for number, feature in zip(layout["SCALE_X"], self.panel_features, strict=True):
+        if x_scale is None:
+            return scales
+        transformed = type(x_scale._trans).__name__ != "identity_trans"
+        added = transformed or x_scale.limits is not None or x_scale.breaks is not True
+        for number, feature in zip(layout["SCALE_X"], self.panel_features, strict=True):
+            numeric = feature.axis.column.kind == "numeric"
+            if transformed and not numeric:
+                raise InputError(
+                    f"The added x scale transforms every panel, and {feature.name!r} is not "
+                    "numeric. Plot the numeric features apart."
+                )
+            if not (added and numeric):  # a scale that the user added serves the numeric panels
                 scales.x[number - 1] = feature_scale(feature, "x", characters=self.characters)
         return scales
 

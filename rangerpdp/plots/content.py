@@ -75,6 +75,8 @@ class Curve:
     #: Thin lines, told apart by `row`, and coloured by `_tint` if that column is there.
     lines: pd.DataFrame | None = None
     observed: pd.DataFrame | None = None
+    #: The group of each reference row.
+    groups: pd.Categorical | None = None
 
 
 @dataclass(frozen=True)

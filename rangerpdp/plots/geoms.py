@@ -1,4 +1,4 @@
-"""Two geoms that plotnine lacks."""
+"""Two geoms and a position that plotnine lacks."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import pandas as pd
 import plotnine as p9
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
+from plotnine.positions.position import position
 
 
 class geom_floor(p9.geom_rect):  # noqa: N801
@@ -41,3 +42,15 @@ class geom_strands(p9.geom_line):  # noqa: N801
             zorder=self.params["zorder"],
         )
         ax.add_collection(lines)
+
+
+class position_offset(position):  # noqa: N801
+    """Moves each mark along x by its own `x_by`, `xmin_by` and `xmax_by`."""
+
+    def __init__(self) -> None:
+        self.params = {}
+
+    @classmethod
+    def compute_layer(cls, data: pd.DataFrame, params: Any, layout: Any) -> pd.DataFrame:
+        keys = data.columns.intersection(["x", "xmin", "xmax"])
+        return data.assign(**{key: data[key] + data[f"{key}_by"] for key in keys})

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from rangerpdp.frames import Floats
 from rangerpdp.plots.arrange import panel_labels
-from rangerpdp.plots.axes import cell_edges
+from rangerpdp.plots.axes import cell_edges, has_few_values
 from rangerpdp.plots.content import FULL_SUPPORT, Curve, Feature, Split
 
 #: The share of a panel's height that the support strip and the histogram take.
@@ -33,14 +34,13 @@ def tables(
         ).sort_values("_x", kind="stable")
 
     mean = placed(curve.table).assign(
-        _ordered=feature.axis.column.ordered and len(feature.axis) > 1
+        _ordered=feature.axis.column.ordered and len(feature.axis) > 1, _few=has_few_values(feature)
     )
     if "support" in mean:
         mean["support"] = mean["support"].fillna(1)  # a compared result that has none
         least = 0.15 if curve.lines is None else 0.4  # it has to stand out from thin lines
         mean["_fade"] = least + (1 - least) * np.minimum(mean["support"] / FULL_SUPPORT, 1)
     found = {"mean": mean}
-    panel_names = pd.DataFrame({"_panel": mean["_panel"].unique()})
     if curve.lines is not None:
         found["lines"] = _stairs(placed(curve.lines), feature, "row")
     if "lower" in mean and not feature.discrete:
@@ -51,16 +51,28 @@ def tables(
             found["faded"] = _segments(_stairs(mean, feature))
     if curve.observed is not None:
         found["observed"] = _within(placed(curve.observed), feature)
-    if not feature.discrete and (known := feature.values[np.isfinite(feature.values)]).size:
-        floor = STRIP if "support" in mean else 0.0
-        if curve.observed is not None:
-            found["histogram"] = _histogram(feature, floor).merge(panel_names, how="cross")
-        else:
-            deciles = np.unique(np.quantile(known, np.arange(1, 10) / 10))
-            found["ticks"] = _within(pd.DataFrame({"_x": deciles}), feature).merge(
-                panel_names, how="cross"
+    if not feature.discrete and np.isfinite(feature.values).any():
+        floor, below = STRIP if "support" in mean else 0.0, []
+        grouped = curve.groups is not None and any(split.key == "group" for split in panels)
+        for name, panel in mean.groupby("_panel", observed=True):
+            # A group's panel shows where that group's own rows lie.
+            own = (
+                feature.values[curve.groups == panel["group"].iloc[0]]
+                if grouped
+                else feature.values
             )
+            known = own[np.isfinite(own)]
+            marks = (
+                _ticks(feature, known) if curve.observed is None else _bars(feature, known, floor)
+            )
+            below.append(marks.assign(_panel=name))
+        found["ticks" if curve.observed is None else "histogram"] = pd.concat(below)
     return found
+
+
+def _ticks(feature: Feature, known: Floats) -> pd.DataFrame:
+    deciles = np.quantile(known, np.arange(1, 10) / 10) if len(known) else known
+    return _within(pd.DataFrame({"_x": np.unique(deciles)}), feature)
 
 
 def _within(table: pd.DataFrame, feature: Feature) -> pd.DataFrame:
@@ -105,9 +117,12 @@ def _strip(mean: pd.DataFrame, feature: Feature, color: Split | None) -> pd.Data
     )
 
 
-def _histogram(feature: Feature, floor: float) -> pd.DataFrame:
-    grid = feature.axis.values
-    known = feature.values[np.isfinite(feature.values)]
-    counts, edges = np.histogram(known, bins=30, range=(grid.min(), grid.max()))
-    high = floor + HISTOGRAM * counts / max(int(counts.max()), 1)
-    return pd.DataFrame({"_from": edges[:-1], "_to": edges[1:], "_low": floor, "_high": high})
+def _bars(feature: Feature, known: Floats, floor: float) -> pd.DataFrame:
+    low, high = feature.axis.values.min(), feature.axis.values.max()
+    edges = np.linspace(low, max(high, low + 1e-9), 31)
+    if np.all(known == np.round(known)):  # each bar has to hold equally many whole numbers
+        width = np.ceil((high - low + 1) / 30)
+        edges = np.arange(np.ceil(low) - 0.5, high + width, width)
+    counts = np.histogram(known, edges)[0]
+    top = floor + HISTOGRAM * counts / max(int(counts.max(initial=0)), 1)
+    return pd.DataFrame({"_from": edges[:-1], "_to": edges[1:], "_low": floor, "_high": top})

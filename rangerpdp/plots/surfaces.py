@@ -70,7 +70,8 @@ def draw_surface(
     if kind == "heatmap":
         plot += p9.geom_rect(aes(**box, fill="estimate"))
         shades = ["#303030", "#F0F0F0"] if style.book else None
-        legend: dict[str, Any] = {"name": title, "labels": number_labels, "oob": squish}
+        legend: dict[str, Any] = {"labels": number_labels, "oob": squish}
+        plot += p9.labs(fill=title)
         legend["limits"] = (near.min(), near.max())
         plot += (
             p9.scale_fill_gradientn(shades, **legend) if shades else p9.scale_fill_cmap(**legend)
@@ -97,6 +98,8 @@ def draw_surface(
         if tiles["_far"].any():
             plot += p9.geom_rect(box, tiles[tiles["_far"]], fill="white", alpha=_FADE)
         fading = "Faded: far from any data." if tiles["_far"].any() else ""
+    if kind == "heatmap" and np.ptp(near) < 0.95 * np.ptp(tiles["estimate"]):
+        fading += " Colours span the cells near data; others go beyond."
     for aesthetic, feature in (("x", x), ("y", y)):
         plot += feature_scale(feature, aesthetic, characters=60 // columns, expand=(0, 0))
     if len(cells) > 1:

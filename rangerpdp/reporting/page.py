@@ -14,7 +14,7 @@ from typing import Any, Unpack
 
 from rangerpdp import __version__
 from rangerpdp.effects.study import Options, require_model, takes_options
-from rangerpdp.errors import whole_number
+from rangerpdp.errors import InputError, whole_number
 from rangerpdp.files import PathLike, destination, whole_file
 from rangerpdp.model import Model
 from rangerpdp.progress import Tick, part, progress_bar
@@ -65,6 +65,8 @@ def report(
 
     require_model(model)
     target = destination(path)
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is an HTML file, so {target.name} must end in .html.")
     top, pairs = whole_number("top", top), whole_number("pairs", pairs, least=0)
     with progress_bar("Report", options.get("progress")) as tick:
         found = gather(model, options, top, pairs, bootstrap, tick)

@@ -37,7 +37,8 @@ def describe(effect: Effect, ice: Ice) -> list[str]:
             _support(axis, points, effect.data["support"].to_numpy()[: len(axis)][order])
         )
     if len(axis) > 1:
-        ends = (0, len(axis) - 1) if flat else sorted((int(mean.argmin()), int(mean.argmax())))
+        # The same two points as the first sentence compares.
+        ends = (0, -1) if flat or _is_steady(axis, mean) else (mean.argmin(), mean.argmax())
         sentences.append(_rows(axis, points[list(ends)], rows[:, ends[1]] - rows[:, ends[0]], ice))
     return sentences
 
@@ -48,12 +49,17 @@ def _number(value: float, span: float, sign: str = "") -> str:
     return f"{round(value, decimals) + 0.0:{sign},.{decimals}f}".replace("-", "−")
 
 
+def _is_steady(axis: Axis, mean: Floats) -> bool:
+    """Whether the change from end to end tells most of the story."""
+    return not axis.column.discrete and bool(abs(mean[-1] - mean[0]) >= 0.8 * np.ptp(mean))
+
+
 def _change(axis: Axis, points: Floats, mean: Floats, quantity: str, flat: bool) -> str:
     name, show, span = axis.column.name, axis.column.show, float(np.ptp(mean))
     if flat:
         return f"At every value of {name}, {quantity} is {mean[0]:.3g}."
     net = mean[-1] - mean[0]
-    if axis.column.discrete or abs(net) < 0.8 * span:
+    if not _is_steady(axis, mean):
         low, high = mean.argmin(), mean.argmax()
         return (
             f"T{quantity[1:]} is lowest at {name} = {show(points[low])} "

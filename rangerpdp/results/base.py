@@ -83,11 +83,17 @@ class Result(ABC):
         """Two lines: what the result is, and how it was computed."""
         facts = [self.origin.rows, f"scale {self.scale}", f"engine {self.engine}"]
         facts += [f"{self.n_trees:,} trees"] if self.n_trees else []
-        facts += [f"seed {self.seed}"] if self.seed is not None else []
+        seeded = self.seed is not None and f"(seed {self.seed})" not in self.origin.rows
+        facts += [f"seed {self.seed}"] if seeded else []
         return f"{self.title}\n{', '.join(facts)}"
 
     def __repr__(self) -> str:
-        return f"{self.summary()}\n{self.data.to_string(max_rows=6, index=False)}"
+        notes = "".join(f"{note}\n" for note in self.origin.notes if note)
+        return f"{self.summary()}\n{notes}{self.data.to_string(max_rows=6, index=False)}"
+
+    def __add__(self, addition: Any) -> Any:
+        """A notebook shows a result as its plot, so adding to it adds to that plot."""
+        return self.plot() + addition
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         return self.plot()._repr_mimebundle_(include, exclude)

@@ -193,7 +193,9 @@ def _origin(results: Mapping[str, Result], first: Result) -> Origin:
 
 def _main_effects(results: dict[str, MainEffects]) -> MainEffects:
     _require_same(
-        "their features", "Pass the same features.", {n: sorted(r) for n, r in results.items()}
+        "their features",
+        "Name the same ones with features=.",
+        {n: sorted(r) for n, r in results.items()},
     )
     features = next(iter(results.values()))
     return MainEffects({f: _effects({n: r[f] for n, r in results.items()}) for f in features})
@@ -202,9 +204,10 @@ def _main_effects(results: dict[str, MainEffects]) -> MainEffects:
 def _rankings(results: dict[str, Ranking]) -> Ranking:
     first = next(iter(results.values()))
     units = {
-        n: r.label if r.scaling == "raw" else f"scaling={r.scaling!r}" for n, r in results.items()
+        n: f"scaling='raw', {r.label}" if r.scaling == "raw" else f"scaling={r.scaling!r}"
+        for n, r in results.items()
     }
-    _require_same("scale", "Use one measure, or the same scaling= for all.", units)
+    _require_same("scale", "Use one measure, or scaling='max' for all.", units)
     _require_same(
         "their columns", "Ask for the same classes.", {n: list(r.data) for n, r in results.items()}
     )

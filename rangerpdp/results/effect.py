@@ -27,6 +27,11 @@ _SLICES = 6
 CENTERED = "centred"
 
 
+def central(curves: Floats, level: float) -> Floats:
+    """The lower and upper ends of the central share of some curves."""
+    return np.quantile(curves, [(1 - level) / 2, (1 + level) / 2], axis=0)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Effect(Result):
     """The result of `partial_dependence`, `ale` or `compare`.
@@ -55,6 +60,7 @@ class Effect(Result):
     observed: pd.DataFrame | None = None
     refits: pd.DataFrame | None = None
     n_repaired: int = 0
+    level: float = 0.95
     band: str = ""
     #: The grid runs to the extremes of the data, as ALE's does.
     to_extremes: bool = False
@@ -83,14 +89,14 @@ class Effect(Result):
             weights = pd.Series(self.cell_weights(table), table.index)
             sums = pd.DataFrame({"top": weights * table["estimate"], "bottom": weights})
             totals = sums.groupby(keys or np.zeros(len(table)), observed=True).transform("sum")
-            mean = totals["top"] / totals["bottom"]
-            moved = table.columns.intersection(["estimate", "lower", "upper"])
-            return table.assign(**{key: table[key] - mean for key in moved})
+            return table.assign(estimate=table["estimate"] - totals["top"] / totals["bottom"])
 
-        if self.refits is not None:
-            raise InputError("A bootstrap band is for the curve's own level. Centre without it.")
+        data, refits = center(self.data), None if self.refits is None else center(self.refits)
+        if refits is not None:  # each refit is centred by its own mean, which narrows the band
+            curves = refits["estimate"].to_numpy().reshape(-1, len(data))
+            data["lower"], data["upper"] = central(curves, self.level)
         label = f"{self.label}, {'less its mean' if CENTERED in self.label else CENTERED}"
-        return replace(self, data=center(self.data), label=label, shift=CENTERED, observed=None)
+        return replace(self, data=data, refits=refits, label=label, shift=CENTERED, observed=None)
 
     def cell_weights(self, table: pd.DataFrame) -> Floats:
         """For each row of a table like `data`, the weight of the rows nearest to its cell."""
@@ -142,6 +148,10 @@ class Effect(Result):
             Colour, or black and white.
         """
         one_of("kind", kind, ("heatmap", "contour"))
+        if ice is not None and (refits or not hasattr(ice, "lines_under")):
+            raise InputError(
+                "ice= takes the result of rangerpdp.ice, and does not go with refits=."
+            )
         ranged = [feature for feature in self.plotted if not feature.discrete]
         if len(ranged) >= 2 and x is None:
             if ice is not None or refits:
@@ -213,11 +223,15 @@ class Effect(Result):
         if over_time:
             table = table.drop(columns="support", errors="ignore")
         observed = None if over_time else self.observed
-        return Curve(feature, table, tuple(splits), observed=observed), notes
+        groups = (
+            self.groups.column(self.groups.codes) if self.groups and self.groups.known else None
+        )
+        return Curve(feature, table, tuple(splits), observed=observed, groups=groups), notes
 
     def words(self, *notes: str, band: bool = True, curves: Any = ()) -> Words:
         """The axis label and the caption, for a figure of `curves` if it has any."""
         sentences = [f"{self.basis} {self.origin.rows}." if self.basis else "", *self.origin.notes]
+        sentences.insert(1, "Each group's mean is over its own rows." if self.groups else "")
         shown = [curve.feature for curve in curves]
         if any(feature.axis.trimmed for feature in (*self.plotted, *shown)):
             sentences.append("Grid: 1st to 99th percentile.")
@@ -231,9 +245,14 @@ class Effect(Result):
         return Words(self.label, " ".join(dict.fromkeys(filter(None, sentences))))
 
     def _splits(self, table: pd.DataFrame) -> list[Split]:
+        by_group = split_on(table, "group", self.groups.name if self.groups else "group")
+        if self.groups and self.groups.known:
+            sizes = pd.Series(self.groups.column(self.groups.codes)).value_counts().to_dict()
+            labels = {key: f"{text} (n={sizes[key]:,})" for key, text in by_group[0].labels.items()}
+            by_group = [replace(by_group[0], labels=labels)]
         return [
             *split_on(table, "model", ""),
-            *split_on(table, "group", self.groups.name if self.groups else "group"),
+            *by_group,
             *output_split(table, self.origin.output),
         ]
 
@@ -251,7 +270,7 @@ class Effect(Result):
             members[feature.key] = grid_column(
                 shown, np.where(nearest < 0, np.nan, shown.values[nearest])
             )
-        if self.groups:
+        if self.groups and self.groups.known:
             members["group"] = self.groups.column(self.groups.codes)
         splits += self._splits(table)
         words = self.words(band=False)

@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 
 
 class MainEffects(Mapping[str, Effect]):
-    """The result of `main_effects`: a mapping from feature to `Effect`."""
+    """The result of `main_effects`: a mapping from feature to `Effect`.
+
+    Attributes
+    ----------
+    data : DataFrame
+        All curves in one table: `feature`, its numeric `value` or its `level` as text (dates
+        too), then the columns that the results share.
+    """
 
     def __init__(self, effects: Mapping[str, Effect]) -> None:
         self._effects = dict(effects)
@@ -39,13 +46,14 @@ class MainEffects(Mapping[str, Effect]):
             f"Main effects of {', '.join(self)}: {first.label}\n{first.summary().splitlines()[-1]}"
         )
 
+    def __add__(self, addition: Any) -> Any:
+        return self.plot() + addition
+
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         return self.plot()._repr_mimebundle_(include, exclude)
 
     @property
     def data(self) -> pd.DataFrame:
-        """All curves in one table: `feature`, its numeric `value` or its `level` as text (dates
-        too), then the columns that the results share."""
         tables = []
         for name, effect in self.items():
             table = effect.data.copy()

@@ -31,6 +31,11 @@ class Groups:
     def __len__(self) -> int:
         return len(self.labels.categories)
 
+    @property
+    def known(self) -> bool:
+        """False in a comparison, whose results may each have other rows."""
+        return bool(self.codes[0] >= 0)
+
     def column(self, codes: Ints | None = None) -> pd.Categorical:
         """The labels for `codes`; by default each label once."""
         codes = np.arange(len(self)) if codes is None else codes
