@@ -47,6 +47,7 @@ def layers(tables: Tables, color: Split | None, style: Style, words: Words) -> I
         yield _layer(geom_floor, mapping, strip, show_legend={"color": False}, **look)
         shares: dict[str, Any] = {"breaks": [1, 0.5, 0.1], "labels": ["100%", "50%", "10%"]}
         yield p9.scale_alpha_continuous(name="Support", limits=(0, 1), range=(0.08, 1), **shares)
+        yield p9.guides(alpha=p9.guide_legend(override_aes={"fill": INK if color else ink}))
     if "ticks" in tables:
         length = 0.03 + marks.STRIP * ("strip" in tables)
         yield p9.geom_rug(aes(x="_x"), tables["ticks"], inherit_aes=False, color=INK, length=length)
