@@ -33,6 +33,10 @@ column_response <- function(name) describe_response(as.name(name))
 
 # The inputs behind term labels: `a:b + log(c)` has the inputs a, b and log(c).
 term_inputs <- function(labels) {
+  exprs <- lapply(labels, str2lang)
+  if (all(vapply(exprs, is.symbol, TRUE))) {
+    return(exprs)
+  }
   as.list(attr(stats::terms(stats::reformulate(labels)), "variables"))[-1]
 }
 
@@ -56,9 +60,14 @@ read_formula <- function(formula, columns, reserved) {
     return(list(absent = absent))
   }
   dot <- setdiff(columns, reserved)
-  shape <- structure(rep(list(0), length(dot)), names = dot, class = "data.frame", row.names = 1L)
-  terms <- stats::terms(eval(expr), data = shape)
-  labels <- setdiff(attr(terms, "term.labels"), source_of(expr[[2]]))
+  if (identical(expr[[3]], quote(.))) { # terms() takes a minute for thousands of columns
+    terms <- NULL
+    labels <- vapply(lapply(setdiff(dot, all.vars(expr[[2]])), as.name), source_of, "")
+  } else {
+    shape <- structure(as.list(dot), names = dot, class = "data.frame", row.names = 1L)
+    terms <- stats::terms(eval(expr), data = shape)
+    labels <- setdiff(attr(terms, "term.labels"), source_of(expr[[2]]))
+  }
   if (length(labels) == 0) bad_input("The formula ", quoted(formula), " has no predictors.")
   inputs <- term_inputs(labels)
   offsets <- as.list(attr(terms, "variables"))[-1][attr(terms, "offset")]

@@ -79,6 +79,9 @@ bare_call <- function(call) {
     return(NULL)
   }
   parts <- as.list(call)
+  if (identical(parts[[1]], quote(`~`))) {
+    return(as.call(parts))
+  }
   labels <- or_else(names(parts), character(length(parts)))
   for (i in seq_along(parts)) {
     if (is.call(parts[[i]])) {

@@ -83,6 +83,7 @@ def test_missing_targets_are_counted_and_formulas_defused(rows, run):
         ("pd d.csv --target y --feature a --exclude zz", "Unknown column 'zz'"),
         ("pd d.csv --target y --feature a --fit-arg trees", "NAME=VALUE"),
         ("pd d.csv --target y --feature a --fit-arg mtry=99", "mtry"),
+        ("pd d.csv --target y --feature a --fit-arg formula=y~a", "--exclude"),
         ("pd d.csv --target y --feature a --class x", "--class needs"),
         ("pd d.csv --target y --feature a -o ./d.csv", "is an input file"),
         ("pd d.csv --target y --feature a -o o.docx", "must end in"),

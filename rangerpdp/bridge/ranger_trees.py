@@ -50,12 +50,12 @@ def export(model: RangerModel, output: Output, steps: Ints | None) -> Ensemble:
     chosen = nodes["missing"]
     children[:, 2] = nodes["left"] if chosen is None else np.where(chosen, chosen, nodes["left"])
     leaf = nodes["left"] == 0
-    feature = np.where(leaf, -1, nodes["column"]).astype(np.int32)
+    feature = (nodes["column"].astype(np.int32) + 1) * ~leaf - 1
     threshold = nodes["value"]
-    values = _leaf_values(model, output, steps, threshold[leaf], nodes["class_values"])
+    values = _leaf_values(model, output, steps, threshold.compress(leaf), nodes["class_values"])
 
     # Bit k of a mask sends the level with code k + 1 right.
-    masked = ~leaf & model.by_set[feature]
+    masked = np.flatnonzero(np.append(model.by_set, False).take(feature))
     masks, threshold[masked] = np.unique(threshold[masked], return_inverse=True)
     level_sets = np.zeros((len(masks), _MASK_BITS + 1), dtype=bool)
     level_sets[:, 1:] = masks.astype(np.int64)[:, None] >> np.arange(_MASK_BITS) & 1 == 0

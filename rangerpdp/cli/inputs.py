@@ -88,6 +88,8 @@ def _fit(
         name.replace(".", "_"): _value(text)
         for name, text in pairs("--fit-arg", arguments["fit_arg"]).items()
     }
+    if settings.keys() & {"formula", "data"}:
+        raise InputError("The formula and the data come from DATA, --target and --exclude.")
     spare += [settings[n] for n in ("weights", "case_weights") if isinstance(settings.get(n), str)]
     targets = [name for name in (arguments["target"], arguments["status"]) if name is not None]
     exclude = list(arguments["exclude"] or ())

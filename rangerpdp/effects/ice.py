@@ -67,7 +67,7 @@ def ice(
     size = len(study.rows) * len(axis) * len(study.output.labels)
     if size > MAX_ICE_VALUES:
         raise LimitError(
-            f"These ICE curves have {size:,} values, about {size * 24 / 1e9:,.1f} GB as a table; "
+            f"These ICE curves have {size:,} values, about {size * 32 / 1e9:,.1f} GB as a table; "
             f"the limit is {MAX_ICE_VALUES:,}. Use sample= or a lower grid_size; "
             "partial_dependence gives the mean over all rows without the table."
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,10 +44,8 @@ class Layout:
     offsets: Ints
     #: The same tests as `x <= at_most`, whether the model compares with < or <=.
     at_most: Floats
-    #: For each feature, how many nodes hang from splits on it.
+    #: For each feature, the most nodes that can hang from splits on it.
     n_children: Ints
-    #: And the sizes of their subtrees, summed.
-    nodes_below: Floats
     level_sets: Flags
     by_set: Flags
     strict: bool
@@ -65,6 +64,12 @@ class Layout:
     def n_trees(self) -> int:
         return len(self.slot)
 
+    @cached_property
+    def nodes_below(self) -> Floats:
+        """For each feature, the sizes of the subtrees under its splits, summed."""
+        sizes = np.maximum(self.nodes[:, NEXT] - np.arange(len(self.nodes)), 1)
+        return np.asarray(np.bincount(self.nodes[:, SIDE] >> 2, sizes)[:-1], dtype=np.float64)
+
     def thresholds_of(self, feature: int) -> Floats:
         """The distinct thresholds of one feature, in ascending order."""
         return self.thresholds[self.offsets[feature] : self.offsets[feature + 1]]
@@ -77,10 +82,9 @@ def lay_out(ensemble: Ensemble) -> Layout:
     if is_leaf.sum() != len(ensemble.values) or feature.max() >= n_features:
         raise ValueError("the leaves or features do not match the nodes")
     splits = np.flatnonzero(~is_leaf)
-    splits = splits[
-        np.argsort(feature[splits].astype(np.min_scalar_type(n_features)), kind="stable")
-    ]
-    bounds = np.r_[0, np.cumsum(np.bincount(feature[splits], minlength=n_features))]
+    split_on = feature[splits].astype(np.min_scalar_type(n_features))  # small, for a radix sort
+    splits = splits[np.argsort(split_on, kind="stable")]
+    bounds = np.r_[0, np.cumsum(np.bincount(split_on, minlength=n_features))]
     test = np.zeros(len(feature), dtype=np.int32)
     thresholds, offsets = [], [0]
     for j, codes in enumerate(ensemble.codes):
@@ -103,8 +107,8 @@ def lay_out(ensemble: Ensemble) -> Layout:
     children, never = ensemble.children, offsets[-1]
     if not _order(starts, feature, children, test, never, n_features, pending, nodes, origin):
         raise ValueError("the nodes do not make up trees")
-    leaves, parents = nodes[:, NEXT] < 0, nodes[:, SIDE] >> 2
-    leaf_origin = (np.cumsum(is_leaf, dtype=np.int32) - 1)[origin[leaves]]
+    leaves = nodes[:, NEXT] < 0
+    leaf_origin = np.cumsum(is_leaf, dtype=np.int32).take(origin.compress(leaves)) - 1
     width = max(ensemble.level_sets.shape[1], *np.diff(offsets)[ensemble.by_set], 1)
     level_sets = np.zeros((len(ensemble.level_sets), width), dtype=bool)
     level_sets[:, : ensemble.level_sets.shape[1]] = ensemble.level_sets
@@ -119,10 +123,7 @@ def lay_out(ensemble: Ensemble) -> Layout:
                 for values, by_set in zip(thresholds, ensemble.by_set, strict=True)
             ]
         ),
-        n_children=np.bincount(parents),
-        nodes_below=np.bincount(parents, np.maximum(nodes[:, NEXT] - np.arange(len(nodes)), 1))[
-            :-1
-        ],
+        n_children=3 * np.diff(bounds),
         offsets=np.array(offsets, dtype=np.intp),
         level_sets=level_sets,
         by_set=ensemble.by_set,

@@ -88,5 +88,5 @@ def tidy(
     if output.kind != "value":
         columns["output"] = expand(output_column(output), 1)
     columns |= {key: expand(column, 0) for key, column in blocks.items()}
-    columns |= {key: array.transpose(0, 2, 1).ravel() for key, array in values.items()}
+    columns |= {key: array.transpose(0, 2, 1).flatten() for key, array in values.items()}
     return pd.DataFrame(columns, copy=False)
