@@ -89,7 +89,8 @@ def test_the_model_keeps_its_own_copy(rows):
     model = rp.fit_ranger("y ~ a + b", data, num_trees=5)
     before = rp.partial_dependence(model, "a")
     data.loc[:, "b"] = 9.0
-    model.data.loc[:, "b"] = 9.0
+    shown = model.data
+    shown.loc[:, "b"] = 9.0
     close(rp.partial_dependence(model, "a"), before.data["estimate"])
 
 

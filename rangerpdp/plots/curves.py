@@ -70,7 +70,7 @@ def draw_curves(
         + p9.scale_y_continuous(labels=number_labels, expand=(0.07 + 1.3 * floor, 0, 0.05, 0))
         + p9.labs(
             x="" if several else plain(feature.name, 60),
-            y=axis_title(words.quantity, int((width if flipped else height) * 8)),
+            y=axis_title(words.quantity, int(((width if flipped else height) - 1.2) * 9.5)),
             caption=caption(words.caption, width),
         )
         + style.theme(width, height)
