@@ -25,6 +25,29 @@ gbm_distribution <- function(distribution, y, name) {
   list(spec = distribution, two_class = two_class)
 }
 
+# gbm's Cox code ends the whole process if a tree finds no split in its bag of rows.
+# That takes a bag with no event, or with too few rows on one side of every cut.
+require_cox_splits <- function(columns, y, args) {
+  settings <- utils::modifyList(as.list(formals(gbm::gbm)), args)
+  grown <- seq_len(floor(settings$train.fraction * nrow(y)))
+  held_out <- if (settings$cv.folds > 1) 1 / settings$cv.folds else 0
+  bag <- floor(settings$bag.fraction * length(grown) * (1 - held_out))
+  chance_of_fewer <- function(needed, rows) {
+    stats::phyper(needed - 1, rows, length(grown) - rows, bag)
+  }
+  chances <- vapply(columns, function(x) {
+    counts <- tabulate(factor(x[grown]))
+    sides <- if (length(counts) > 2) 2 else 1
+    chance_of_fewer(sides * settings$n.minobsinnode, sum(counts) - max(counts))
+  }, 0)
+  if (settings$n.trees * (min(chances) + chance_of_fewer(1, sum(y[grown, 2]))) > 0.001) {
+    bad_input(
+      "With so few rows, events or distinct values a tree may find no split, and gbm's Cox ",
+      "model then crashes. Lower n_minobsinnode or raise bag_fraction."
+    )
+  }
+}
+
 gbm_fit <- function(data, response, terms, offsets, args, weights, seed) {
   loadNamespace("gbm")
   y <- training_response(response, data)
@@ -45,6 +68,7 @@ gbm_fit <- function(data, response, terms, offsets, args, weights, seed) {
   for (input in Filter(Negate(is.symbol), inputs)) {
     data[[source_of(input)]] <- suppressWarnings(eval(input, data, formula_scope()))
   }
+  if (is.matrix(y)) require_cox_splits(data[vapply(inputs, text_of, "")], y, args)
   data[[name]] <- y
   formula <- stats::reformulate(c(terms, offsets), as.name(name), env = formula_scope())
   # gbm looks for the weights among the columns, so they take a name that no column has.

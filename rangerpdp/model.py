@@ -71,7 +71,7 @@ class Model(ABC):
         rows = "no" if self._frame is None else f"{len(self._frame):,}"
         return (
             f"<{self.description} of {self.target.name}: "
-            f"{len(self.schema)} features, {rows} reference rows>"
+            f"{len(self.schema)} feature{'s' * (len(self.schema) > 1)}, {rows} reference rows>"
         )
 
     def __getstate__(self) -> dict[str, Any]:

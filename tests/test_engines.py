@@ -82,7 +82,7 @@ def boosts(draw):
             distribution={"name": name, **extra.get(name, {})},
             n_trees=draw(st.integers(1, 12)),
             interaction_depth=draw(st.integers(1, 5)),
-            n_minobsinnode=draw(st.sampled_from([1, 3, 16])),
+            n_minobsinnode=draw(st.sampled_from([1, 3] if name == "coxph" else [1, 3, 16])),
             seed=1,
         )
 

@@ -36,6 +36,8 @@ import rangerpdp as rp
             lambda d: rp.fit_ranger("Surv(time, status) ~ a", d.assign(a=d.a.shift())),
             "which 'a' have",
         ),
+        (lambda d: rp.fit_gbm("Surv(time, status) ~ a", d.assign(a=d.a > 9)), "no split"),
+        (lambda d: rp.fit_gbm("Surv(time, query > 99) ~ a", d), "no split"),
         (lambda d: rp.fit_ranger("y", d.head(0)), "no rows"),
         (lambda d: rp.fit_ranger("y", d[["y", "a", "a"]]), "duplicate columns: 'a'"),
         (lambda d: rp.fit_ranger("y", d.to_numpy()), "must be a pandas or polars"),

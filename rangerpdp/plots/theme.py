@@ -102,7 +102,7 @@ def plain(text: object, width: int = 0, lines: int | None = None) -> str:
 def axis_title(text: str, width: int) -> str:
     """A title that, if it is too long for one line, breaks at its last comma where it can."""
     head, comma, tail = text.rpartition(", ")
-    if len(text) <= width or not comma:
+    if len(text) <= width or not comma or len(head) > width:
         return plain(text, width)
     return f"{plain(head, width)},\n{plain(tail, width)}"
 
