@@ -43,7 +43,7 @@ if __name__ == "__main__":
     for path in FULL.glob("*.png"):
         image = Image.open(path).convert("RGB")
         image.thumbnail((800, 1000), Image.Resampling.LANCZOS)
-        image.quantize(128, Image.Quantize.FASTOCTREE).save(
+        image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(
             Path(sys.argv[1], path.name), optimize=True
         )
     print(f"Figures are in {FULL}")
