@@ -43,7 +43,7 @@ def _run(verb: str, options: dict[str, Any], file: str | None, look: dict[str, A
         return
     result = getattr(rangerpdp, verb)(model, **options)
     table = result.data
-    if "row" in table and verb == "ice":
+    if verb == "ice":
         table = table.assign(row=table["row"] + 1)  # R counts from 1
     call("exchange_give", frame_to_r(table, faithful=True))
     if file is not None:

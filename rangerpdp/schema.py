@@ -232,6 +232,11 @@ class Column:
         stamp = self.decode(np.array([value]))[0]
         return str(stamp.strftime("%Y-%m-%d" if self.kind == "date" else "%Y-%m-%d %H:%M"))
 
+    def show_apart(self, values: Floats) -> list[str]:
+        """Write several values, at full length if their short forms would coincide."""
+        names = [self.show(value) for value in values]
+        return names if len(set(names)) == len(names) else [str(v) for v in self.decode(values)]
+
     def _codes(self, series: pd.Series) -> Floats:
         categories, codes = series.cat.categories, series.cat.codes.to_numpy()
         index = {level: code for code, level in enumerate(self.levels)}

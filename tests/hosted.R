@@ -22,6 +22,9 @@ stopifnot(
   identical(levels(dated$o), levels(d$o)),
   max(abs(lines$estimate - answer(transform(d[lines$row, ], a = 5)))) < 1e-10,
   setequal(rp_importance(forest, data = d)$feature, c("a", "f", "o", "day")),
+  identical(rp_ale(forest, "f", data = d)$f, curve$f),
+  identical(levels(rp_main_effects(forest, d, features = c("a", "o"))$feature), c("a", "o")),
+  sum(is.na(rp_interactions(forest, d, features = c("a", "f"))$feature2)) == 2,
   identical(stream, .Random.seed)
 )
 cat(tryCatch(rp_dependence(forest, "aa", data = d), error = conditionMessage), "\n")

@@ -175,6 +175,12 @@ def test_headers_and_levels_take_the_models_spelling(tmp_path):
     }
 
 
+def test_a_numeric_code_for_missing(tmp_path):
+    pd.DataFrame({"a": [1, -99], "b": [2, 3]}).to_parquet(tmp_path / "a.parquet")
+    for content, name in (("a,b\n1,2\n-99.0,3\n", "a.csv"), (None, "a.parquet")):
+        assert list(read(tmp_path, content, name, na=("-99",))["a"].isna()) == [False, True]
+
+
 def test_numbers_as_a_factor_keep_their_order(tmp_path):
     table = read(tmp_path, "a,b\n10,1\n9,2\n", factors=("a",))
     assert list(table["a"].cat.categories) == ["9", "10"]

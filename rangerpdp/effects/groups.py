@@ -43,10 +43,10 @@ class Grouping:
             return cls(column, tuple(column.level_values))
         ranked = observed_values(column, column.encode(series))
         if len(distinct := np.unique(ranked)) <= n_groups:
-            return cls(column, tuple(_names(column, distinct)), distinct[:-1])
+            return cls(column, tuple(column.show_apart(distinct)), distinct[:-1])
         cuts = np.unique(np.quantile(ranked, np.arange(1, n_groups) / n_groups))
         cuts = np.unique(np.minimum(cuts, distinct[-2]))
-        ends = _names(column, cuts)
+        ends = column.show_apart(cuts)
         inner = [f"{low} to {high}" for low, high in pairwise(ends)]
         if column.kind == "numeric" and np.all(distinct == np.round(distinct)):
             cuts = np.unique(np.floor(cuts))
@@ -71,12 +71,6 @@ class Grouping:
         ordered = self.cuts is not None or self.column.ordered
         dtype = pd.CategoricalDtype([labels[k] for k in used], ordered=ordered)
         return Groups(self.column.name, dtype, used.searchsorted(codes))
-
-
-def _names(column: Column, values: Floats) -> list[str]:
-    """Short names, or longer ones where those would coincide."""
-    names = [column.show(value) for value in values]
-    return names if len(set(names)) == len(names) else [str(v) for v in column.decode(values)]
 
 
 def require_group_weights(groups: Groups, totals: Floats) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from rangerpdp.engines.base import Engine
+from rangerpdp.engines.export import tree_engine
 from rangerpdp.engines.substitute import SubstituteEngine
 from rangerpdp.errors import ModelError, one_of
 from rangerpdp.model import Model
@@ -17,8 +18,6 @@ def choose_engine(
     name: str, model: Model, output: Output, rows: Rows, threads: int | None
 ) -> Engine:
     """The engine of that name, or for "auto" the fastest that the model allows."""
-    from rangerpdp.engines.export import tree_engine
-
     if one_of("engine", name, ENGINES) != "substitute":
         try:
             return tree_engine(model, output, rows, threads, strict=name == "trees")

@@ -286,9 +286,7 @@ def _slice(table: pd.DataFrame, features: list[Feature]) -> tuple[pd.DataFrame, 
             values = np.sort(values)[
                 np.unique(np.linspace(0, len(values) - 1, _SLICES).round()).astype(int)
             ]
-        labels = [column.show(value) for value in values]
-        if len(set(labels)) < len(labels):
-            labels = [str(value) for value in column.decode(values)]
+        labels = column.show_apart(values)
         shown = dict(zip(pd.Series(column.decode(values)), labels, strict=True))
         splits.append(
             Split(feature.key, feature.name, shown, column.ordered or not feature.discrete)

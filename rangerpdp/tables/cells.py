@@ -38,9 +38,8 @@ _BOOLEANS = {"true": True, "false": False}
 def blank_missing(cells: pd.Series, reading: Reading, known: Column | None) -> pd.Series:
     """Mark `NA`, empty cells and the `--na` words as missing. `None` is a level."""
     words = {"", "NA", *reading.na} - ({"NA"} if known and "NA" in known.levels else set())
-    codes = pd.to_numeric(pd.Series(reading.na), errors="coerce").dropna()
     cells = cells.astype(object).map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
-    return cells.mask(cells.isin([*words, *codes]))
+    return cells.mask(cells.isin([*words, *reading.na_numbers]))
 
 
 def decimal_mark(columns: Iterable[pd.Series]) -> str | None:

@@ -58,8 +58,7 @@ def read_table(
     for name, values in cells.items():
         table[name] = read_column(values, reading, known.get(name))
     for name in table.select_dtypes("number").columns if reading.na else ():
-        codes = pd.to_numeric(pd.Series(reading.na), errors="coerce").dropna()
-        table[name] = table[name].mask(table[name].isin(codes))
+        table[name] = table[name].mask(table[name].isin(reading.na_numbers))
     return table.reset_index(drop=True)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -16,3 +18,8 @@ class Reading:
     sheet: str | None = None
     date_format: str | None = None
     factors: tuple[str, ...] = ()
+
+    @property
+    def na_numbers(self) -> list[float]:
+        """Those of `na` that are numbers, such as -99."""
+        return pd.to_numeric(pd.Series(self.na), errors="coerce").dropna().tolist()
