@@ -175,6 +175,13 @@ def test_headers_and_levels_take_the_models_spelling(tmp_path):
     }
 
 
+@pytest.mark.parametrize(("sep", "decimal"), [(";", ","), ("\t", ","), (",", ".")])
+def test_files_of_numbers_alone(tmp_path, sep, decimal):
+    table = pd.DataFrame({"x1": [1.5, 2.25, 3.5], "x2": [10.5, 0.75, 8.0], "y": [1.25, 2.5, 4.0]})
+    found = read(tmp_path, table.to_csv(index=False, sep=sep, decimal=decimal))
+    pd.testing.assert_frame_equal(found, table)
+
+
 def test_a_numeric_code_for_missing(tmp_path):
     pd.DataFrame({"a": [1, -99], "b": [2, 3]}).to_parquet(tmp_path / "a.parquet")
     for content, name in (("a,b\n1,2\n-99.0,3\n", "a.csv"), (None, "a.parquet")):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 import tempfile
 from dataclasses import replace
 from itertools import zip_longest
@@ -85,6 +86,8 @@ def _delimited(path: Path, reading: Reading) -> tuple[pd.DataFrame, str]:
 
 
 def _sniff(text: str) -> str:
+    # A comma between digits may be a decimal mark, so it is no evidence; the header's commas are.
+    text = re.sub(r"(?<=\d),(?=\d)", ".", text)
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
         (copy := Path(folder, "data.csv")).write_text(text, "utf-8")
         query = "select Delimiter from sniff_csv(?, null_padding = true)"
