@@ -108,6 +108,13 @@ def test_report_records_its_command(run, tmp_path):
     assert "Permutation importance" in page
 
 
+def test_a_cox_model_reports_its_cross_validated_error(rows, run, tmp_path):
+    rows[["a", "f", "time", "status"]].to_csv("d.csv")
+    line = "report d.csv --target time --status status --fit gbm --fit-arg n_cores=1 --top 1"
+    assert run(line)[0] == 0
+    assert "Cross-validated Cox deviance" in (tmp_path / "report.html").read_text()
+
+
 def test_demo(run, tmp_path):
     code, out, _ = run("demo -o figures")
     assert code == 0

@@ -119,8 +119,8 @@ def _fit(
         f"Surv({', '.join(map(_symbol, targets))})" if len(targets) > 1 else _symbol(targets[0])
     )
     defaults = dict(ranger_defaults if family == "ranger" else GBM_DEFAULTS)
-    if "train_fraction" in settings or (family == "gbm" and len(targets) > 1):
-        defaults.pop("cv_folds", None)  # gbm cannot cross-validate a Cox model
+    if "train_fraction" in settings:
+        defaults.pop("cv_folds", None)
     fit = fit_ranger if family == "ranger" else fit_gbm
     settings = {**defaults, "seed": arguments["seed"], **settings}
     rows = frame[complete].reset_index(drop=True)
