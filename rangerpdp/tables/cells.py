@@ -20,6 +20,7 @@ _NUMBER = {
     for mark, other in (".,", ",.")
 }
 _DECORATED = r"[$€£¥(<>~≤≥+\-−\s]*[\d.,\s]*\d[\d.,\s]*(?:[%$€£¥)*\-]|\s\S{1,4})?"
+_AMOUNT = r"\([\d.,]+\)|[\d.,]+ ?[-%$€£¥]|-?[$€£¥] ?-?[\d.,]+"
 _DATE_LIKE = (
     r"(?i)(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[-/. ]+[a-z]{3,9}[-/., ]+\d{2,4}"
     r"|[a-z]{3,9}\.? \d{1,2},? \d{4})(?:[T ].*)?"
@@ -79,7 +80,8 @@ def read_column(cells: pd.Series, reading: Reading, known: Column | None) -> pd.
     if 2 * dated > present or (known and known.kind in ("date", "datetime")):
         return _dates(cells, reading)
     numeric = text.str.fullmatch(_NUMBER["."]) | text.str.fullmatch(_NUMBER[","])
-    decorated = text.str.fullmatch(_DECORATED) & (text.nunique() > 12)
+    # A few values such as "<25" or "5 mg" are labels, but amounts are numbers however few.
+    decorated = text.str.fullmatch(_DECORATED if text.nunique() > 12 else _AMOUNT)
     # Distinct values count as well: a column may be mostly "n/a" and otherwise numbers.
     mostly = 2 * ((numeric | decorated).sum() + present - len(text)) >= present
     varied = text[numeric].nunique() > 3 * text[~numeric].nunique()
