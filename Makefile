@@ -4,7 +4,7 @@ DATA ?=
 # Where the gallery's small copies go.
 SMALL ?= docs/figures
 
-.PHONY: setup demo test lint bench coverage gallery
+.PHONY: setup setup-dev demo test lint bench coverage gallery
 
 setup: .venv/.ready
 
@@ -12,25 +12,31 @@ setup: .venv/.ready
 	sh scripts/setup.sh
 	touch $@
 
+setup-dev: .venv/.dev
+
+.venv/.dev: .venv/.ready tests/r-packages.txt
+	sh scripts/setup.sh dev
+	touch $@
+
 demo: setup
 	$(PYTHON) -m rangerpdp demo -o demo
 
-test: setup
+test: setup-dev
 	$(PYTHON) -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-lint: setup
+lint: setup-dev
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
 	.venv/bin/lint-imports
 	PATH="$(CURDIR)/.venv/bin:$$PATH" Rscript scripts/lint.R
 
-bench: setup
+bench: setup-dev
 	$(PYTHON) benchmarks/speed.py
 	$(PYTHON) benchmarks/processes.py $(DATA)
 
-coverage: setup
+coverage: setup-dev
 	$(PYTHON) benchmarks/band_coverage.py
 
-gallery: setup
+gallery: setup-dev
 	$(PYTHON) scripts/gallery.py $(SMALL) $(DATA)

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Builds .venv with Python, R, the R packages and rangerpdp. Run it through `make setup`.
+# With the argument `dev` it adds what the tests and checks need, which the demo does not.
 set -eu
 
 give_up() {
@@ -47,6 +48,21 @@ with_system_r() {
   python3 -m venv .venv || { apt_install python3-venv python3-dev && python3 -m venv .venv; }
 }
 
-with_conda || with_system_r || give_up
+add_r_packages() {
+  for tool in micromamba mamba conda; do
+    if has $tool; then
+      $tool install -y -q -p "$PWD/.venv" --override-channels -c conda-forge --file tests/r-packages.txt
+      return
+    fi
+  done
+}
+
+if [ "${1:-}" = dev ]; then
+  [ ! -d .venv/conda-meta ] || add_r_packages
+  project='.[dev]'
+else
+  with_conda || with_system_r || give_up
+  project=.
+fi
 # rpy2 builds against the first R on the PATH.
-PATH="$PWD/.venv/bin:$PATH" .venv/bin/python -m pip install -q -e '.[dev]'
+PATH="$PWD/.venv/bin:$PATH" .venv/bin/python -m pip install -q -e "$project"

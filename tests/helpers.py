@@ -53,10 +53,14 @@ def frame(code):
 
 
 def needs(*packages):
-    """Skip the test where an R package is absent, as several are on a system R."""
+    """Skip the test where an R package is absent, as several are on a system R.
+
+    With RANGERPDP_ALL_PACKAGES set, as in CI's run on conda's R, the test fails instead.
+    """
     for package in packages:
         if not r(f"requireNamespace('{package}', quietly = TRUE)")[0]:
-            pytest.skip(f"the R package {package} is not installed")
+            give_up = pytest.fail if os.environ.get("RANGERPDP_ALL_PACKAGES") else pytest.skip
+            give_up(f"the R package {package} is not installed")
 
 
 def ranger_takes_missing():
