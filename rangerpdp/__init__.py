@@ -10,8 +10,8 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "bridge.dataframes": ["r_data"],
-    "bridge.fitting": ["fit_gbm", "fit_ranger"],
-    "bridge.loading": ["from_r", "load_model"],
+    "models.r.fitting": ["fit_gbm", "fit_ranger"],
+    "models.loading": ["from_r", "load_model"],
     "bridge.seeds": ["r_sample", "set_seed"],
     "effects.ale": ["ale"],
     "effects.dependence": ["main_effects", "partial_dependence"],
@@ -29,8 +29,8 @@ _HOMES = {
         "RangerPDPWarning",
         "SetupError",
     ],
-    "function_model": ["from_function"],
-    "model": ["Model"],
+    "models.python.function": ["from_function"],
+    "models.model": ["Model"],
     "reporting.page": ["report"],
     "results.compare": ["compare"],
     "results.effect": ["Effect"],
@@ -42,10 +42,6 @@ _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 
 if TYPE_CHECKING:
     from rangerpdp.bridge.dataframes import r_data as r_data
-    from rangerpdp.bridge.fitting import fit_gbm as fit_gbm
-    from rangerpdp.bridge.fitting import fit_ranger as fit_ranger
-    from rangerpdp.bridge.loading import from_r as from_r
-    from rangerpdp.bridge.loading import load_model as load_model
     from rangerpdp.bridge.seeds import r_sample as r_sample
     from rangerpdp.bridge.seeds import set_seed as set_seed
     from rangerpdp.effects.ale import ale as ale
@@ -63,8 +59,12 @@ if TYPE_CHECKING:
     from rangerpdp.errors import RError as RError
     from rangerpdp.errors import RWarning as RWarning
     from rangerpdp.errors import SetupError as SetupError
-    from rangerpdp.function_model import from_function as from_function
-    from rangerpdp.model import Model as Model
+    from rangerpdp.models.loading import from_r as from_r
+    from rangerpdp.models.loading import load_model as load_model
+    from rangerpdp.models.model import Model as Model
+    from rangerpdp.models.python.function import from_function as from_function
+    from rangerpdp.models.r.fitting import fit_gbm as fit_gbm
+    from rangerpdp.models.r.fitting import fit_ranger as fit_ranger
     from rangerpdp.reporting.page import report as report
     from rangerpdp.results.compare import compare as compare
     from rangerpdp.results.effect import Effect as Effect

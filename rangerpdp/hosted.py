@@ -13,7 +13,7 @@ import rangerpdp
 from rangerpdp.bridge.dataframes import frame_from_r, frame_to_r
 from rangerpdp.bridge.session import call
 from rangerpdp.errors import RangerPDPError, RangerPDPWarning
-from rangerpdp.files import whole_file
+from rangerpdp.io.files import whole_file
 
 _FOR_THE_MODEL = ("levels", "target", "package")
 

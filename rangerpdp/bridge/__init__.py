@@ -1,1 +1,1 @@
-"""The only part of the package that talks to R."""
+"""The R session, and the conversion of values to and from it. It knows nothing of models."""

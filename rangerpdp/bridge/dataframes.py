@@ -11,9 +11,10 @@ import pandas as pd
 
 from rangerpdp.bridge.session import call, one
 from rangerpdp.bridge.values import RObject
+from rangerpdp.data.columns import Column
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, unknown
-from rangerpdp.frames import Floats
-from rangerpdp.schema import Column, Rows
 
 #: For each factor, its labels in the order of R's codes. A factor's NA level is None.
 Coding = Mapping[str, Sequence[str | None]]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from rangerpdp.bridge.session import call
+from rangerpdp.data.frames import Ints
 from rangerpdp.errors import InputError, whole_number
-from rangerpdp.frames import Ints
 
 MAX_SEED = 2**31 - 1
 

@@ -103,9 +103,8 @@ def _scope() -> Any:
             signal.signal(signal.SIGINT, handler)  # rpy2 replaces it
     # gbm looks for model.frame from its caller. Under stats, the user's workspace masks nothing.
     scope = r.baseenv["new.env"](parent=r.baseenv["asNamespace"]("stats"))
-    for path in sorted(r_sources().glob("*.R")):
-        if path.name != "rangerpdp.R":  # that one is for R users to source
-            r.baseenv["sys.source"](str(path), envir=scope)
+    for path in sorted((r_sources() / "inst" / "bridge").glob("*.R")):
+        r.baseenv["sys.source"](str(path), envir=scope)
     scope["use_utf8"]()
     return scope
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from rangerpdp.cli.inputs import Arguments, get_model, say
+from rangerpdp.data.grids import METHODS
 from rangerpdp.effects.dependence import partial_dependence
 from rangerpdp.effects.ice import ice
 from rangerpdp.errors import InputError, listing
-from rangerpdp.files import destination, whole_file
-from rangerpdp.grid import METHODS
-from rangerpdp.model import Model
+from rangerpdp.io.files import destination, whole_file
+from rangerpdp.io.spreadsheets import to_csv
+from rangerpdp.models.model import Model
 from rangerpdp.reporting.page import report
 from rangerpdp.results.base import Result
-from rangerpdp.spreadsheets import to_csv
 
 _AS_GIVEN = ("scale", "weights", "grid_size", "n_trees", "sample", "seed", "engine", "threads")
 

@@ -170,7 +170,7 @@ def demo(output: Annotated[Path, _output("The folder.", "DIR")] = Path("demo")) 
     Example:
       rangerpdp demo -o figures
     """
-    from rangerpdp.demo import write_demo
+    from rangerpdp.cli.demo import write_demo
 
     for path in write_demo(output):
         print(f"Wrote {path}")

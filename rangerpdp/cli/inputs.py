@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rangerpdp.bridge.base import RModel
-from rangerpdp.bridge.fitting import fit_gbm, fit_ranger
-from rangerpdp.bridge.loading import load_model
+from rangerpdp.cli.tables.reader import read_table
+from rangerpdp.cli.tables.settings import Reading
+from rangerpdp.data.columns import Column
+from rangerpdp.data.frames import column_of
 from rangerpdp.errors import InputError, one_of
-from rangerpdp.frames import column_of
-from rangerpdp.model import Model
-from rangerpdp.schema import Column
-from rangerpdp.tables.reader import read_table
-from rangerpdp.tables.settings import Reading
+from rangerpdp.models.loading import load_model
+from rangerpdp.models.model import Model
+from rangerpdp.models.r.base import RModel
+from rangerpdp.models.r.fitting import fit_gbm, fit_ranger
 
 Arguments = Mapping[str, Any]
 

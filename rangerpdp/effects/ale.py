@@ -9,12 +9,19 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from rangerpdp.data.frames import Floats, Ints
+from rangerpdp.data.grids import (
+    GRID_SIZE,
+    Axis,
+    given_axis,
+    level_axis,
+    observed_values,
+    require_room,
+)
 from rangerpdp.effects.study import Options, Study, feature_names, takes_options
 from rangerpdp.errors import InputError
-from rangerpdp.frames import Floats, Ints
-from rangerpdp.grid import GRID_SIZE, Axis, given_axis, level_axis, observed_values, require_room
-from rangerpdp.model import Model
-from rangerpdp.progress import Tick, part, progress_bar
+from rangerpdp.io.progress import Tick, part, progress_bar
+from rangerpdp.models.model import Model
 from rangerpdp.results.effect import CENTERED, Effect
 from rangerpdp.results.table import features_of, tidy
 

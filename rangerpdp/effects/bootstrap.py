@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.frames import Floats, Ints
+from rangerpdp.data.grids import MAX_CELLS, Axis
 from rangerpdp.effects.groups import group_means
 from rangerpdp.effects.study import Study
 from rangerpdp.engines import choose_engine
 from rangerpdp.errors import InputError, LimitError, RWarning, whole_number
-from rangerpdp.frames import Floats, Ints
-from rangerpdp.grid import MAX_CELLS, Axis
-from rangerpdp.model import Refit
-from rangerpdp.outputs import Output, choose_output
-from rangerpdp.progress import Tick
+from rangerpdp.io.progress import Tick
+from rangerpdp.models.model import Refit
+from rangerpdp.models.outputs import Output, choose_output
 from rangerpdp.results.effect import Effect
 from rangerpdp.results.table import Groups, tidy
 

@@ -9,6 +9,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from rangerpdp.data.frames import Floats, is_dask
+from rangerpdp.data.grids import Axis, require_room, shape_of
 from rangerpdp.effects.bootstrap import Bootstrap, refit_curves
 from rangerpdp.effects.groups import group_means, groups_of
 from rangerpdp.effects.importance import rank_features
@@ -16,16 +18,14 @@ from rangerpdp.effects.observed import observed_table
 from rangerpdp.effects.partitions import Partitions
 from rangerpdp.effects.study import Options, Study, feature_names, takes_options
 from rangerpdp.effects.support import support_of
-from rangerpdp.engines.export import tree_engine
+from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import InputError, ModelError, one_of, whole_number
-from rangerpdp.frames import Floats, is_dask
-from rangerpdp.grid import Axis, require_room, shape_of
-from rangerpdp.model import Model
-from rangerpdp.progress import part, progress_bar
+from rangerpdp.io.progress import part, progress_bar
+from rangerpdp.models.model import Model
 from rangerpdp.results.effect import Effect, central
 from rangerpdp.results.main_effects import MainEffects
 from rangerpdp.results.table import features_of, tidy
-from rangerpdp.trees import NoTreesError
+from rangerpdp.trees.ensemble import NoTreesError
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.columns import Column
+from rangerpdp.data.frames import Floats, Ints, column_of
+from rangerpdp.data.grids import Axis, observed_values
+from rangerpdp.data.rows import Rows
 from rangerpdp.effects.study import Study
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import InputError, LimitError, whole_number
-from rangerpdp.frames import Floats, Ints, column_of
-from rangerpdp.grid import Axis, observed_values
-from rangerpdp.progress import Tick, part, silent
+from rangerpdp.io.progress import Tick, part, silent
 from rangerpdp.results.table import Groups
-from rangerpdp.schema import Column, Rows
 
 MAX_GROUPS = 100
 

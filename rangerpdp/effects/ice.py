@@ -7,12 +7,12 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from rangerpdp.data.grids import warn_outside
 from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.study import Options, Study, feature_names, takes_options
 from rangerpdp.errors import InputError, LimitError
-from rangerpdp.grid import warn_outside
-from rangerpdp.model import Model
-from rangerpdp.progress import progress_bar
+from rangerpdp.io.progress import progress_bar
+from rangerpdp.models.model import Model
 from rangerpdp.results.ice import Curves, Ice
 from rangerpdp.results.table import features_of
 

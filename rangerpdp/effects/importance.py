@@ -8,17 +8,17 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.grids import Axis
+from rangerpdp.data.rows import Rows
 from rangerpdp.effects.observed import require_comparable
 from rangerpdp.effects.study import Options, Study, require_model, takes_options
 from rangerpdp.errors import InputError, ModelError, one_of, whole_number
-from rangerpdp.frames import Floats
-from rangerpdp.grid import Axis
-from rangerpdp.model import Model
-from rangerpdp.outputs import choose_output
-from rangerpdp.progress import progress_bar
+from rangerpdp.io.progress import progress_bar
+from rangerpdp.models.model import Model
+from rangerpdp.models.outputs import choose_output
 from rangerpdp.results.base import Origin
 from rangerpdp.results.ranking import Ranking, ranking_table
-from rangerpdp.schema import Rows
 
 #: The measures that a fit can record: a name for the axis, and a sentence for the caption.
 _STORED = {

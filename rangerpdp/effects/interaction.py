@@ -9,11 +9,11 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.frames import Floats
 from rangerpdp.effects.study import Options, Study, feature_names, takes_options
 from rangerpdp.errors import InputError, LimitError
-from rangerpdp.frames import Floats
-from rangerpdp.model import Model
-from rangerpdp.progress import part, progress_bar
+from rangerpdp.io.progress import part, progress_bar
+from rangerpdp.models.model import Model
 from rangerpdp.results.ranking import Ranking, ranking_table
 
 #: Where the trees cannot shorten the work, it takes rows² predictions for each statistic.

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.frames import Floats, Ints
+from rangerpdp.data.grids import Axis
 from rangerpdp.effects.study import Study
 from rangerpdp.errors import InputError
-from rangerpdp.frames import Floats, Ints
-from rangerpdp.grid import Axis
-from rangerpdp.outputs import Output
+from rangerpdp.models.outputs import Output
 from rangerpdp.results.table import Groups, features_of, grid_column, output_column
 
 _BINS = 12

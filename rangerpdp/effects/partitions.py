@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.columns import Column
+from rangerpdp.data.frames import Floats, column_of, read_weights, require_some_weight
+from rangerpdp.data.grids import Axis, require_room, shape_of
+from rangerpdp.data.rows import Rows
 from rangerpdp.effects.groups import Grouping, group_means, require_group_weights
 from rangerpdp.effects.study import Options, Study, require_model
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import InputError
-from rangerpdp.frames import Floats, column_of, read_weights, require_some_weight
-from rangerpdp.grid import Axis, require_room, shape_of
-from rangerpdp.model import Model
+from rangerpdp.models.model import Model
 from rangerpdp.results.table import Groups
-from rangerpdp.schema import Column, Rows
 
 #: Grids, group boundaries and ticks come from this many rows at most.
 SKETCH_ROWS = 200_000

@@ -12,10 +12,13 @@ from typing import Any, TypedDict, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from rangerpdp import grid as grids
+from rangerpdp.data import grids
+from rangerpdp.data.frames import Floats, Ints, read_weights, require_some_weight
+from rangerpdp.data.grids import Axis
+from rangerpdp.data.rows import Rows
 from rangerpdp.engines import ENGINES, choose_engine
 from rangerpdp.engines.base import Engine
-from rangerpdp.engines.export import tree_engine
+from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import (
     ArgumentError,
     InputError,
@@ -25,13 +28,10 @@ from rangerpdp.errors import (
     unknown,
     whole_number,
 )
-from rangerpdp.frames import Floats, Ints, read_weights, require_some_weight
-from rangerpdp.grid import Axis
-from rangerpdp.model import Model
-from rangerpdp.outputs import FLOOR, Output, choose_output
+from rangerpdp.models.model import Model
+from rangerpdp.models.outputs import FLOOR, Output, choose_output
 from rangerpdp.results.base import Origin
-from rangerpdp.schema import Rows
-from rangerpdp.trees import NoTreesError
+from rangerpdp.trees.ensemble import NoTreesError
 
 F = TypeVar("F", bound=Callable[..., Any])
 #: Options of other tools that are something else here.

@@ -15,17 +15,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rangerpdp.bridge.fitting import fit_ranger
-from rangerpdp.bridge.ranger import RangerModel
+from rangerpdp.data.columns import Column
+from rangerpdp.data.frames import Flags, Floats, Ints
+from rangerpdp.data.grids import Axis
+from rangerpdp.data.rows import Rows
 from rangerpdp.effects.study import Study
-from rangerpdp.engines.export import tree_engine
+from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import InputError
-from rangerpdp.frames import Flags, Floats, Ints
-from rangerpdp.grid import Axis
-from rangerpdp.outputs import choose_output
-from rangerpdp.progress import Tick, silent
+from rangerpdp.io.progress import Tick, silent
+from rangerpdp.models.outputs import choose_output
+from rangerpdp.models.r.fitting import fit_ranger
+from rangerpdp.models.r.ranger import RangerModel
 from rangerpdp.results.table import Groups
-from rangerpdp.schema import Column, Rows
 
 MIN_ROWS, MAX_ROWS = 30, 2_000
 #: A number is plausible within the row's central 95%.

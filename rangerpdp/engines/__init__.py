@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from rangerpdp.data.rows import Rows
 from rangerpdp.engines.base import Engine
-from rangerpdp.engines.export import tree_engine
 from rangerpdp.engines.substitute import SubstituteEngine
+from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import ModelError, one_of
-from rangerpdp.model import Model
-from rangerpdp.outputs import Output
-from rangerpdp.schema import Rows
-from rangerpdp.trees import NoTreesError
+from rangerpdp.models.model import Model
+from rangerpdp.models.outputs import Output
+from rangerpdp.trees.ensemble import NoTreesError
 
 ENGINES = ("auto", "trees", "substitute")
 

@@ -9,11 +9,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from rangerpdp.frames import Floats, Selection
-from rangerpdp.grid import Axis, shape_of
-from rangerpdp.outputs import Output
-from rangerpdp.progress import Tick, part, silent
-from rangerpdp.schema import Rows
+from rangerpdp.data.frames import Floats, Selection
+from rangerpdp.data.grids import Axis, shape_of
+from rangerpdp.data.rows import Rows
+from rangerpdp.io.progress import Tick, part, silent
+from rangerpdp.models.outputs import Output
 
 
 class Engine(ABC):

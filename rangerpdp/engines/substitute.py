@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.grids import Axis, shape_of
+from rangerpdp.data.rows import Rows
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import ModelError
-from rangerpdp.frames import Floats
-from rangerpdp.grid import Axis, shape_of
-from rangerpdp.model import Model
-from rangerpdp.outputs import Output
-from rangerpdp.progress import Tick
-from rangerpdp.schema import Rows
+from rangerpdp.io.progress import Tick
+from rangerpdp.models.model import Model
+from rangerpdp.models.outputs import Output
 
 
 class SubstituteEngine(Engine):

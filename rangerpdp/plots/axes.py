@@ -10,8 +10,8 @@ import plotnine as p9
 from matplotlib import dates
 from mizani.breaks import breaks_extended
 
+from rangerpdp.data.frames import Floats
 from rangerpdp.errors import InputError
-from rangerpdp.frames import Floats
 from rangerpdp.plots.content import Feature
 from rangerpdp.plots.theme import plain
 

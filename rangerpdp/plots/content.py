@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rangerpdp.frames import Floats
-from rangerpdp.grid import Axis
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.grids import Axis
 
 #: Curves and cells fade once support falls below this.
 FULL_SUPPORT = 0.5

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rangerpdp.frames import Floats
+from rangerpdp.data.frames import Floats
 from rangerpdp.plots.arrange import panel_labels
 from rangerpdp.plots.axes import cell_edges, has_few_values
 from rangerpdp.plots.content import FULL_SUPPORT, Curve, Feature, Split

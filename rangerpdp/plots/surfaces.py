@@ -15,7 +15,7 @@ from mizani.bounds import squish
 from plotnine import aes
 from scipy.spatial import KDTree
 
-from rangerpdp.frames import Flags, Floats
+from rangerpdp.data.frames import Flags, Floats
 from rangerpdp.plots.arrange import panel_labels
 from rangerpdp.plots.axes import cell_edges, date_ticks, feature_scale, number_labels
 from rangerpdp.plots.content import FULL_SUPPORT, Feature, Split, Words

@@ -13,8 +13,8 @@ from rangerpdp.effects.importance import importance
 from rangerpdp.effects.interaction import interactions
 from rangerpdp.effects.study import Options, Study
 from rangerpdp.effects.support import MIN_ROWS
-from rangerpdp.model import Model
-from rangerpdp.progress import Tick
+from rangerpdp.io.progress import Tick
+from rangerpdp.models.model import Model
 from rangerpdp.results.effect import Effect
 from rangerpdp.results.ice import Ice
 from rangerpdp.results.ranking import Ranking

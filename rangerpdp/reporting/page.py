@@ -13,16 +13,16 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from rangerpdp import __version__
+from rangerpdp.data.columns import show_number
 from rangerpdp.effects.study import Options, require_model, takes_options
 from rangerpdp.errors import InputError, whole_number
-from rangerpdp.files import PathLike, destination, whole_file
-from rangerpdp.model import Model
-from rangerpdp.progress import Tick, part, progress_bar
+from rangerpdp.io.files import PathLike, destination, whole_file
+from rangerpdp.io.progress import Tick, part, progress_bar
+from rangerpdp.io.spreadsheets import to_csv
+from rangerpdp.models.model import Model
 from rangerpdp.reporting.findings import WEAK, Findings, gather
 from rangerpdp.reporting.sentences import POOR, describe
 from rangerpdp.results.base import Result
-from rangerpdp.schema import show_number
-from rangerpdp.spreadsheets import to_csv
 
 
 @takes_options()

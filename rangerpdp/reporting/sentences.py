@@ -7,8 +7,8 @@ from itertools import groupby
 
 import numpy as np
 
-from rangerpdp.frames import Floats
-from rangerpdp.grid import Axis
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.grids import Axis
 from rangerpdp.results.effect import Effect
 from rangerpdp.results.ice import Ice
 

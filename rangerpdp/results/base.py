@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from rangerpdp.outputs import Output
+from rangerpdp.data.columns import show_number
+from rangerpdp.models.outputs import Output
 from rangerpdp.plots.content import Split
-from rangerpdp.schema import show_number
 
 
 @dataclass(frozen=True)

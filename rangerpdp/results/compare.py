@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.columns import label_of
 from rangerpdp.errors import ArgumentError, InputError
 from rangerpdp.plots.content import Feature
 from rangerpdp.results.base import Origin, Result
@@ -16,7 +17,6 @@ from rangerpdp.results.effect import CENTERED, Effect
 from rangerpdp.results.main_effects import MainEffects
 from rangerpdp.results.ranking import Ranking
 from rangerpdp.results.table import RESERVED, grid_column
-from rangerpdp.schema import label_of
 
 R = TypeVar("R", Effect, MainEffects, Ranking)
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.columns import Column
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.grids import Axis
 from rangerpdp.errors import InputError, one_of
-from rangerpdp.frames import Floats
-from rangerpdp.grid import Axis
 from rangerpdp.plots.content import Curve, Feature, Split, Words
 from rangerpdp.results.base import Result, output_split, split_on
 from rangerpdp.results.table import Groups, grid_column
-from rangerpdp.schema import Column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.columns import label_of
+from rangerpdp.data.frames import Floats, Ints, column_of, standardize
 from rangerpdp.errors import InputError, whole_number
-from rangerpdp.frames import Floats, Ints, column_of, standardize
 from rangerpdp.plots.content import Feature
 from rangerpdp.results.base import Origin, Result
 from rangerpdp.results.effect import Effect
 from rangerpdp.results.table import Groups, tidy
-from rangerpdp.schema import label_of
 
 if TYPE_CHECKING:
     from plotnine import ggplot

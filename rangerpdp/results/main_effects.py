@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from rangerpdp.data.columns import label_of
 from rangerpdp.errors import unknown
 from rangerpdp.results.base import table_to_r
 from rangerpdp.results.effect import Effect
-from rangerpdp.schema import label_of
 
 if TYPE_CHECKING:
     from plotnine import ggplot

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.frames import Floats
 from rangerpdp.errors import whole_number
-from rangerpdp.frames import Floats
-from rangerpdp.outputs import Output
+from rangerpdp.models.outputs import Output
 from rangerpdp.plots.content import Split, Words
 from rangerpdp.results.base import Result, output_split, split_on
 from rangerpdp.results.table import output_column

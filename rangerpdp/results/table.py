@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rangerpdp.frames import Floats, Ints
-from rangerpdp.grid import Axis
-from rangerpdp.outputs import Output
+from rangerpdp.data.frames import Floats, Ints
+from rangerpdp.data.grids import Axis
+from rangerpdp.data.rows import Rows
+from rangerpdp.models.outputs import Output
 from rangerpdp.plots.content import Feature
-from rangerpdp.schema import Rows
 
 RESERVED = ("output", "group", "model", "row", "estimate", "lower", "upper", "support")
 

@@ -1,0 +1,1 @@
+"""Users' tables as numbers: columns, rows and grids."""

@@ -1,0 +1,1 @@
+"""The compiled tree walk, and its check against the model's own predict."""

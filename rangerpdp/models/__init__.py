@@ -1,0 +1,1 @@
+"""What engines need of a model, and the adapters that provide it."""

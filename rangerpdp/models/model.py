@@ -1,0 +1,220 @@
+"""What the engines need of a model."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.data.columns import Column
+from rangerpdp.data.frames import Flags, Floats, Ints, as_frame, column_of
+from rangerpdp.data.rows import Rows
+from rangerpdp.errors import InputError, ModelError
+from rangerpdp.io.files import PathLike
+from rangerpdp.models.outputs import Output, Target, choose_output
+from rangerpdp.trees.ensemble import Ensemble, NoTreesError
+
+#: Memory that one batch of predictions may take, in Python and R together.
+BATCH_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class Refit:
+    """How to fit a model again, in a form that can be sent to another process."""
+
+    n_rows: int
+    #: Takes positions among the training rows, and a seed.
+    fit: Callable[[Ints, int], Model]
+    #: Sets of row labels, each of which a resample has to keep whole: levels and classes.
+    strata: tuple[Floats, ...]
+
+
+class Model(ABC):
+    """A fitted model. Get one from `fit_ranger`, `fit_gbm`, `load_model`, `from_r` or
+    `from_function`.
+
+    Attributes
+    ----------
+    features : list of str
+        The columns that it predicts from.
+    classes : list or None
+        The class labels of a classifier.
+    data : DataFrame or None
+        A copy of its default reference rows.
+    """
+
+    def __init__(
+        self, schema: tuple[Column, ...], target: Target, description: str, data: Any = None
+    ) -> None:
+        self.schema, self.target, self.description = schema, target, description
+        #: Exported trees and whatever else engines derive from the model.
+        self.cache: dict[Any, Any] = {}
+        self._frame = None if data is None else as_frame(data).copy()
+        self._rows = None if self._frame is None else self.encode(self._frame)
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self.schema]
+
+    @property
+    def classes(self) -> list[Any] | None:
+        return self.target.classes.level_values if self.target.classes else None
+
+    @property
+    def data(self) -> pd.DataFrame | None:
+        return None if self._frame is None else self._frame.copy()
+
+    def __repr__(self) -> str:
+        rows = "no" if self._frame is None else f"{len(self._frame):,}"
+        return (
+            f"<{self.description} of {self.target.name}: "
+            f"{len(self.schema)} feature{'s' * (len(self.schema) > 1)}, {rows} reference rows>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "cache": {}}
+
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        classes: Any = None,
+        times: Any = None,
+        quantiles: Any = None,
+        scale: str = "response",
+        n_trees: int | None = None,
+    ) -> pd.Series | pd.DataFrame:
+        """Predict with the model's own `predict`.
+
+        Parameters
+        ----------
+        data : DataFrame, optional
+            The rows to predict; by default the model's reference rows.
+        classes, times, quantiles, scale, n_trees
+            As for `partial_dependence`, except that all classes and times are the default.
+
+        Returns
+        -------
+        Series or DataFrame
+            A Series, or a DataFrame with a column for each class, time or quantile.
+        """
+        target = self.target
+        single = target.scores == "margin" and classes is None and scale != "label"
+        output = choose_output(
+            target,
+            classes=self.classes if classes is None and not single else classes,
+            times=target.times or None if times is None else times,
+            quantiles=quantiles,
+            scale=scale,
+            n_trees=n_trees,
+        )
+        frame, rows = self.reference(data)
+        values = np.concatenate(list(self.predict_batches(rows, output, None)))
+        if output.kind == "value" or single:
+            return pd.Series(values[:, 0], index=frame.index, name=target.name)
+        return pd.DataFrame(values, index=frame.index, columns=list(output.labels))
+
+    def save(self, path: PathLike, *, include_data: bool = False) -> None:
+        """Write the model as an `.rds` file that plain R can `readRDS` and `predict` from.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write. It appears whole or not at all.
+        include_data : bool
+            Also store the reference rows, so that `load_model` needs no `data`.
+        """
+        raise ModelError("Only models from R can be saved as .rds. Use pickle for this one.")
+
+    def to_r(self) -> Any:
+        """A copy of the fitted R object, as an rpy2 object."""
+        raise ModelError(f"A {self.description} has no R object.")
+
+    # The rest is for the engines and effects.
+
+    @property
+    def has_reference(self) -> bool:
+        """Whether the model has reference rows of its own."""
+        return self._frame is not None
+
+    def encode(self, frame: pd.DataFrame) -> Rows:
+        """Encode rows, refusing those that the model cannot predict."""
+        return Rows.encode(self.schema, frame)
+
+    def reference(self, data: Any) -> tuple[pd.DataFrame, Rows]:
+        """The given rows, or else the model's own, as a table and encoded."""
+        if data is not None:
+            frame = as_frame(data)
+            return frame, self.encode(frame)
+        if self._frame is None or self._rows is None:
+            raise InputError(
+                "This model has no reference rows. Pass data= here, or to load_model or from_r."
+            )
+        return self._frame, self._rows
+
+    def batch_rows(self, output: Output, oob: bool) -> int:
+        """How many rows to predict at once."""
+        return max(1, BATCH_BYTES // (8 * self.numbers_per_row(output, oob)))
+
+    def numbers_per_row(self, output: Output, oob: bool) -> int:
+        """How many numbers are alive for each row of a batch, copies included."""
+        return 6 * (len(self.schema) + len(self.classes or output.labels))
+
+    def predict_batches(self, rows: Rows, output: Output, threads: int | None) -> Iterator[Floats]:
+        """Finished predictions, rows by labels, in batches of bounded memory."""
+        size = self.batch_rows(output, rows.oob is not None)
+        for start in range(0, len(rows), size):
+            scores = self.scores(rows.take(slice(start, start + size)), output, threads)
+            yield output.finish(scores)
+
+    @abstractmethod
+    def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
+        """Rows by scores, from the model's own `predict`."""
+
+    def ensemble(self, output: Output) -> Ensemble:
+        """The trees behind `scores`."""
+        raise NoTreesError(f"a {self.description} is predicted through its own predict")
+
+    def out_of_bag(self, rows: Rows) -> Flags:
+        """Rows by trees: whether the tree was grown without the row."""
+        raise ModelError(f"oob=True needs a ranger forest, not a {self.description}.")
+
+    def observed(self, frame: pd.DataFrame) -> Floats:
+        """The response: numbers, class positions, or for survival a time and a status column."""
+        series = column_of(frame, self.target.name, "target")
+        if self.target.classes:
+            return self.target.classes.encode(series.astype("category"))
+        if Column.infer(series).kind == "logical":
+            series = series.astype("Float64")
+        return Column(self.target.name).encode(series)
+
+    def offset(self, frame: pd.DataFrame) -> Floats:
+        """The offset that predictions leave out, on the link scale."""
+        return np.zeros(len(frame))
+
+    def stored_importance(self, n_trees: int | None) -> tuple[str, pd.DataFrame] | None:
+        """The name of the measure that the fit recorded, and its values: terms by classes."""
+        return None
+
+    def accuracy(self) -> dict[str, float]:
+        """Out-of-bag or held-out measures that the fit recorded, by name."""
+        return {}
+
+    def settings(self) -> dict[str, str]:
+        """How the model was fitted, in words, where that is known."""
+        return {}
+
+    def versions(self) -> dict[str, str]:
+        """The versions of the software that predicts."""
+        return {}
+
+    def refit(self, n_trees: int | None) -> Refit:
+        """How to fit the model again on other rows."""
+        raise ModelError(
+            f"A {self.description} cannot be refitted, so it has no bootstrap. "
+            "Fit the model with fit_ranger or fit_gbm."
+        )

@@ -1,0 +1,1 @@
+"""Tree ensembles as flat arrays, whichever library grew them."""

@@ -1,0 +1,1 @@
+"""One pure function for each library: its arrays or text in, an ensemble out."""
