@@ -7,11 +7,57 @@ import inspect
 import numbers
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+_ANY_VALUE = "<any value>"
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option that a message names, so that each interface can spell it in its own way.
+
+    `...` within the value stands for something that the user has to fill in.
+    """
+
+    name: str
+    value: object = _ANY_VALUE
+
+    @property
+    def has_value(self) -> bool:
+        return not (isinstance(self.value, str) and self.value == _ANY_VALUE)
+
+    def __str__(self) -> str:
+        return f"{self.name}={_literal(self.value) if self.has_value else ''}"
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    return "..." if value is ... else repr(value)
 
 
 class RangerPDPError(Exception):
     """Base class of every error that rangerpdp raises on purpose."""
+
+    def __init__(self, *parts: str | Option, column: str | None = None) -> None:
+        super().__init__(*parts)
+        #: The column of the data that is at fault, if one is.
+        self.column = column
+
+    @property
+    def options(self) -> list[str]:
+        """The names of the options that the message speaks of."""
+        return [part.name for part in self.args if isinstance(part, Option)]
+
+    def worded(self, spell: Callable[[Option], str]) -> str:
+        """The message, with its options spelled by `spell`."""
+        return "".join(spell(part) if isinstance(part, Option) else part for part in self.args)
+
+    def __str__(self) -> str:
+        return self.worded(str)
 
 
 class InputError(RangerPDPError, ValueError):
