@@ -12,11 +12,12 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import MAX_CELLS, Axis
 from rangerpdp.effects.groups import group_means
+from rangerpdp.effects.streams import Stream
 from rangerpdp.effects.study import Study
 from rangerpdp.engines import choose_engine
-from rangerpdp.errors import InputError, LimitError, RWarning, whole_number
+from rangerpdp.errors import InputError, LimitError, ModelError, RWarning, whole_number
 from rangerpdp.io.progress import Tick
-from rangerpdp.models.model import Refit
+from rangerpdp.models.capabilities import Refit, Refittable
 from rangerpdp.models.outputs import Output, choose_output
 from rangerpdp.results.effect import Effect
 from rangerpdp.results.table import Groups, tidy
@@ -42,6 +43,11 @@ class Bootstrap:
             raise LimitError(
                 f"{count:,} refits on this grid need {count * cells:,} values; the limit is "
                 f"{MAX_CELLS:,}. Lower bootstrap or grid_size."
+            )
+        if not isinstance(study.model, Refittable):
+            raise ModelError(
+                f"A {study.model.description} cannot be refitted, so it has no bootstrap. "
+                "Fit the model with fit_ranger or fit_gbm."
             )
         return cls(study.model.refit(study.output.n_trees), count, level)
 
@@ -133,7 +139,7 @@ def refit_curves(
         study.output,
         study.options.get("engine") or "auto",
     )
-    seeds = study.random(3).integers(2**62, size=plan.count)
+    seeds = study.random(Stream.RESAMPLES).integers(2**62, size=plan.count)
     parallel = joblib.Parallel(study.options.get("threads") or -1, return_as="generator")
     curves, repaired = [], 0
     for found, patched in parallel(joblib.delayed(job.run)(int(seed)) for seed in seeds):

@@ -224,7 +224,7 @@ def _compute(
 
 def _traversal(study: Study, axes: list[Axis]) -> Floats:
     try:
-        engine = tree_engine(study.model, study.output, study.rows, None, strict=True)
+        engine = tree_engine(study.model, study.output, study.rows, None, required=True)
     except NoTreesError as reason:
         raise ModelError(
             f"estimator='traversal' needs the trees of a gbm, but {reason}. Use the default."

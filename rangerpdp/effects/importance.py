@@ -11,22 +11,19 @@ import pandas as pd
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
-from rangerpdp.effects.observed import require_comparable
+from rangerpdp.effects.observed import omitted_offset, require_comparable
+from rangerpdp.effects.streams import Stream
 from rangerpdp.effects.study import Options, Study, require_model, takes_options
 from rangerpdp.errors import InputError, ModelError, one_of, whole_number
 from rangerpdp.io.progress import progress_bar
+from rangerpdp.models.capabilities import stored_importance
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import choose_output
 from rangerpdp.results.base import Origin
 from rangerpdp.results.ranking import Ranking, ranking_table
 
-#: The measures that a fit can record: a name for the axis, and a sentence for the caption.
-_STORED = {
-    "impurity": ("Impurity importance", "Total decrease in node impurity per tree, from ranger."),
-    "impurity_corrected": ("Corrected impurity importance", "Bias-corrected, from ranger."),
-    "permutation": ("Permutation importance", "Rise in out-of-bag error per tree, from ranger."),
-    "influence": ("Relative influence", "Improvement summed over each feature's splits, from gbm."),
-}
+#: The measures that a fit can record.
+_STORED = ("impurity", "impurity_corrected", "permutation", "influence", "gain")
 _SCALINGS = {
     "raw": "",
     "sum": " (sum = 100)",
@@ -79,20 +76,21 @@ def importance(
     output = choose_output(
         model.target, classes=options.get("classes"), n_trees=options.get("n_trees")
     )
-    stored = model.stored_importance(output.n_trees)
-    by_class = stored is not None and stored[1].shape[1] > 1
-    usable = stored is not None and not on_rows and (by_class or not apart)
+    recorded = stored_importance(model, output.n_trees)
+    usable = {
+        name: stored
+        for name, stored in recorded.items()
+        if not on_rows and (stored.values.shape[1] > 1 or not apart)
+    }
     if measure is None:
-        measure = stored[0] if stored and usable else "spread"
+        measure = next(iter(usable), "spread")
     one_of("measure", measure, (*_STORED, "spread"))
     scaling = one_of("scaling", scaling or ("sum" if measure == "influence" else "raw"), _SCALINGS)
 
-    if stored and usable and stored[0] == measure:
-        table = stored[1]
-        values = (
-            table.to_numpy()[:, output.picked] if apart else table.to_numpy().sum(1, keepdims=True)
-        )
-        names, (label, caption) = list(table.index), _STORED[measure]
+    if stored := usable.get(measure):
+        by_class = stored.values.to_numpy()
+        values = by_class[:, output.picked] if apart else by_class.sum(axis=1, keepdims=True)
+        names, label, caption = list(stored.values.index), stored.label, stored.caption
         origin = Origin(output, "stored", 0, None, "as recorded in the fit")
     elif measure in ("spread", "permutation"):
         study, names = Study.prepare(model, options), model.features
@@ -106,7 +104,7 @@ def importance(
             own = " These are the model's own rows." if options.get("data") is None else ""
             caption = f"Mean of {repeats} shuffles of each feature in {study.described}.{own}"
         origin = study.origin()
-    elif stored and stored[0] == measure:
+    elif measure in recorded:
         raise InputError(
             f"measure={measure!r} was recorded in the fit, so {(on_rows or ['classes'])[0]}= "
             "cannot change it. Use measure='permutation' or 'spread'."
@@ -127,9 +125,9 @@ def importance(
 def rank_features(study: Study, axes: Sequence[Axis]) -> list[str]:
     """The axes' features, the most important first."""
     names = [axis.column.name for axis in axes]
-    stored = study.model.stored_importance(study.output.n_trees)
-    if stored and set(names) <= set(stored[1].index):
-        values = stored[1].sum(axis=1)[names].to_numpy()
+    stored = next(iter(stored_importance(study.model, study.output.n_trees).values()), None)
+    if stored and set(names) <= set(stored.values.index):
+        values = stored.values.sum(axis=1)[names].to_numpy()
     else:
         values = _spreads(study, axes, apart=False)[:, 0]
     return [names[k] for k in np.argsort(-values, kind="stable")]
@@ -174,17 +172,17 @@ def _permutation(study: Study, repeats: int, apart: bool) -> tuple[Floats, str]:
         raise InputError(f"The target is missing in {missing:,} rows of data. Drop them.")
     if output.kind == "class":
         truth = (truth == np.array(output.picked)).astype(np.float64)
-    offset = study.model.offset(study.frame)[:, None] if output.target.has_offset else None
+    offset = omitted_offset(study)
 
     def loss(shuffled: Rows) -> Floats:
         predicted = study.engine.predict(shuffled)
         if offset is not None:
-            predicted = (
-                predicted * np.exp(offset) if output.target.scores == "log" else predicted + offset
-            )
+            as_factor = output.target.link.offset == "factor"
+            shift = offset[:, None]
+            predicted = predicted * np.exp(shift) if as_factor else predicted + shift
         return np.asarray(np.average((predicted - truth) ** 2, axis=0, weights=study.weights))
 
-    before, random = loss(rows), study.random(4)
+    before, random = loss(rows), study.random(Stream.SHUFFLES)
     rises = np.zeros((len(rows.schema), len(before)))
     with progress_bar("Importance", study.options.get("progress")) as tick:
         for j, values in enumerate(rows.columns):

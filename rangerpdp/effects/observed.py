@@ -11,6 +11,7 @@ from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.effects.study import Study
 from rangerpdp.errors import InputError
+from rangerpdp.models.capabilities import HasOffset
 from rangerpdp.models.outputs import Output
 from rangerpdp.results.table import Groups, features_of, grid_column, output_column
 
@@ -26,9 +27,8 @@ def observed_table(study: Study, axes: Sequence[Axis], groups: Groups | None) ->
     (axis,) = axes
     values, response = study.rows.columns[axis.index], study.model.observed(study.frame)
     weights = np.ones(len(values)) if study.weights is None else study.weights
-    if output.target.has_offset:
-        offset = study.model.offset(study.frame)
-        if output.target.scores == "log":  # a rate: events over exposure
+    if (offset := omitted_offset(study)) is not None:
+        if output.target.link.offset == "factor":  # a rate: events over exposure
             response, weights = response / np.exp(offset), weights * np.exp(offset)
         else:
             response = response - offset
@@ -55,11 +55,17 @@ def observed_table(study: Study, axes: Sequence[Axis], groups: Groups | None) ->
     return pd.DataFrame(table).dropna(subset="estimate").reset_index(drop=True)
 
 
+def omitted_offset(study: Study) -> Floats | None:
+    """Each row's offset, if the model's predictions leave one out."""
+    model = study.model
+    if model.target.omits_offset and isinstance(model, HasOffset):
+        return model.offset(study.frame)
+    return None
+
+
 def require_comparable(output: Output, what: str) -> None:
     """Refuse an output that is not an estimate of the response itself."""
-    target = output.target
-    offset_unclear = target.has_offset and target.scores not in ("value", "log")
-    if output.scale != "response" or target.quantity or target.scores == "margin" or offset_unclear:
+    if not output.like_response:
         raise InputError(
             f"{what} compares predictions with the observed response, and the "
             f"{output.quantity()} is not on that scale."

@@ -16,6 +16,7 @@ from rangerpdp.data import grids
 from rangerpdp.data.frames import Floats, Ints, read_weights, require_some_weight
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
+from rangerpdp.effects.streams import Stream
 from rangerpdp.engines import ENGINES, choose_engine
 from rangerpdp.engines.base import Engine
 from rangerpdp.engines.tree.export import tree_engine
@@ -23,13 +24,15 @@ from rangerpdp.errors import (
     ArgumentError,
     InputError,
     ModelError,
+    Option,
     listing,
     one_of,
     unknown,
     whole_number,
 )
+from rangerpdp.models.capabilities import HasBags
 from rangerpdp.models.model import Model
-from rangerpdp.models.outputs import FLOOR, Output, choose_output
+from rangerpdp.models.outputs import Output, choose_output
 from rangerpdp.results.base import Origin
 from rangerpdp.trees.ensemble import NoTreesError
 
@@ -192,7 +195,9 @@ class Study:
         if oob:
             study._keep_out_of_bag()
         if (sample := options.get("sample")) is not None and sample < len(study.rows):
-            study.keep(np.sort(study.random().choice(len(study.rows), sample, replace=False)))
+            study.keep(
+                np.sort(study.random(Stream.SAMPLE).choice(len(study.rows), sample, replace=False))
+            )
             study.described = f"a sample of {sample:,} of {total:,} rows (seed {study.seed})"
         if study.weights is not None:
             require_some_weight(study.weights.sum())
@@ -201,8 +206,8 @@ class Study:
             study.notes.append(
                 f"The forest knows nothing past time {last:g}, and stays flat there."
             )
-        if output.transform in ("log_odds", "centred_log"):
-            study.notes.append(f"Shares below {FLOOR:g} count as {FLOOR:g}.")
+        if output.rule.note:
+            study.notes.append(output.rule.note)
         return study
 
     def _keep_out_of_bag(self) -> None:
@@ -211,6 +216,9 @@ class Study:
                 "oob=True has no meaning for quantiles: ranger fills each leaf with the "
                 "responses of out-of-bag rows too."
             )
+        if not isinstance(self.model, HasBags):
+            problem = f" needs a ranger forest, not a {self.model.description}."
+            raise ModelError(Option("oob", True), problem)
         oob = self.model.out_of_bag(self.rows)[:, : self.output.n_trees]
         self.rows = Rows(self.rows.schema, self.rows.columns, oob)
         usable = np.flatnonzero(oob.any(axis=1))
@@ -233,10 +241,10 @@ class Study:
     def seed(self) -> int:
         return self.options.get("seed") or 0
 
-    def random(self, stream: int = 0) -> np.random.Generator:
-        """A generator for one purpose, so that asking for one option does not change another."""
+    def random(self, stream: Stream) -> np.random.Generator:
+        """The generator for one purpose."""
         self.drew = True
-        return np.random.default_rng([self.seed, stream])
+        return np.random.default_rng([self.seed, stream.value])
 
     @functools.cached_property
     def engine(self) -> Engine:
@@ -302,7 +310,7 @@ class Study:
             return grids.level_axis(j, column, self.known_values(j) if column.doubtful else values)
         if choice == "steps":
             try:
-                layout = tree_engine(self.model, self.output, self.rows, None, strict=True).layout
+                layout = tree_engine(self.model, self.output, self.rows, None, required=True).layout
             except NoTreesError as reason:
                 raise ModelError(
                     f"grid='steps' needs the model's thresholds, but {reason}. Use another grid."

@@ -19,6 +19,7 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
+from rangerpdp.effects.streams import Stream
 from rangerpdp.effects.study import Study
 from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import InputError
@@ -50,7 +51,7 @@ def support_of(study: Study, axes: Sequence[Axis], groups: Groups | None, tick: 
     }
     predictors = pd.DataFrame(others or {"constant": np.zeros(len(rows))})
     coarse = [_coarse(axis) for axis in axes]
-    seed = int(study.random(1).integers(1, 2**30))
+    seed = int(study.random(Stream.SUPPORT_FOREST).integers(1, 2**30))
     plausible = _plausible(predictors, rows, coarse[0], None, seed)[:, 0]
     if len(axes) == 2:
         tick(0.3)
@@ -76,7 +77,7 @@ def _choose_rows(study: Study, axes: Sequence[Axis], groups: Groups | None) -> I
         )
     if len(chosen) <= MAX_ROWS:
         return chosen
-    chosen = study.random(2).permutation(chosen)
+    chosen = study.random(Stream.SUPPORT_ROWS).permutation(chosen)
     # Rare levels and small groups keep a row, so that each has an estimate.
     labels = [study.rows.columns[axis.index] for axis in axes if axis.column.discrete]
     labels += [groups.codes.astype(np.float64)] if groups else []
@@ -127,7 +128,7 @@ def _plausible(
     assert isinstance(forest, RangerModel)
     own = forest.reference(None)[1]
     output = choose_output(forest.target)
-    engine = tree_engine(forest, output, own, None, strict=True)
+    engine = tree_engine(forest, output, own, None, required=True)
     shares = _leaf_shares(forest, engine.layout.leaf_origin.astype(np.intp), values, axis)
     engine.layout = replace(engine.layout, values=shares, base=np.zeros(shares.shape[1]))
 

@@ -20,7 +20,7 @@ def choose_engine(
     """The engine of that name, or for "auto" the fastest that the model allows."""
     if one_of("engine", name, ENGINES) != "substitute":
         try:
-            return tree_engine(model, output, rows, threads, strict=name == "trees")
+            return tree_engine(model, output, rows, threads, required=name == "trees")
         except NoTreesError as reason:
             if name == "trees":
                 raise ModelError(

@@ -3,34 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rangerpdp.data.columns import Column
-from rangerpdp.data.frames import Flags, Floats, Ints, as_frame, column_of
+from rangerpdp.data.frames import Floats, as_frame, column_of
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError
+from rangerpdp.errors import InputError, ModelError, Option
 from rangerpdp.io.files import PathLike
 from rangerpdp.models.outputs import Output, Target, choose_output
-from rangerpdp.trees.ensemble import Ensemble, NoTreesError
 
 #: Memory that one batch of predictions may take, in Python and R together.
 BATCH_BYTES = 256 * 2**20
-
-
-@dataclass(frozen=True)
-class Refit:
-    """How to fit a model again, in a form that can be sent to another process."""
-
-    n_rows: int
-    #: Takes positions among the training rows, and a seed.
-    fit: Callable[[Ints, int], Model]
-    #: Sets of row labels, each of which a resample has to keep whole: levels and classes.
-    strata: tuple[Floats, ...]
 
 
 class Model(ABC):
@@ -103,7 +90,7 @@ class Model(ABC):
             A Series, or a DataFrame with a column for each class, time or quantile.
         """
         target = self.target
-        single = target.scores == "margin" and classes is None and scale != "label"
+        single = target.link.signed and classes is None and scale != "label"
         output = choose_output(
             target,
             classes=self.classes if classes is None and not single else classes,
@@ -152,7 +139,9 @@ class Model(ABC):
             return frame, self.encode(frame)
         if self._frame is None or self._rows is None:
             raise InputError(
-                "This model has no reference rows. Pass data= here, or to load_model or from_r."
+                "This model has no reference rows. Pass ",
+                Option("data"),
+                " here, or on loading it.",
             )
         return self._frame, self._rows
 
@@ -175,14 +164,6 @@ class Model(ABC):
     def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
         """Rows by scores, from the model's own `predict`."""
 
-    def ensemble(self, output: Output) -> Ensemble:
-        """The trees behind `scores`."""
-        raise NoTreesError(f"a {self.description} is predicted through its own predict")
-
-    def out_of_bag(self, rows: Rows) -> Flags:
-        """Rows by trees: whether the tree was grown without the row."""
-        raise ModelError(f"oob=True needs a ranger forest, not a {self.description}.")
-
     def observed(self, frame: pd.DataFrame) -> Floats:
         """The response: numbers, class positions, or for survival a time and a status column."""
         series = column_of(frame, self.target.name, "target")
@@ -191,30 +172,3 @@ class Model(ABC):
         if Column.infer(series).kind == "logical":
             series = series.astype("Float64")
         return Column(self.target.name).encode(series)
-
-    def offset(self, frame: pd.DataFrame) -> Floats:
-        """The offset that predictions leave out, on the link scale."""
-        return np.zeros(len(frame))
-
-    def stored_importance(self, n_trees: int | None) -> tuple[str, pd.DataFrame] | None:
-        """The name of the measure that the fit recorded, and its values: terms by classes."""
-        return None
-
-    def accuracy(self) -> dict[str, float]:
-        """Out-of-bag or held-out measures that the fit recorded, by name."""
-        return {}
-
-    def settings(self) -> dict[str, str]:
-        """How the model was fitted, in words, where that is known."""
-        return {}
-
-    def versions(self) -> dict[str, str]:
-        """The versions of the software that predicts."""
-        return {}
-
-    def refit(self, n_trees: int | None) -> Refit:
-        """How to fit the model again on other rows."""
-        raise ModelError(
-            f"A {self.description} cannot be refitted, so it has no bootstrap. "
-            "Fit the model with fit_ranger or fit_gbm."
-        )

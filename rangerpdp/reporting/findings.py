@@ -14,6 +14,7 @@ from rangerpdp.effects.interaction import interactions
 from rangerpdp.effects.study import Options, Study
 from rangerpdp.effects.support import MIN_ROWS
 from rangerpdp.io.progress import Tick
+from rangerpdp.models.capabilities import stored_importance
 from rangerpdp.models.model import Model
 from rangerpdp.results.effect import Effect
 from rangerpdp.results.ice import Ice
@@ -59,8 +60,8 @@ def gather(
         )
 
     curve_rows = None if walks else options.get("sample") or _CURVE_ROWS
-    stored = model.stored_importance(study.output.n_trees)
-    if stored and set(stored[1].index) == set(model.features):
+    stored = next(iter(stored_importance(model, study.output.n_trees).values()), None)
+    if stored and set(stored.values.index) == set(model.features):
         ranking = importance(model, n_trees=options.get("n_trees"))
     else:
         ranking = importance(model, "spread", **on(curve_rows))

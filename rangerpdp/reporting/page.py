@@ -19,6 +19,7 @@ from rangerpdp.errors import InputError, whole_number
 from rangerpdp.io.files import PathLike, destination, whole_file
 from rangerpdp.io.progress import Tick, part, progress_bar
 from rangerpdp.io.spreadsheets import to_csv
+from rangerpdp.models.capabilities import HasHistory, History
 from rangerpdp.models.model import Model
 from rangerpdp.reporting.findings import WEAK, Findings, gather
 from rangerpdp.reporting.sentences import POOR, describe
@@ -71,15 +72,16 @@ def report(
     with progress_bar("Report", options.get("progress")) as tick:
         found = gather(model, options, top, pairs, bootstrap, tick)
         sections = _sections(found, part(tick, 0.4))
+    history = model.history() if isinstance(model, HasHistory) else History()
     settings = {"top": top, "pairs": pairs, "bootstrap": bootstrap, **options}
     source = resources.files(__package__).joinpath("template.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     html = environment.from_string(source).render(
         title=title or f"Report on a {model.description} of {model.target.name}",
         today=datetime.date.today().isoformat(),
-        facts=_facts(found),
+        facts=_facts(found, history),
         notes=[notes] if isinstance(notes, str) else notes,
-        versions=_versions(model),
+        versions=_versions(history),
         command=command or _call(target.name, settings),
         seed=found.study.seed,
         poor=f"{POOR:.0%}",
@@ -145,7 +147,7 @@ def _sections(found: Findings, tick: Tick) -> dict[str, Any]:
     }
 
 
-def _facts(found: Findings) -> dict[str, str]:
+def _facts(found: Findings, history: History) -> dict[str, str]:
     study, first = found.study, found.curves[0][0]
     model, output = study.model, study.output
     facts = {"Model": model.description, "Target": model.target.name}
@@ -155,8 +157,8 @@ def _facts(found: Findings) -> dict[str, str]:
         facts["Trees"] += f" of {model.target.max_trees:,}" * (
             output.n_trees != model.target.max_trees
         )
-    facts |= model.settings()
-    measures = {name: show_number(value) for name, value in model.accuracy().items()}
+    facts |= {"Fitted with": history.settings} if history.settings else {}
+    measures = {name: show_number(value) for name, value in history.accuracy.items()}
     facts |= measures or {"Out-of-bag or held-out error": "not recorded by the model"}
     facts["Reference rows"] = first.origin.rows
     facts["Scale"] = f"{output.scale}: {output.mean_quantity()}"
@@ -166,8 +168,8 @@ def _facts(found: Findings) -> dict[str, str]:
     return facts
 
 
-def _versions(model: Model) -> str:
-    versions = {"rangerpdp": __version__, **model.versions(), "Python": platform.python_version()}
+def _versions(history: History) -> str:
+    versions = {"rangerpdp": __version__, **history.versions, "Python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in ("numpy", "pandas", "numba", "plotnine")}
     return ", ".join(f"{name} {version}" for name, version in versions.items())
 

@@ -79,10 +79,8 @@ def _effects(results: dict[str, Effect]) -> Effect:
     )
     same("their groups", "Pass the same by=.", lambda r: r.groups and r.groups.name)
     same("their features' types", "Refit one of them.", lambda r: [f.discrete for f in r.plotted])
-    targets = {name: r.origin.output.target.name for name, r in results.items()}
-    known = {
-        name: target for name, target in targets.items() if target not in ("response", "outcome")
-    }
+    targets = {name: r.origin.output.target for name, r in results.items()}
+    known = {name: target.name for name, target in targets.items() if target.named}
     _require_same("their target", "Compare models of one target.", known)
     if any(result.shift == CENTERED for result in results.values()):
         results = {name: r if r.shift else r.centered() for name, r in results.items()}

@@ -9,6 +9,7 @@ import numpy as np
 
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import warn
+from rangerpdp.models.capabilities import HasTrees
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output
 from rangerpdp.trees.ensemble import NoTreesError
@@ -28,9 +29,9 @@ class _MismatchError(NoTreesError):
 
 
 def tree_engine(
-    model: Model, output: Output, rows: Rows, threads: int | None, *, strict: bool
+    model: Model, output: Output, rows: Rows, threads: int | None, *, required: bool
 ) -> TreeEngine:
-    """A tree engine for the model. If its trees fail the check, warns unless `strict`."""
+    """A tree engine for the model. Trees that fail the check warn, unless `required`."""
     key = (output.n_trees, output.kind == "quantile", output.kind == "time" and output.labels)
     with _LOCK:
         if key not in model.cache:
@@ -38,7 +39,7 @@ def tree_engine(
                 model.cache[key] = _export(model, output, rows)
             except _MismatchError as reason:
                 model.cache[key] = str(reason)
-                if not strict:
+                if not required:
                     warn(f"Substituting instead of walking the trees: {reason}.")
             if len(model.cache) > _KEPT:
                 del model.cache[next(iter(model.cache))]
@@ -55,6 +56,8 @@ def _export(model: Model, output: Output, rows: Rows) -> Layout:
         "the exported trees do not reproduce R's predictions, as can happen with a newer "
         "version of the R package"
     )
+    if not isinstance(model, HasTrees):
+        raise NoTreesError(f"a {model.description} is predicted through its own predict")
     try:
         ensemble = model.ensemble(output)
         from rangerpdp.engines.tree.layout import lay_out

@@ -12,6 +12,7 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, as_frame, standardize
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import ArgumentError, InputError, ModelError, listing
+from rangerpdp.models import links
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output, Target
 
@@ -40,9 +41,9 @@ class FunctionModel(Model):
         }
         first = self._call(Rows.encode(schema, inputs.head(100)))
         self._labels = list(first.columns) if first.shape[1] > 1 else None
-        described = Target(target or "response")
+        described = Target(target or "response", named=bool(target))
         if self._labels:
-            described = _classifier(target or "outcome", first)
+            described = _classifier(target, first)
         super().__init__(schema, described, "Python function", frame)
 
     def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
@@ -102,10 +103,12 @@ class FunctionModel(Model):
         return decoded
 
 
-def _classifier(name: str, predictions: pd.DataFrame) -> Target:
+def _classifier(target: str | None, predictions: pd.DataFrame) -> Target:
+    name = target or "outcome"
     _require_probabilities(predictions.to_numpy(dtype=np.float64, na_value=np.nan))
     labels = pd.Categorical(predictions.columns, categories=predictions.columns)
-    return Target(name, "probability", Column.infer(pd.Series(labels, name=name)))
+    classes = Column.infer(pd.Series(labels, name=name))
+    return Target(name, links.shares(len(labels)), classes, named=bool(target))
 
 
 def _require_probabilities(values: Floats) -> None:

@@ -15,6 +15,7 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, column_of
 from rangerpdp.errors import ModelError
 from rangerpdp.io.files import PathLike, whole_file
+from rangerpdp.models.capabilities import History
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Target
 from rangerpdp.models.r.notes import FORMAT, Notes, dump_notes
@@ -62,9 +63,9 @@ class RModel(Model):
             strip = None if include_data else self.strip
             self.ask("write_model", str(draft), FORMAT, text, data, strip)
 
-    def versions(self) -> dict[str, str]:
-        found = self.ask("model_versions", self.notes.package)
-        return {name: one(version) for name, version in found.items()}
+    def history(self) -> History:
+        versions = self.ask("model_versions", self.notes.package)
+        return History(versions={name: one(version) for name, version in versions.items()})
 
     def useful_columns(self, *, refit: bool) -> tuple[str, ...]:
         """The columns beside the features that the model, or a refit, would read."""

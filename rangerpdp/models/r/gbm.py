@@ -15,25 +15,31 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, column_of
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import ModelError, listing
-from rangerpdp.models.outputs import Output, Scores, Target
+from rangerpdp.models import links
+from rangerpdp.models.capabilities import StoredImportance
+from rangerpdp.models.outputs import Output, Target
 from rangerpdp.models.r.base import class_column, unrecorded_column
 from rangerpdp.models.r.notes import Notes, Recipe, Response
 from rangerpdp.models.r.refitting import TreeModel
 from rangerpdp.trees.ensemble import Ensemble, NoTreesError
 
 #: For each distribution: its scores, what they predict of {}, and the loss that gbm reports.
-_DISTRIBUTIONS: dict[str, tuple[Scores, str | None, str]] = {
-    "gaussian": ("value", None, "mean squared error"),
-    "laplace": ("value", "predicted median {}", "mean absolute error"),
-    "tdist": ("value", None, "t-distribution loss"),
-    "quantile": ("value", "predicted {alpha:g} quantile of {}", "quantile loss"),
-    "coxph": ("value", "log relative hazard", "Cox deviance"),
-    "poisson": ("log", None, "Poisson deviance, less a constant"),
-    "pairwise": ("logit", "ranking score for {}", "ranking loss"),
-    "bernoulli": ("logit", None, "Bernoulli deviance"),
-    "adaboost": ("half_logit", None, "exponential loss"),
-    "huberized": ("margin", None, "Huberized hinge loss"),
-    "multinomial": ("softmax", None, "multinomial deviance"),
+_DISTRIBUTIONS: dict[str, tuple[links.Link, str | None, str]] = {
+    "gaussian": (links.IDENTITY, None, "mean squared error"),
+    "laplace": (links.IDENTITY, "predicted median {}", "mean absolute error"),
+    "tdist": (links.IDENTITY, None, "t-distribution loss"),
+    "quantile": (links.IDENTITY, "predicted {alpha:g} quantile of {}", "quantile loss"),
+    "coxph": (links.IDENTITY, "log relative hazard", "Cox deviance"),
+    "poisson": (links.LOG, None, "Poisson deviance, less a constant"),
+    "pairwise": (
+        links.linked_value("logit", links.sigmoid),
+        "ranking score for {}",
+        "ranking loss",
+    ),
+    "bernoulli": (links.log_odds(), None, "Bernoulli deviance"),
+    "adaboost": (links.log_odds(2), None, "exponential loss"),
+    "huberized": (links.MARGIN, None, "Huberized hinge loss"),
+    "multinomial": (links.SOFTMAX, None, "multinomial deviance"),
 }
 
 
@@ -145,18 +151,23 @@ class GbmModel(TreeModel):
         offsets = self.ask("gbm_settings").get("offset_columns", ()) if refit else ()
         return (*super().useful_columns(refit=refit), *offsets)
 
-    def offset(self, frame: pd.DataFrame) -> Floats:
+    def offset(self, frame: pd.DataFrame) -> Floats | None:
+        if not self.target.omits_offset:
+            return None
         found = call("gbm_settings", self.fit)
         if not found.get("offsets"):
             raise ModelError("This gbm's offset is not in a formula, so it cannot be computed.")
         inputs = [column_of(frame, name, "offset") for name in found["offset_columns"]]
         data = frame_to_r(pd.concat(inputs, axis=1))
-        return np.sum(
+        offset: Floats = np.sum(
             [call("observed_response", s, data)["values"] for s in found["offsets"]], axis=0
         )
+        return offset
 
-    def stored_importance(self, n_trees: int | None) -> tuple[str, pd.DataFrame] | None:
-        return "influence", pd.DataFrame(self.ask("gbm_influence", n_trees), index=self.terms)
+    def stored_importance(self, n_trees: int | None) -> dict[str, StoredImportance]:
+        values = pd.DataFrame(self.ask("gbm_influence", n_trees), index=self.terms)
+        caption = "Improvement summed over each feature's splits, from gbm."
+        return {"influence": StoredImportance("Relative influence", caption, values)}
 
     def accuracy(self) -> dict[str, float]:
         found = self.ask("gbm_accuracy")
@@ -175,18 +186,20 @@ class GbmModel(TreeModel):
 
 def _target(found: dict[str, Any], notes: Notes, distribution: str) -> Target:
     name = notes.response.name if notes.response else "response"
-    scores, quantity, _ = _DISTRIBUTIONS[distribution]
+    link, quantity, _ = _DISTRIBUTIONS[distribution]
     classes = notes.classes
-    if classes is None and scores == "softmax":
+    if classes is None and distribution == "multinomial":
         classes = Column(name, "factor", tuple(found["classes"]))
     elif classes is None and distribution in ("bernoulli", "adaboost", "huberized"):
         classes = Column(name, "factor", ("0", "1"), level_type="int")
     return Target(
         name,
-        scores,
+        link,
         classes and replace(classes, name=name),
         quantity and quantity.format(name, alpha=one(found["alpha"])),
-        has_offset=one(found["offset"]),
+        is_score=distribution in ("coxph", "pairwise"),
+        named=bool(notes.response),
+        omits_offset=one(found["offset"]),
         max_trees=int(one(found["trees"])),
         default_trees=int(one(found["best"])),
     )

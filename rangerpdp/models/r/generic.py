@@ -14,8 +14,9 @@ from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError, RError
-from rangerpdp.models.outputs import Output, Scores, Target, choose_output
+from rangerpdp.errors import InputError, ModelError, Option, RError
+from rangerpdp.models import links
+from rangerpdp.models.outputs import Output, Target, choose_output
 from rangerpdp.models.r.base import RModel, class_column
 from rangerpdp.models.r.notes import Notes, Response
 
@@ -37,7 +38,9 @@ class GenericModel(RModel):
         if found["columns"]:
             schema = tuple(_column(column, notes) for column in found["columns"])
         elif data is None:
-            raise InputError(f"This {description} does not list its predictors. Pass data=.")
+            raise InputError(
+                f"This {description} does not list its predictors. Pass ", Option("data"), "."
+            )
         else:
             spare = notes.response.columns if notes.response else ()
             names = [name for name in data.columns if name not in spare]
@@ -45,7 +48,6 @@ class GenericModel(RModel):
         #: The factors whose training levels are known.
         self.coding = {column.name: column.levels for column in schema if column.levels}
         self._checked = False
-        self._cutoff = found["cutoff"]
         self._binomial = found["classes"] is not None
 
         if data is None:
@@ -57,7 +59,9 @@ class GenericModel(RModel):
         except RError as error:
             if data is not None:
                 raise
-            raise InputError(f"This {description} needs data= to be read. {error}") from error
+            raise InputError(
+                f"This {description} needs ", Option("data"), f" to be read. {error}"
+            ) from error
         super().__init__(fit, notes, schema, _target(found, first, notes), description, data)
 
     def numbers_per_row(self, output: Output, oob: bool) -> int:
@@ -67,18 +71,15 @@ class GenericModel(RModel):
         return self._scores(rows, output, self.coding)
 
     def _scores(self, rows: Rows, output: Output, coding: Any) -> Floats:
-        link = output.scale == "link" and self.target.own_link is not None
+        link = output.rule.asks == "link"
         found = self.ask("generic_scores", rows_to_r(rows, coding), self.notes.package, link)
         values: Floats = found["values"]
-        if self._binomial:
-            return np.hstack([-values if link else 1 - values, values])
-        if self.target.classes is None:
+        if self._binomial and not link:
+            return np.hstack([1 - values, values])
+        if self.target.classes is None or link:
             return values
         table = pd.DataFrame(values, columns=found["classes"])
-        shares = table.reindex(columns=self.target.classes.levels, fill_value=0.0).to_numpy()
-        # randomForest assigns the class with the most votes for its cutoff.
-        weighs = output.scale == "label" and self._cutoff is not None
-        return np.asarray(shares / self._cutoff if weighs else shares)
+        return table.reindex(columns=self.target.classes.levels, fill_value=0.0).to_numpy()
 
     def encode(self, frame: pd.DataFrame) -> Rows:
         rows = super().encode(frame)
@@ -90,7 +91,7 @@ class GenericModel(RModel):
     def _check(self, rows: Rows) -> None:
         """Refuse a model whose predictions depend on the batch, or on levels we had to guess."""
         # Ties between classes may be broken at random.
-        leeway = 0.1 if self.target.scores == "assigned" else 0.0
+        leeway = 0.1 if self.target.link is links.LABELS_ONLY else 0.0
         output = choose_output(self.target)
         whole = self.scores(rows, output, None)
 
@@ -140,12 +141,15 @@ def _column(found: dict[str, Any], notes: Notes) -> Column:
 
 def _target(found: dict[str, Any], first: dict[str, Any], notes: Notes) -> Target:
     name = notes.response.name if notes.response else "response"
-    link, values = one(found["link"]), first["values"]
+    own, values, named = one(found["link"]), first["values"], bool(notes.response)
     if found["classes"]:
-        return Target(name, "probability", class_column(name, found["classes"]), own_link=link)
+        link = links.with_own_link(links.shares(2), own, classes=True)
+        return Target(name, link, class_column(name, found["classes"]), named=named)
     if values.shape[1] == 1:
-        quantity = f"output of predict() for {name}" if one(found["indirect"]) else None
-        return Target(name, quantity=quantity, own_link=link)
+        indirect = one(found["indirect"])
+        link = links.with_own_link(links.IDENTITY, own, classes=False) if own else links.IDENTITY
+        quantity = f"output of predict() for {name}" if indirect else None
+        return Target(name, link, quantity=quantity, is_score=indirect, named=named)
     if not first["classes"] or not np.allclose(
         values[~np.isnan(values).any(axis=1)].sum(axis=1), 1
     ):
@@ -153,6 +157,6 @@ def _target(found: dict[str, Any], first: dict[str, Any], notes: Notes) -> Targe
             f"predict() returns {values.shape[1]} columns that are not class probabilities. "
             "Wrap a call that returns one of them with from_function."
         )
-    scores: Scores = "votes" if one(found["votes"]) else "probability"
-    scores = "assigned" if one(first["assigned"]) else scores
-    return Target(name, scores, Column(name, "factor", tuple(first["classes"])))
+    link = links.shares(values.shape[1], votes=one(found["votes"]), cutoff=found["cutoff"])
+    link = links.LABELS_ONLY if one(first["assigned"]) else link
+    return Target(name, link, Column(name, "factor", tuple(first["classes"])), named=named)

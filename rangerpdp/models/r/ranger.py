@@ -15,20 +15,27 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, ModelError, listing
-from rangerpdp.models.outputs import Output, Scores, Target, choose_output
+from rangerpdp.models import links
+from rangerpdp.models.capabilities import StoredImportance
+from rangerpdp.models.outputs import Output, Target, choose_output
 from rangerpdp.models.r.base import class_column, unrecorded_column
 from rangerpdp.models.r.notes import Notes, Recipe, Response
 from rangerpdp.models.r.ranger_trees import doubtful_levels, export, split_values
 from rangerpdp.models.r.refitting import TreeModel
 from rangerpdp.trees.ensemble import Ensemble, NoTreesError
 
-_KINDS: dict[str, tuple[str, Scores]] = {
-    "Regression": ("regression", "value"),
-    "Probability estimation": ("probability", "probability"),
-    "Classification": ("vote", "votes"),
-    "Survival": ("survival", "cumhaz"),
+#: By ranger's name for the type of forest: ours, and the error that it records.
+_KINDS = {
+    "Regression": ("regression", "mean squared error"),
+    "Probability estimation": ("probability", "Brier score"),
+    "Classification": ("vote", "misclassification rate"),
+    "Survival": ("survival", "error (1 − concordance)"),
 }
-_IMPORTANCE = {"impurity_unbiased": "impurity_corrected"}
+_IMPORTANCE = {
+    "impurity": ("Impurity importance", "Total decrease in node impurity per tree, from ranger."),
+    "impurity_corrected": ("Corrected impurity importance", "Bias-corrected, from ranger."),
+    "permutation": ("Permutation importance", "Rise in out-of-bag error per tree, from ranger."),
+}
 
 
 class RangerModel(TreeModel):
@@ -55,9 +62,9 @@ class RangerModel(TreeModel):
         ):
             notes = replace(notes, response=self._named)
         schema = self._schema(fit, found, notes, data)
-        kind, scores = _KINDS[one(found["type"])]
-        target = _target(found, notes, scores)
-        description = f"ranger {'quantile' if target.has_quantiles else kind} forest"
+        self.kind, self._error_name = _KINDS[one(found["type"])]
+        target = _target(found, notes, self.kind)
+        description = f"ranger {'quantile' if target.has_quantiles else self.kind} forest"
         super().__init__(fit, notes, schema, target, description, data)
 
     @classmethod
@@ -137,7 +144,7 @@ class RangerModel(TreeModel):
     def numbers_per_row(self, output: Output, oob: bool) -> int:
         # ranger holds every row's leaf in every tree, and every class or time it could return.
         width = len(self.target.times or self.classes or [0])
-        by_tree = oob or output.kind == "quantile" or self.target.scores == "votes"
+        by_tree = oob or output.kind == "quantile" or self.kind == "vote"
         per_tree = 1 + (5 * width if oob else 5 if by_tree else 0)
         return super().numbers_per_row(output, oob) + 4 * width + per_tree * (output.n_trees or 0)
 
@@ -194,27 +201,22 @@ class RangerModel(TreeModel):
             return False
         output = choose_output(self.target, times=self.target.times[-1:] or None)
         ours = self.scores(replace(rows, oob=oob).take(probe), output, None)
-        if self.target.scores == "votes":
+        if self.kind == "vote":
             won = ours[np.arange(len(probe)), stored.astype(np.intp)]
             return bool(np.allclose(won, ours.max(axis=1)))
         return bool(np.allclose(ours[:, 0], stored, rtol=1e-9, atol=1e-12))
 
-    def stored_importance(self, n_trees: int | None) -> tuple[str, pd.DataFrame] | None:
+    def stored_importance(self, n_trees: int | None) -> dict[str, StoredImportance]:
         found = self.ask("ranger_importance")
         if found["values"] is None or n_trees != self.target.max_trees:
-            return None
-        mode = one(found["mode"])
-        return _IMPORTANCE.get(mode, mode), pd.DataFrame(found["values"], index=found["names"])
+            return {}
+        measure = one(found["mode"]).replace("unbiased", "corrected")
+        values = pd.DataFrame(found["values"], index=found["names"])
+        return {measure: StoredImportance(*_IMPORTANCE[measure], values)}
 
     def accuracy(self) -> dict[str, float]:
         found = self.ask("ranger_accuracy")
-        error = {
-            "value": "mean squared error",
-            "probability": "Brier score",
-            "votes": "misclassification rate",
-            "cumhaz": "error (1 − concordance)",
-        }[self.target.scores]
-        measures = {error: one(found["error"]), "R²": one(found["r_squared"])}
+        measures = {self._error_name: one(found["error"]), "R²": one(found["r_squared"])}
         return {
             f"Out-of-bag {name}": value
             for name, value in measures.items()
@@ -252,21 +254,26 @@ def _confirmed(fit: RObject, response: Response | None, data: Any) -> bool:
     )
 
 
-def _target(found: dict[str, Any], notes: Notes, scores: Scores) -> Target:
+def _target(found: dict[str, Any], notes: Notes, kind: str) -> Target:
     name = notes.response.name if notes.response else "response"
-    if scores == "cumhaz":  # the name stands for the time, as in "at time = 365"
+    if kind == "survival":  # the name stands for the time, as in "at time = 365"
         name = one(call("time_name", notes.response.source)) if notes.response else "time"
     trees = int(one(found["trees"]))
     target = Target(
-        name, scores, has_quantiles=one(found["quantiles"]), max_trees=trees, default_trees=trees
+        name,
+        named=bool(notes.response),
+        has_quantiles=one(found["quantiles"]),
+        max_trees=trees,
+        default_trees=trees,
     )
-    if scores in ("probability", "votes"):
-        classes = notes.classes or class_column(name, found["classes"])
-        return replace(target, classes=classes and replace(classes, name=name))
-    if scores == "cumhaz":
+    if classes := notes.classes or class_column(name, found["classes"]):
+        link = links.shares(len(classes.levels), votes=kind == "vote")
+        return replace(target, link=link, classes=replace(classes, name=name))
+    if kind == "survival":
         quartiles = np.quantile(found["events"], [0.25, 0.5, 0.75], method="inverted_cdf")
         return replace(
             target,
+            link=links.CUMULATIVE_HAZARD,
             times=tuple(found["times"].tolist()),
             default_times=tuple(np.unique(quartiles).tolist()),
         )

@@ -83,14 +83,14 @@ def export(model: RangerModel, output: Output, steps: Ints | None) -> Ensemble:
 def _leaf_values(
     model: RangerModel, output: Output, steps: Ints | None, stored: Floats, class_values: Any
 ) -> Floats:
-    scores, quantiles = model.target.scores, output.kind == "quantile"
-    if scores == "value" and not quantiles:
+    kind, quantiles = model.kind, output.kind == "quantile"
+    if kind == "regression" and not quantiles:
         return stored[:, None]
-    if scores == "votes":
+    if kind == "vote":
         return np.asarray(stored[:, None] == np.sort(class_values), dtype=np.float64)
     flat = model.ask("ranger_leaves", output.n_trees, steps, quantiles)
     values = np.asarray(flat, dtype=np.float64).reshape(len(stored), -1)
     if np.isnan(values).any():
         raise NoTreesError("some leaves hold no value")
     # Probabilities are stored in the order in which the classes first appeared in training.
-    return values.take(np.argsort(class_values), axis=1) if scores == "probability" else values
+    return values.take(np.argsort(class_values), axis=1) if kind == "probability" else values

@@ -16,7 +16,7 @@ from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, Ints, read_weights, require_some_weight
 from rangerpdp.errors import InputError, ModelError, listing
-from rangerpdp.models.model import Refit
+from rangerpdp.models.capabilities import History, Refit
 from rangerpdp.models.r.base import RModel
 from rangerpdp.models.r.notes import Notes, Recipe, Response
 
@@ -101,16 +101,23 @@ class TreeModel(RModel):
             found["args"],
         )
 
-    def settings(self) -> dict[str, str]:
+    @abstractmethod
+    def accuracy(self) -> dict[str, float]:
+        """Out-of-bag or held-out measures that the fit recorded, by name."""
+
+    def history(self) -> History:
+        return replace(super().history(), settings=self._settings(), accuracy=self.accuracy())
+
+    def _settings(self) -> str | None:
         if (recipe := self.notes.recipe) is None:
-            return {}
+            return None
         quiet = ("verbose", "keep.inbag", "inbag")
         given = {name.replace(".", "_"): v for name, v in recipe.args.items() if name not in quiet}
         if recipe.weights is not None:
             given["weights"] = recipe.weights if isinstance(recipe.weights, str) else ...
         given |= {} if recipe.seed is None else {"seed": recipe.seed}
         text = ", ".join(f"{name}={'...' if v is ... else repr(v)}" for name, v in given.items())
-        return {"Fitted with": text or "the defaults"}
+        return text or "the defaults"
 
     def refit(self, n_trees: int | None) -> Refit:
         recipe, response = self.refit_recipe(n_trees), self.notes.response
