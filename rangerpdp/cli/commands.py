@@ -1,6 +1,5 @@
 """The commands, their help, and the turning of errors into exit codes."""
 
-import re
 import shlex
 import sys
 import warnings
@@ -176,16 +175,6 @@ def demo(output: Annotated[Path, _output("The folder.", "DIR")] = Path("demo")) 
         print(f"Wrote {path}")
 
 
-def _in_flags(message: str) -> str:
-    """Respell the library's option names in a message as flags."""
-    message = re.sub(
-        r"levels=\{'(.*?)': \[\.\.\.\]\}( in load_model or from_r)?", r"--levels \1=A,B,C", message
-    )
-    message = re.sub(r"\b(oob|support)=True", r"--\1", message).replace("classes=", "--class")
-    message = message.replace("grid_size", "--grid-size").replace("n_trees=", "--n-trees ")
-    return re.sub(r"\b(times|quantiles|scale|sample|grid|engine|by|bootstrap)=", r"--\1 ", message)
-
-
 def main() -> None:
     """Run the command line. A mistake exits with 2, and a broken installation with 1."""
 
@@ -197,5 +186,6 @@ def main() -> None:
         try:
             app(prog_name="rangerpdp")
         except (RangerPDPError, OSError, MemoryError) as error:
-            print(f"error: {_in_flags(str(error)) or 'out of memory'}", file=sys.stderr)
+            text = error.worded(flags.spell) if isinstance(error, RangerPDPError) else str(error)
+            print(f"error: {text or 'out of memory'}", file=sys.stderr)
             sys.exit(1 if isinstance(error, SetupError) else 2)

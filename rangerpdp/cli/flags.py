@@ -5,6 +5,27 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from rangerpdp import errors
+
+#: The library's options that are not a flag of the same name.
+_RENAMED = {"classes": "--class", "data": "DATA", "features": "--feature"}
+
+
+def spell(option: errors.Option) -> str:
+    """One of the library's options as the command line takes it."""
+    flag, value = _RENAMED.get(option.name, f"--{option.name.replace('_', '-')}"), option.value
+    if not option.has_value or value is True:
+        return flag
+    if isinstance(value, dict):
+        return " ".join(f"{flag} {key}={_typed(item)}" for key, item in value.items())
+    return f"{flag} {_typed(value)}"
+
+
+def _typed(value: object) -> str:
+    if isinstance(value, list):
+        return "A,B,C" if value == [...] else ",".join(map(str, value))
+    return "..." if value is ... else str(value)
+
 
 def _flag(name: str, metavar: str, text: str) -> Any:
     return Option(name, metavar=metavar, help=text, show_default=False)

@@ -69,7 +69,7 @@ def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> Model:
     try:
         bare = load_model(arguments["model"], levels=levels)
     except InputError as error:
-        if "data=" not in str(error):
+        if "data" not in error.options:
             raise
         bare = None  # it cannot list its predictors without seeing data
     if isinstance(bare, RModel):
