@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import rangerpdp as rp
-from rangerpdp.effects.study import Options
+from rangerpdp.effects.options import Options
 from rangerpdp.results.base import Result
 
 SECTIONS = {

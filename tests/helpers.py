@@ -73,7 +73,7 @@ def stated_levels(data, *columns):
 
 
 def close(result, expected, tolerance=1e-10):
-    found = result.data["estimate"] if hasattr(result, "origin") else result
+    found = result.data["estimate"] if hasattr(result, "provenance") else result
     np.testing.assert_allclose(np.asarray(found, float), np.ravel(expected), rtol=0, atol=tolerance)
 
 

@@ -1,1 +1,1 @@
-"""The public computations. Each prepares a `Study` and returns a result."""
+"""The public computations. Each prepares a `Request` and returns a result."""

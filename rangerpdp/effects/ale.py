@@ -18,12 +18,13 @@ from rangerpdp.data.grids import (
     observed_values,
     require_room,
 )
-from rangerpdp.effects.study import Options, Study, feature_names, takes_options
+from rangerpdp.effects.options import Options, feature_names, takes_options
+from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError
+from rangerpdp.estimates.table import features_of, tidy
 from rangerpdp.io.progress import Tick, part, progress_bar
 from rangerpdp.models.model import Model
 from rangerpdp.results.effect import CENTERED, Effect
-from rangerpdp.results.table import features_of, tidy
 
 _SURFACE_SIZE = 11
 
@@ -54,42 +55,44 @@ def ale(model: Model, features: str | Sequence[str], **options: Unpack[Options])
     [-2.5, 0.5, 3.5]
     """
     names = feature_names(features, most=2)
-    study = Study.prepare(model, options)
-    size = study.options.get("grid_size") or (GRID_SIZE if len(names) == 1 else _SURFACE_SIZE)
-    choices = study.grid_choices(names)
-    axes = [_edges(study, name, choice, size) for name, choice in zip(names, choices, strict=True)]
+    request = Request.prepare(model, options)
+    size = request.options.get("grid_size") or (GRID_SIZE if len(names) == 1 else _SURFACE_SIZE)
+    choices = request.grid_choices(names)
+    axes = [
+        _edges(request, name, choice, size) for name, choice in zip(names, choices, strict=True)
+    ]
     if len(axes) == 2 and any(axis.column.discrete for axis in axes):
         raise InputError(
             "ALE of two features needs both numeric. Use partial_dependence for factors."
         )
-    axes = _keep_rows_on(study, axes)
-    require_room(int(np.prod([len(axis) for axis in axes])) * len(study.output.labels))
-    weights = np.ones(len(study.rows)) if study.weights is None else study.weights
+    axes = _keep_rows_on(request, axes)
+    require_room(int(np.prod([len(axis) for axis in axes])) * len(request.output.labels))
+    weights = np.ones(len(request.rows)) if request.weights is None else request.weights
     with progress_bar("Accumulated local effects", options.get("progress")) as tick:
         if axes[0].column.discrete:
-            values = _over_levels(study, axes[0], weights, tick)
+            values = _over_levels(request, axes[0], weights, tick)
         else:
-            values = _over_ranges(study, axes, weights, tick)
-    plotted = features_of(axes, study.rows)
-    quantity = study.output.quantity()
+            values = _over_ranges(request, axes, weights, tick)
+    plotted = features_of(axes, request.rows)
+    quantity = request.output.quantity()
     return Effect(
-        tidy(plotted, study.output, {}, estimate=values.reshape(1, -1, values.shape[-1])),
-        study.origin(),
+        tidy(plotted, request.output, {}, estimate=values.reshape(1, -1, values.shape[-1])),
+        request.provenance(),
         plotted,
         "Accumulated local effects",
         f"ALE on {quantity}" if len(axes) == 1 else f"Interaction ALE on {quantity}",
         basis="Local effects accumulated over",
         shift=CENTERED if len(axes) == 1 else "main effects removed",
-        weights=study.weights,
+        weights=request.weights,
         to_extremes=True,
     )
 
 
-def _edges(study: Study, name: str, choice: Any, size: int) -> Axis:
-    j = study.rows.index(name)
-    column, values = study.rows.schema[j], study.rows.columns[j]
+def _edges(request: Request, name: str, choice: Any, size: int) -> Axis:
+    j = request.rows.index(name)
+    column, values = request.rows.schema[j], request.rows.columns[j]
     if not isinstance(choice, str | None):
-        axis = given_axis(j, column, study.known_values(j), choice)
+        axis = given_axis(j, column, request.known_values(j), choice)
         return axis if column.discrete else replace(axis, values=np.sort(axis.values))
     if choice == "steps":
         raise InputError("grid='steps' has no meaning for ALE, which needs rows in every interval.")
@@ -114,11 +117,11 @@ def _place(axis: Axis, values: Floats) -> Ints:
     return np.where(inside, np.maximum(axis.values.searchsorted(values) - 1, 0), -1)
 
 
-def _keep_rows_on(study: Study, axes: list[Axis]) -> list[Axis]:
+def _keep_rows_on(request: Request, axes: list[Axis]) -> list[Axis]:
     """Drop the rows that lie off the grid, and the grid values that no row supports."""
-    places = np.array([_place(axis, study.rows.columns[axis.index]) for axis in axes])
+    places = np.array([_place(axis, request.rows.columns[axis.index]) for axis in axes])
     on_grid = (places >= 0).all(axis=0)
-    usable = on_grid if study.weights is None else on_grid & (study.weights > 0)
+    usable = on_grid if request.weights is None else on_grid & (request.weights > 0)
     kept = []
     for axis, place in zip(axes, places, strict=True):
         used = np.unique(place[usable])
@@ -127,9 +130,9 @@ def _keep_rows_on(study: Study, axes: list[Axis]) -> list[Axis]:
             raise InputError(f"ALE needs rows on at least two grid values of {axis.column.name!r}.")
         kept.append(replace(axis, values=axis.values[positions]))
     if lost := int((~on_grid).sum()):
-        study.notes.append(f"{lost:,} of them are left out: missing or off the grid.")
+        request.notes.append(f"{lost:,} of them are left out: missing or off the grid.")
     if not usable.all():
-        study.keep(np.flatnonzero(usable))
+        request.keep(np.flatnonzero(usable))
     return kept
 
 
@@ -137,13 +140,13 @@ def _sums(cells: Ints, values: Floats, weights: Floats, size: int) -> Floats:
     return np.column_stack([np.bincount(cells, column * weights, size) for column in values.T])
 
 
-def _over_levels(study: Study, axis: Axis, weights: Floats, tick: Tick) -> Floats:
+def _over_levels(request: Request, axis: Axis, weights: Floats, tick: Tick) -> Floats:
     """The step between two levels is the mean over the rows of both."""
-    level, count = _place(axis, study.rows.columns[axis.index]), len(axis)
+    level, count = _place(axis, request.rows.columns[axis.index]), len(axis)
 
     def at(positions: Ints) -> Floats:
-        moved = study.rows.overwrite({axis.index: axis.values[np.clip(positions, 0, count - 1)]})
-        return study.engine.predict(moved, part(tick, 1 / 3))
+        moved = request.rows.overwrite({axis.index: axis.values[np.clip(positions, 0, count - 1)]})
+        return request.engine.predict(moved, part(tick, 1 / 3))
 
     own, mass = at(level), np.bincount(level, weights, count)
     up, down = (_sums(level, d, weights, count) for d in (at(level + 1) - own, own - at(level - 1)))
@@ -153,13 +156,15 @@ def _over_levels(study: Study, axis: Axis, weights: Floats, tick: Tick) -> Float
     return centred
 
 
-def _over_ranges(study: Study, axes: list[Axis], weights: Floats, tick: Tick) -> Floats:
-    places = [_place(axis, study.rows.columns[axis.index]) for axis in axes]
+def _over_ranges(request: Request, axes: list[Axis], weights: Floats, tick: Tick) -> Floats:
+    places = [_place(axis, request.rows.columns[axis.index]) for axis in axes]
     shape = tuple(len(axis) - 1 for axis in axes)
-    change = np.zeros((len(weights), len(study.output.labels)))
+    change = np.zeros((len(weights), len(request.output.labels)))
     for corner in itertools.product((0, 1), repeat=len(axes)):
         moved = {a.index: a.values[p + up] for a, p, up in zip(axes, places, corner, strict=True)}
-        predicted = study.engine.predict(study.rows.overwrite(moved), part(tick, 0.5 ** len(axes)))
+        predicted = request.engine.predict(
+            request.rows.overwrite(moved), part(tick, 0.5 ** len(axes))
+        )
         change += (-1) ** corner.count(0) * predicted
     cells, size = np.ravel_multi_index(places, shape), int(np.prod(shape))
     mass = np.bincount(cells, weights, size)

@@ -12,15 +12,15 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import MAX_CELLS, Axis
 from rangerpdp.effects.groups import group_means
+from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
-from rangerpdp.effects.study import Study
 from rangerpdp.engines import choose_engine
 from rangerpdp.errors import InputError, LimitError, ModelError, RWarning, whole_number
+from rangerpdp.estimates.table import Groups, tidy
 from rangerpdp.io.progress import Tick
 from rangerpdp.models.capabilities import Refit, Refittable
 from rangerpdp.models.outputs import Output, choose_output
 from rangerpdp.results.effect import Effect
-from rangerpdp.results.table import Groups, tidy
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ class Bootstrap:
     level: float
 
     @classmethod
-    def plan(cls, study: Study, count: int | None, level: float, cells: int) -> Bootstrap | None:
+    def plan(
+        cls, request: Request, count: int | None, level: float, cells: int
+    ) -> Bootstrap | None:
         """None if no refits are wanted. Raises before any work if they cannot be had."""
         if count is None or count == 0:
             return None
@@ -44,12 +46,12 @@ class Bootstrap:
                 f"{count:,} refits on this grid need {count * cells:,} values; the limit is "
                 f"{MAX_CELLS:,}. Lower bootstrap or grid_size."
             )
-        if not isinstance(study.model, Refittable):
+        if not isinstance(request.model, Refittable):
             raise ModelError(
-                f"A {study.model.description} cannot be refitted, so it has no bootstrap. "
+                f"A {request.model.description} cannot be refitted, so it has no bootstrap. "
                 "Fit the model with fit_ranger or fit_gbm."
             )
-        return cls(study.model.refit(study.output.n_trees), count, level)
+        return cls(request.model.refit(request.output.n_trees), count, level)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Refits:
             band += (
                 f" {self.n_repaired:,} resamples lost a level or class and got a row of it back."
             )
-        table = tidy(effect.plotted, effect.origin.output, blocks, estimate=flat)
+        table = tidy(effect.plotted, effect.provenance.output, blocks, estimate=flat)
         return replace(
             effect, refits=table, n_repaired=self.n_repaired, level=plan.level, band=band
         )
@@ -125,22 +127,22 @@ def resample(refit: Refit, random: np.random.Generator) -> tuple[Ints, bool]:
 
 
 def refit_curves(
-    plan: Bootstrap, study: Study, grids: list[list[Axis]], groups: Groups | None, tick: Tick
+    plan: Bootstrap, request: Request, grids: list[list[Axis]], groups: Groups | None, tick: Tick
 ) -> Refits:
     """Run the refits through joblib: on spawned processes, unless a backend is configured."""
     import joblib
 
     job = _Job(
         plan.refit,
-        study.frame[study.model.features],
-        study.weights,
+        request.frame[request.model.features],
+        request.weights,
         groups.codes if groups else None,
         grids,
-        study.output,
-        study.options.get("engine") or "auto",
+        request.output,
+        request.options.get("engine") or "auto",
     )
-    seeds = study.random(Stream.RESAMPLES).integers(2**62, size=plan.count)
-    parallel = joblib.Parallel(study.options.get("threads") or -1, return_as="generator")
+    seeds = request.random(Stream.RESAMPLES).integers(2**62, size=plan.count)
+    parallel = joblib.Parallel(request.options.get("threads") or -1, return_as="generator")
     curves, repaired = [], 0
     for found, patched in parallel(joblib.delayed(job.run)(int(seed)) for seed in seeds):
         curves.append(found)

@@ -15,16 +15,17 @@ from rangerpdp.effects.bootstrap import Bootstrap, refit_curves
 from rangerpdp.effects.groups import group_means, groups_of
 from rangerpdp.effects.importance import rank_features
 from rangerpdp.effects.observed import observed_table
+from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.partitions import Partitions
-from rangerpdp.effects.study import Options, Study, feature_names, takes_options
+from rangerpdp.effects.request import Request
 from rangerpdp.effects.support import support_of
 from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import InputError, ModelError, one_of, whole_number
+from rangerpdp.estimates.table import features_of, tidy
 from rangerpdp.io.progress import part, progress_bar
 from rangerpdp.models.model import Model
 from rangerpdp.results.effect import Effect, central
 from rangerpdp.results.main_effects import MainEffects
-from rangerpdp.results.table import features_of, tidy
 from rangerpdp.trees.ensemble import NoTreesError
 
 
@@ -41,7 +42,7 @@ class _Extras:
     observed: bool
     estimator: str
 
-    def prepare(self, model: Model, options: Options) -> tuple[Study, Partitions | None]:
+    def prepare(self, model: Model, options: Options) -> tuple[Request, Partitions | None]:
         """Refuse combinations that have no meaning, and pick the rows."""
         on_rows = {"oob": self.oob, "support": self.support, "observed": self.observed}
         on_rows |= {"bootstrap": bool(self.bootstrap), "sample": options.get("sample") is not None}
@@ -55,10 +56,10 @@ class _Extras:
         if self.oob:
             _refuse({"bootstrap": bool(self.bootstrap)}, "oob=True", "each refit has other bags")
         if not is_dask(options.get("data")):
-            return Study.prepare(model, options, oob=self.oob), None
+            return Request.prepare(model, options, oob=self.oob), None
         _refuse({**on_rows, "traversal": traversal}, "a Dask DataFrame", "it needs rows in memory")
         partitions = Partitions(model, options, self.by)
-        return partitions.study, partitions
+        return partitions.request, partitions
 
 
 def _refuse(given: dict[str, bool], other: str, reason: str) -> None:
@@ -120,8 +121,8 @@ def partial_dependence(
     """
     names = feature_names(features, most=3)
     extras = _Extras(by, n_groups, oob, support, bootstrap, level, observed, estimator)
-    study, partitions = extras.prepare(model, options)
-    return _compute(study, partitions, [study.axes(names)], extras)[0]
+    request, partitions = extras.prepare(model, options)
+    return _compute(request, partitions, [request.axes(names)], extras)[0]
 
 
 @takes_options()
@@ -162,44 +163,46 @@ def main_effects(
     ['Petal.Length', 'Petal.Width']
     """
     extras = _Extras(by, n_groups, oob, support, bootstrap, level, observed, estimator)
-    study, partitions = extras.prepare(model, options)
+    request, partitions = extras.prepare(model, options)
     names = model.features if features is None else feature_names(features)
-    axes = dict(zip(names, study.axes(names, jointly=False), strict=True))
+    axes = dict(zip(names, request.axes(names, jointly=False), strict=True))
     if top is not None:
-        names = rank_features(study, list(axes.values()))[: whole_number("top", top)]
-    effects = _compute(study, partitions, [[axes[name]] for name in names], extras)
+        names = rank_features(request, list(axes.values()))[: whole_number("top", top)]
+    effects = _compute(request, partitions, [[axes[name]] for name in names], extras)
     return MainEffects(dict(zip(names, effects, strict=True)))
 
 
 def _compute(
-    study: Study, partitions: Partitions | None, grids: list[list[Axis]], extras: _Extras
+    request: Request, partitions: Partitions | None, grids: list[list[Axis]], extras: _Extras
 ) -> list[Effect]:
     """One result for each grid."""
-    groups = None if partitions else groups_of(study, extras.by, extras.n_groups)
-    cells = max(math.prod(shape_of(axes)) for axes in grids) * len(study.output.labels)
+    groups = None if partitions else groups_of(request, extras.by, extras.n_groups)
+    cells = max(math.prod(shape_of(axes)) for axes in grids) * len(request.output.labels)
     require_room(cells * len(groups or [0]))
-    plan = Bootstrap.plan(study, extras.bootstrap, extras.level, cells * len(groups or [0]))
-    observed = [observed_table(study, axes, groups) if extras.observed else None for axes in grids]
+    plan = Bootstrap.plan(request, extras.bootstrap, extras.level, cells * len(groups or [0]))
+    observed = [
+        observed_table(request, axes, groups) if extras.observed else None for axes in grids
+    ]
     # Rough shares of the time, for the progress bar: the curves, their support, the refits.
     costs = np.array([1, 5 * extras.support, 5 * (plan.count if plan else 0)])
     shares = costs / costs.sum()
-    with progress_bar("Partial dependence", study.options.get("progress")) as tick:
+    with progress_bar("Partial dependence", request.options.get("progress")) as tick:
         each = part(tick, shares[1] / len(grids))
         supports = [
-            support_of(study, axes, groups, each) if extras.support else None for axes in grids
+            support_of(request, axes, groups, each) if extras.support else None for axes in grids
         ]
         if partitions:
             groups, means = partitions.means(grids, extras.n_groups)
         elif extras.estimator == "traversal":
-            means = [_traversal(study, axes) for axes in grids]
+            means = [_traversal(request, axes) for axes in grids]
         else:
             codes, share = groups.codes if groups else None, part(tick, shares[0])
-            means = group_means(study.engine, study.rows, grids, study.weights, codes, share)
-        refits = plan and refit_curves(plan, study, grids, groups, part(tick, shares[2]))
+            means = group_means(request.engine, request.rows, grids, request.weights, codes, share)
+        refits = plan and refit_curves(plan, request, grids, groups, part(tick, shares[2]))
 
     effects = []
     for k, axes in enumerate(grids):
-        features = features_of(axes, study.rows)
+        features = features_of(axes, request.rows)
         blocks: dict[str, Any] = {"group": groups.column()} if groups else {}
         values = {"estimate": means[k]}
         if plan and refits:
@@ -207,12 +210,14 @@ def _compute(
         if (shares_plausible := supports[k]) is not None:
             values["support"] = np.broadcast_to(shares_plausible[..., None], means[k].shape)
         effect = Effect(
-            tidy(features, study.output, blocks, **values),
-            study.origin() if not partitions else replace(study.origin(), n_rows=partitions.n_rows),
+            tidy(features, request.output, blocks, **values),
+            request.provenance()
+            if not partitions
+            else replace(request.provenance(), n_rows=partitions.n_rows),
             features,
             "Partial dependence",
-            study.output.mean_quantity(),
-            weights=study.weights,
+            request.output.mean_quantity(),
+            weights=request.weights,
             groups=groups,
             observed=observed[k],
         )
@@ -222,9 +227,9 @@ def _compute(
     return effects
 
 
-def _traversal(study: Study, axes: list[Axis]) -> Floats:
+def _traversal(request: Request, axes: list[Axis]) -> Floats:
     try:
-        engine = tree_engine(study.model, study.output, study.rows, None, required=True)
+        engine = tree_engine(request.model, request.output, request.rows, None, required=True)
     except NoTreesError as reason:
         raise ModelError(
             f"estimator='traversal' needs the trees of a gbm, but {reason}. Use the default."
@@ -233,11 +238,13 @@ def _traversal(study: Study, axes: list[Axis]) -> Floats:
 
 
 def _as_traversal(effect: Effect) -> Effect:
-    quantity = effect.origin.output.quantity()
-    after = () if effect.origin.output.linear else ("Transformed after averaging.",)
+    quantity = effect.provenance.output.quantity()
+    after = () if effect.provenance.output.linear else ("Transformed after averaging.",)
     return replace(
         effect,
-        origin=replace(effect.origin, rows="the trees' node weights", n_rows=0, notes=after),
+        provenance=replace(
+            effect.provenance, rows="the trees' node weights", n_rows=0, notes=after
+        ),
         method="Traversal estimate (plot.gbm)",
         label=f"{quantity[0].upper()}{quantity[1:]} (traversal estimate)",
         basis="Traversal estimate, as in plot.gbm, from",

@@ -14,11 +14,11 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, Ints, column_of
 from rangerpdp.data.grids import Axis, observed_values
 from rangerpdp.data.rows import Rows
-from rangerpdp.effects.study import Study
+from rangerpdp.effects.request import Request
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import InputError, LimitError, whole_number
+from rangerpdp.estimates.table import Groups
 from rangerpdp.io.progress import Tick, part, silent
-from rangerpdp.results.table import Groups
 
 MAX_GROUPS = 100
 
@@ -103,12 +103,12 @@ def group_means(
     return [np.array(one_grid) for one_grid in zip(*means, strict=True)]
 
 
-def groups_of(study: Study, by: str | None, n_groups: int) -> Groups | None:
-    """The groups of a study's rows."""
+def groups_of(request: Request, by: str | None, n_groups: int) -> Groups | None:
+    """The groups of a request's rows."""
     if by is None:
         return None
-    series = column_of(study.frame, by, "by")
+    series = column_of(request.frame, by, "by")
     grouping = Grouping.define(series, n_groups)
     groups = grouping.groups(grouping.assign(series))
-    require_group_weights(groups, np.bincount(groups.codes, study.weights).astype(np.float64))
+    require_group_weights(groups, np.bincount(groups.codes, request.weights).astype(np.float64))
     return groups

@@ -9,12 +9,13 @@ import numpy as np
 
 from rangerpdp.data.grids import warn_outside
 from rangerpdp.effects.groups import groups_of
-from rangerpdp.effects.study import Options, Study, feature_names, takes_options
+from rangerpdp.effects.options import Options, feature_names, takes_options
+from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError, LimitError
+from rangerpdp.estimates.table import features_of
 from rangerpdp.io.progress import progress_bar
 from rangerpdp.models.model import Model
 from rangerpdp.results.ice import Curves, Ice
-from rangerpdp.results.table import features_of
 
 MAX_ICE_VALUES = 50_000_000
 
@@ -61,10 +62,10 @@ def ice(
         raise InputError(
             f"center is True or False. To centre at a value, use center_at={center!r}."
         )
-    study = Study.prepare(model, options, oob=oob)
-    (axis,) = study.axes(names)
-    groups = groups_of(study, by, n_groups)
-    size = len(study.rows) * len(axis) * len(study.output.labels)
+    request = Request.prepare(model, options, oob=oob)
+    (axis,) = request.axes(names)
+    groups = groups_of(request, by, n_groups)
+    size = len(request.rows) * len(axis) * len(request.output.labels)
     if size > MAX_ICE_VALUES:
         raise LimitError(
             f"These ICE curves have {size:,} values, about {size * 32 / 1e9:,.1f} GB as a table; "
@@ -76,17 +77,17 @@ def ice(
     if center_at is not None:
         anchor = axis.column.encode_values([center_at])
         if anchor[0] not in axis.values:
-            warn_outside(axis.column, study.known_values(axis.index), anchor)
+            warn_outside(axis.column, request.known_values(axis.index), anchor)
             evaluated = replace(axis, values=np.r_[axis.values, anchor])
-            if isinstance(study.grid_choices(names)[0], str | None):
+            if isinstance(request.grid_choices(names)[0], str | None):
                 axis = evaluated = replace(axis, values=np.sort(evaluated.values))
     with progress_bar("ICE curves", options.get("progress")) as tick:
-        values = study.engine.curves(study.rows, [evaluated], tick)
+        values = request.engine.curves(request.rows, [evaluated], tick)
     said = None
     if anchor is not None:
         values = values[:, : len(axis)] - values[:, evaluated.values == anchor[0]]
         said = f"{axis.column.name} = {axis.column.show(anchor[0])}"
-    frame = study.frame if options.get("data") is None else study.frame.copy()
-    (plotted,) = features_of([axis], study.rows)
-    curves = Curves(values, plotted, frame, study.positions, study.weights, groups, said)
-    return Ice.of(curves, study.origin())
+    frame = request.frame if options.get("data") is None else request.frame.copy()
+    (plotted,) = features_of([axis], request.rows)
+    curves = Curves(values, plotted, frame, request.positions, request.weights, groups, said)
+    return Ice.of(curves, request.provenance())

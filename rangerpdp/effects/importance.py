@@ -12,14 +12,15 @@ from rangerpdp.data.frames import Floats
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.observed import omitted_offset, require_comparable
+from rangerpdp.effects.options import Options, require_model, takes_options
+from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
-from rangerpdp.effects.study import Options, Study, require_model, takes_options
 from rangerpdp.errors import InputError, ModelError, one_of, whole_number
 from rangerpdp.io.progress import progress_bar
 from rangerpdp.models.capabilities import stored_importance
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import choose_output
-from rangerpdp.results.base import Origin
+from rangerpdp.results.base import Provenance
 from rangerpdp.results.ranking import Ranking, ranking_table
 
 #: The measures that a fit can record.
@@ -91,19 +92,21 @@ def importance(
         by_class = stored.values.to_numpy()
         values = by_class[:, output.picked] if apart else by_class.sum(axis=1, keepdims=True)
         names, label, caption = list(stored.values.index), stored.label, stored.caption
-        origin = Origin(output, "stored", 0, None, "as recorded in the fit")
+        provenance = Provenance(output, "stored", 0, None, "as recorded in the fit")
     elif measure in ("spread", "permutation"):
-        study, names = Study.prepare(model, options), model.features
+        request, names = Request.prepare(model, options), model.features
         if measure == "spread":
-            values = _spreads(study, study.axes(names, jointly=False), apart)
+            values = _spreads(request, request.axes(names, jointly=False), apart)
             label = "Standard deviation of partial dependence"
-            caption = f"Spread of each curve of {study.output.quantity()}, over {study.described}."
+            caption = (
+                f"Spread of each curve of {request.output.quantity()}, over {request.described}."
+            )
         else:
-            values, loss = _permutation(study, whole_number("repeats", repeats), apart)
+            values, loss = _permutation(request, whole_number("repeats", repeats), apart)
             label = f"Permutation importance: rise in {loss}"
             own = " These are the model's own rows." if options.get("data") is None else ""
-            caption = f"Mean of {repeats} shuffles of each feature in {study.described}.{own}"
-        origin = study.origin()
+            caption = f"Mean of {repeats} shuffles of each feature in {request.described}.{own}"
+        provenance = request.provenance()
     elif measure in recorded:
         raise InputError(
             f"measure={measure!r} was recorded in the fit, so {(on_rows or ['classes'])[0]}= "
@@ -118,18 +121,20 @@ def importance(
             "or use measure='permutation' or 'spread'."
         )
     keys = pd.DataFrame({"feature": names})
-    table = ranking_table(keys, origin.output if apart else None, estimate=_scaled(values, scaling))
-    return Ranking(table, origin, measure, scaling, label + _SCALINGS[scaling], caption)
+    table = ranking_table(
+        keys, provenance.output if apart else None, estimate=_scaled(values, scaling)
+    )
+    return Ranking(table, provenance, measure, scaling, label + _SCALINGS[scaling], caption)
 
 
-def rank_features(study: Study, axes: Sequence[Axis]) -> list[str]:
+def rank_features(request: Request, axes: Sequence[Axis]) -> list[str]:
     """The axes' features, the most important first."""
     names = [axis.column.name for axis in axes]
-    stored = next(iter(stored_importance(study.model, study.output.n_trees).values()), None)
+    stored = next(iter(stored_importance(request.model, request.output.n_trees).values()), None)
     if stored and set(names) <= set(stored.values.index):
         values = stored.values.sum(axis=1)[names].to_numpy()
     else:
-        values = _spreads(study, axes, apart=False)[:, 0]
+        values = _spreads(request, axes, apart=False)[:, 0]
     return [names[k] for k in np.argsort(-values, kind="stable")]
 
 
@@ -146,45 +151,47 @@ def _scaled(values: Floats, scaling: str) -> Floats:
     return np.asarray(100 * values / np.where(whole > 0, whole, 1))
 
 
-def _spreads(study: Study, axes: Sequence[Axis], apart: bool) -> Floats:
+def _spreads(request: Request, axes: Sequence[Axis], apart: bool) -> Floats:
     """Features by labels; pooled into one column unless `apart`."""
     variances = []
-    with progress_bar("Importance", study.options.get("progress")) as tick:
-        curves = study.engine.means(study.rows, [[axis] for axis in axes], study.weights, tick)
+    with progress_bar("Importance", request.options.get("progress")) as tick:
+        curves = request.engine.means(
+            request.rows, [[axis] for axis in axes], request.weights, tick
+        )
         for axis, curve in zip(axes, curves, strict=True):
-            nearest = axis.nearest(study.rows.columns[axis.index])
-            mass = np.bincount(nearest + 1, study.weights, len(axis) + 1)[1:] + 1e-300
+            nearest = axis.nearest(request.rows.columns[axis.index])
+            mass = np.bincount(nearest + 1, request.weights, len(axis) + 1)[1:] + 1e-300
             deviations = curve - np.average(curve, axis=0, weights=mass)
             variances.append(np.average(deviations**2, axis=0, weights=mass))
     return np.sqrt(variances if apart else np.mean(variances, axis=1, keepdims=True))
 
 
-def _permutation(study: Study, repeats: int, apart: bool) -> tuple[Floats, str]:
-    output, rows = study.output, study.rows
+def _permutation(request: Request, repeats: int, apart: bool) -> tuple[Floats, str]:
+    output, rows = request.output, request.rows
     if output.kind in ("time", "quantile"):
         raise InputError(
             "Permutation importance on data needs a squared error, which survival probabilities "
             "and quantiles lack. Use measure='spread', or grow with importance='permutation'."
         )
     require_comparable(output, "measure='permutation'")
-    truth = study.model.observed(study.frame)[:, None]
+    truth = request.model.observed(request.frame)[:, None]
     if missing := int(np.isnan(truth).sum()):
         raise InputError(f"The target is missing in {missing:,} rows of data. Drop them.")
     if output.kind == "class":
         truth = (truth == np.array(output.picked)).astype(np.float64)
-    offset = omitted_offset(study)
+    offset = omitted_offset(request)
 
     def loss(shuffled: Rows) -> Floats:
-        predicted = study.engine.predict(shuffled)
+        predicted = request.engine.predict(shuffled)
         if offset is not None:
             as_factor = output.target.link.offset == "factor"
             shift = offset[:, None]
             predicted = predicted * np.exp(shift) if as_factor else predicted + shift
-        return np.asarray(np.average((predicted - truth) ** 2, axis=0, weights=study.weights))
+        return np.asarray(np.average((predicted - truth) ** 2, axis=0, weights=request.weights))
 
-    before, random = loss(rows), study.random(Stream.SHUFFLES)
+    before, random = loss(rows), request.random(Stream.SHUFFLES)
     rises = np.zeros((len(rows.schema), len(before)))
-    with progress_bar("Importance", study.options.get("progress")) as tick:
+    with progress_bar("Importance", request.options.get("progress")) as tick:
         for j, values in enumerate(rows.columns):
             for _ in range(repeats):
                 rises[j] += (

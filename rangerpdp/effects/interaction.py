@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats
-from rangerpdp.effects.study import Options, Study, feature_names, takes_options
+from rangerpdp.effects.options import Options, feature_names, takes_options
+from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError, LimitError
 from rangerpdp.io.progress import part, progress_bar
 from rangerpdp.models.model import Model
@@ -47,8 +48,8 @@ def interactions(
     >>> rp.interactions(rp.from_function(lambda d: d.a * d.b, rows)).data.estimate.tolist()
     [1.0, 1.0, 1.0]
     """
-    study = Study.prepare(model, options)
-    rows, weights, engine = study.rows, study.weights, study.engine
+    request = Request.prepare(model, options)
+    rows, weights, engine = request.rows, request.weights, request.engine
     names = model.features if features is None else feature_names(features)
     chosen, every = [rows.index(name) for name in names], range(len(rows.schema))
     if len(every) < 2:
@@ -89,9 +90,9 @@ def interactions(
         columns=["feature", "feature2"],
     )
     estimate, unnormalized = np.swapaxes(found, 0, 1)
-    table = ranking_table(keys, study.output, estimate=estimate, unnormalized=unnormalized)
+    table = ranking_table(keys, request.output, estimate=estimate, unnormalized=unnormalized)
     table = table.sort_values("feature2", key=pd.Series.isna, kind="stable", ignore_index=True)
     caption = (
-        f"Share of variance left to interaction: {study.output.quantity()}, {study.described}."
+        f"Share of variance left to interaction: {request.output.quantity()}, {request.described}."
     )
-    return Ranking(table, study.origin(), "H²", "raw", "Interaction strength H²", caption)
+    return Ranking(table, request.provenance(), "H²", "raw", "Interaction strength H²", caption)

@@ -9,25 +9,25 @@ import pandas as pd
 
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import Axis
-from rangerpdp.effects.study import Study
+from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError
+from rangerpdp.estimates.table import Groups, features_of, grid_column, output_column
 from rangerpdp.models.capabilities import HasOffset
 from rangerpdp.models.outputs import Output
-from rangerpdp.results.table import Groups, features_of, grid_column, output_column
 
 _BINS = 12
 
 
-def observed_table(study: Study, axes: Sequence[Axis], groups: Groups | None) -> pd.DataFrame:
+def observed_table(request: Request, axes: Sequence[Axis], groups: Groups | None) -> pd.DataFrame:
     """The response by level, or in quantile bins placed at their mean feature value."""
-    output = study.output
+    output = request.output
     if len(axes) > 1:
         raise InputError("observed=True is for one feature at a time.")
     require_comparable(output, "observed=True")
     (axis,) = axes
-    values, response = study.rows.columns[axis.index], study.model.observed(study.frame)
-    weights = np.ones(len(values)) if study.weights is None else study.weights
-    if (offset := omitted_offset(study)) is not None:
+    values, response = request.rows.columns[axis.index], request.model.observed(request.frame)
+    weights = np.ones(len(values)) if request.weights is None else request.weights
+    if (offset := omitted_offset(request)) is not None:
         if output.target.link.offset == "factor":  # a rate: events over exposure
             response, weights = response / np.exp(offset), weights * np.exp(offset)
         else:
@@ -45,7 +45,7 @@ def observed_table(study: Study, axes: Sequence[Axis], groups: Groups | None) ->
     means = [np.average(values[rows], weights=weights[rows]) for rows in members]
     places = values[first] if axis.column.discrete else np.array(means)
     count = len(output.labels)
-    table = {features_of(axes, study.rows)[0].key: grid_column(axis, places.repeat(count))}
+    table = {features_of(axes, request.rows)[0].key: grid_column(axis, places.repeat(count))}
     if output.kind != "value":
         table["output"] = output_column(output).take(np.tile(np.arange(count), len(members)))
     if groups:
@@ -55,11 +55,11 @@ def observed_table(study: Study, axes: Sequence[Axis], groups: Groups | None) ->
     return pd.DataFrame(table).dropna(subset="estimate").reset_index(drop=True)
 
 
-def omitted_offset(study: Study) -> Floats | None:
+def omitted_offset(request: Request) -> Floats | None:
     """Each row's offset, if the model's predictions leave one out."""
-    model = study.model
+    model = request.model
     if model.target.omits_offset and isinstance(model, HasOffset):
-        return model.offset(study.frame)
+        return model.offset(request.frame)
     return None
 
 

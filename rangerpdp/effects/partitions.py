@@ -15,18 +15,19 @@ from rangerpdp.data.frames import Floats, column_of, read_weights, require_some_
 from rangerpdp.data.grids import Axis, require_room, shape_of
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.groups import Grouping, group_means, require_group_weights
-from rangerpdp.effects.study import Options, Study, require_model
+from rangerpdp.effects.options import Options, require_model
+from rangerpdp.effects.request import Request
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import InputError
+from rangerpdp.estimates.table import Groups
 from rangerpdp.models.model import Model
-from rangerpdp.results.table import Groups
 
 #: Grids, group boundaries and ticks come from this many rows at most.
 SKETCH_ROWS = 200_000
 
 
 class Partitions:
-    """A Dask DataFrame, and a study of as many of its rows as are needed to lay out a grid."""
+    """A Dask DataFrame, and a request of as many of its rows as are needed to lay out a grid."""
 
     def __init__(self, model: Model, options: Options, by: str | None) -> None:
         require_model(model)
@@ -46,30 +47,32 @@ class Partitions:
             sketch = sketch.sample(
                 frac=SKETCH_ROWS / self.n_rows, random_state=options.get("seed") or 0
             )
-        self.study = study = Study.prepare(model, {**options, "data": sketch.compute()})
+        self.request = request = Request.prepare(model, {**options, "data": sketch.compute()})
         if self.n_rows > SKETCH_ROWS:
-            study.drew = True
-            study.described = study.described.replace(f"{len(study.rows):,}", f"{self.n_rows:,}", 1)
-            study.notes.append(
-                f"Grid, ticks and counts: from a sample of {len(study.rows):,} rows."
+            request.drew = True
+            request.described = request.described.replace(
+                f"{len(request.rows):,}", f"{self.n_rows:,}", 1
+            )
+            request.notes.append(
+                f"Grid, ticks and counts: from a sample of {len(request.rows):,} rows."
             )
 
     def means(self, grids: list[list[Axis]], n_groups: int) -> tuple[Groups | None, list[Floats]]:
         """The groups, and for each grid the means of groups by cells by labels, in one pass."""
         import dask
 
-        study, grouping = self.study, None
+        request, grouping = self.request, None
         if self.by is not None:
-            series = study.frame[self.by]
+            series = request.frame[self.by]
             if Column.infer(series).discrete or series.nunique() <= n_groups:
                 series = self.data[self.by].drop_duplicates().compute()  # a sample can miss a level
             grouping = Grouping.define(series, n_groups)
             cells = max(math.prod(shape_of(axes)) for axes in grids)
-            require_room(cells * len(grouping.labels) * len(study.output.labels))
-        engine = copy.copy(study.engine)
+            require_room(cells * len(grouping.labels) * len(request.output.labels))
+        engine = copy.copy(request.engine)
         engine.threads = 1  # Dask runs the partitions side by side
         job = dask.delayed(
-            _Job(engine, study.rows.schema, grids, self.weights, grouping), traverse=False
+            _Job(engine, request.rows.schema, grids, self.weights, grouping), traverse=False
         )
         parts = [dask.delayed(_Job.sums)(job, part) for part in self.data.to_delayed()]
         while len(parts) > 1:
@@ -78,7 +81,7 @@ class Partitions:
         require_some_weight(totals.sum())
         used, groups = np.flatnonzero(counts), None
         if grouping and self.by is not None:
-            groups = grouping.groups(grouping.assign(study.frame[self.by]), used)
+            groups = grouping.groups(grouping.assign(request.frame[self.by]), used)
             require_group_weights(groups, totals[used])
         return groups, [values[used] / totals[used, None, None] for values in sums]
 

@@ -19,15 +19,15 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
+from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
-from rangerpdp.effects.study import Study
 from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import InputError
+from rangerpdp.estimates.table import Groups
 from rangerpdp.io.progress import Tick, silent
 from rangerpdp.models.outputs import choose_output
 from rangerpdp.models.r.fitting import fit_ranger
 from rangerpdp.models.r.ranger import RangerModel
-from rangerpdp.results.table import Groups
 
 MIN_ROWS, MAX_ROWS = 30, 2_000
 #: A number is plausible within the row's central 95%.
@@ -38,12 +38,12 @@ _TREES = 200
 _MAX_POINTS = 101
 
 
-def support_of(study: Study, axes: Sequence[Axis], groups: Groups | None, tick: Tick) -> Floats:
+def support_of(request: Request, axes: Sequence[Axis], groups: Groups | None, tick: Tick) -> Floats:
     """Groups by cells. For two features, the second is judged given the first's grid value."""
     if len(axes) > 2:
         raise InputError("support=True is for one or two features.")
-    chosen = _choose_rows(study, axes, groups)
-    rows = study.rows.take(chosen)
+    chosen = _choose_rows(request, axes, groups)
+    rows = request.rows.take(chosen)
     others = {
         f"x{j}": _filled(column, values)
         for j, (column, values) in enumerate(zip(rows.schema, rows.columns, strict=True))
@@ -51,13 +51,13 @@ def support_of(study: Study, axes: Sequence[Axis], groups: Groups | None, tick: 
     }
     predictors = pd.DataFrame(others or {"constant": np.zeros(len(rows))})
     coarse = [_coarse(axis) for axis in axes]
-    seed = int(study.random(Stream.SUPPORT_FOREST).integers(1, 2**30))
+    seed = int(request.random(Stream.SUPPORT_FOREST).integers(1, 2**30))
     plausible = _plausible(predictors, rows, coarse[0], None, seed)[:, 0]
     if len(axes) == 2:
         tick(0.3)
         plausible = plausible[..., None] & _plausible(predictors, rows, coarse[1], coarse[0], seed)
     tick(0.7 if len(axes) == 2 else 1)
-    weights = np.ones(len(rows)) if study.weights is None else study.weights[chosen]
+    weights = np.ones(len(rows)) if request.weights is None else request.weights[chosen]
     codes = groups.codes[chosen] if groups else np.zeros(len(rows), dtype=np.intp)
     cells = np.ix_(*(few.nearest(axis.values) for few, axis in zip(coarse, axes, strict=True)))
     shares = np.full((len(groups or [0]), math.prod(len(axis) for axis in axes)), np.nan)
@@ -67,9 +67,9 @@ def support_of(study: Study, axes: Sequence[Axis], groups: Groups | None, tick: 
     return np.asarray(np.clip(shares, 0, 1))
 
 
-def _choose_rows(study: Study, axes: Sequence[Axis], groups: Groups | None) -> Ints:
-    known = np.all([np.isfinite(study.rows.columns[axis.index]) for axis in axes], axis=0)
-    chosen = np.flatnonzero(known if study.weights is None else known & (study.weights > 0))
+def _choose_rows(request: Request, axes: Sequence[Axis], groups: Groups | None) -> Ints:
+    known = np.all([np.isfinite(request.rows.columns[axis.index]) for axis in axes], axis=0)
+    chosen = np.flatnonzero(known if request.weights is None else known & (request.weights > 0))
     if len(chosen) < MIN_ROWS:
         raise InputError(
             f"support=True learns what is plausible from the reference rows, and needs at least "
@@ -77,13 +77,13 @@ def _choose_rows(study: Study, axes: Sequence[Axis], groups: Groups | None) -> I
         )
     if len(chosen) <= MAX_ROWS:
         return chosen
-    chosen = study.random(Stream.SUPPORT_ROWS).permutation(chosen)
+    chosen = request.random(Stream.SUPPORT_ROWS).permutation(chosen)
     # Rare levels and small groups keep a row, so that each has an estimate.
-    labels = [study.rows.columns[axis.index] for axis in axes if axis.column.discrete]
+    labels = [request.rows.columns[axis.index] for axis in axes if axis.column.discrete]
     labels += [groups.codes.astype(np.float64)] if groups else []
     firsts = [np.unique(values[chosen], return_index=True)[1] for values in labels]
-    if (note := f"Support is estimated on {MAX_ROWS:,} rows.") not in study.notes:
-        study.notes.append(note)
+    if (note := f"Support is estimated on {MAX_ROWS:,} rows.") not in request.notes:
+        request.notes.append(note)
     kept: Ints = chosen[pd.unique(np.concatenate([*firsts, np.arange(MAX_ROWS)]))[:MAX_ROWS]]
     return np.sort(kept)
 

@@ -12,7 +12,7 @@ from mizani.breaks import breaks_extended
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.errors import InputError
-from rangerpdp.plots.content import Feature
+from rangerpdp.estimates.table import Feature
 from rangerpdp.plots.theme import plain
 
 #: How many upright labels fit across a figure.

@@ -10,6 +10,7 @@ import pandas as pd
 import plotnine as p9
 from plotnine import aes
 
+from rangerpdp.estimates.table import Feature
 from rangerpdp.plots import marks
 from rangerpdp.plots.arrange import arrange
 from rangerpdp.plots.axes import (
@@ -21,7 +22,7 @@ from rangerpdp.plots.axes import (
     level_names,
     number_labels,
 )
-from rangerpdp.plots.content import Curve, Feature, Words
+from rangerpdp.plots.content import Curve, Words
 from rangerpdp.plots.layers import Tables, layers
 from rangerpdp.plots.theme import axis_title, caption, panel_layout, plain, style_of
 

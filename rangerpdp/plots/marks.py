@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats
+from rangerpdp.estimates.table import Feature
 from rangerpdp.plots.arrange import panel_labels
 from rangerpdp.plots.axes import cell_edges, has_few_values
-from rangerpdp.plots.content import FULL_SUPPORT, Curve, Feature, Split
+from rangerpdp.plots.content import FULL_SUPPORT, Curve, Split
 
 #: The share of a panel's height that the support strip and the histogram take.
 STRIP, HISTOGRAM = 0.05, 0.14

@@ -16,9 +16,10 @@ from plotnine import aes
 from scipy.spatial import KDTree
 
 from rangerpdp.data.frames import Flags, Floats
+from rangerpdp.estimates.table import Feature
 from rangerpdp.plots.arrange import panel_labels
 from rangerpdp.plots.axes import cell_edges, date_ticks, feature_scale, number_labels
-from rangerpdp.plots.content import FULL_SUPPORT, Feature, Split, Words
+from rangerpdp.plots.content import FULL_SUPPORT, Split, Words
 from rangerpdp.plots.theme import FAINT, INK, axis_title, caption, panel_layout, plain, style_of
 
 #: A cell is far from the data past this distance, with each axis scaled to length 1.

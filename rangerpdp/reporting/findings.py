@@ -11,7 +11,8 @@ from rangerpdp.effects.dependence import main_effects, partial_dependence
 from rangerpdp.effects.ice import ice
 from rangerpdp.effects.importance import importance
 from rangerpdp.effects.interaction import interactions
-from rangerpdp.effects.study import Options, Study
+from rangerpdp.effects.options import Options
+from rangerpdp.effects.request import Request
 from rangerpdp.effects.support import MIN_ROWS
 from rangerpdp.io.progress import Tick
 from rangerpdp.models.capabilities import stored_importance
@@ -34,7 +35,7 @@ WEAK = 0.001
 class Findings:
     """Everything that a report shows."""
 
-    study: Study
+    request: Request
     ranking: Ranking
     curves: list[tuple[Effect, Ice]]
     strengths: Ranking | None
@@ -46,8 +47,8 @@ def gather(
     model: Model, options: Options, top: int, pairs: int, bootstrap: int | None, tick: Tick
 ) -> Findings:
     """Compute a report's results."""
-    study = Study.prepare(model, options)
-    walks = study.engine.name == "trees"
+    request = Request.prepare(model, options)
+    walks = request.engine.name == "trees"
     grid = options.get("grid")
 
     def on(most: int | None, names: list[str] | None = None, **changes: Any) -> Options:
@@ -60,7 +61,7 @@ def gather(
         )
 
     curve_rows = None if walks else options.get("sample") or _CURVE_ROWS
-    stored = next(iter(stored_importance(model, study.output.n_trees).values()), None)
+    stored = next(iter(stored_importance(model, request.output.n_trees).values()), None)
     if stored and set(stored.values.index) == set(model.features):
         ranking = importance(model, n_trees=options.get("n_trees"))
     else:
@@ -71,10 +72,10 @@ def gather(
     names = [str(name) for name in order.index[:top]]
     tick(0.1)
 
-    rows = study.rows
+    rows = request.rows
     seen = min(int(np.isfinite(rows.columns[rows.index(name)]).sum()) for name in names)
     support = (
-        min(seen, len(rows) if study.weights is None else (study.weights > 0).sum()) >= MIN_ROWS
+        min(seen, len(rows) if request.weights is None else (request.weights > 0).sum()) >= MIN_ROWS
     )
     means = main_effects(
         model, names, support=bool(support), bootstrap=bootstrap, **on(curve_rows, names)
@@ -83,22 +84,22 @@ def gather(
     curves = [(means[name], ice(model, name, **on(_ICE_ROWS, [name]))) for name in names]
     tick(0.1)
     if len(names) < 2 or pairs == 0:
-        return Findings(study, ranking, curves, None, [])
+        return Findings(request, ranking, curves, None, [])
 
-    h_rows = _H_ROWS if study.engine.linear_time else _H_ROWS_SQUARED
+    h_rows = _H_ROWS if request.engine.linear_time else _H_ROWS_SQUARED
     strengths = interactions(model, names[:8], **on(h_rows, grid=None, grid_size=None))
     # The raw size ranks the pairs: H² can be large where there is hardly any effect to share.
     table = strengths.data.dropna(subset="feature2").sort_values("unnormalized", ascending=False)
     table = table[table["estimate"] >= WEAK].drop_duplicates(["feature", "feature2"]).head(pairs)
-    keyword = study.output.keyword
+    keyword = request.output.keyword
     surfaces = []
     for row in table.to_dict("records"):
         pair = [row["feature"], row["feature2"]]
         changes: dict[str, Any] = {keyword: [row["output"]]} if keyword else {}
         changes["grid_size"] = options.get("grid_size") or (None if walks else _SURFACE_SIZE)
-        most = None if study.engine.linear_time else _CURVE_ROWS if walks else _SURFACE_ROWS
+        most = None if request.engine.linear_time else _CURVE_ROWS if walks else _SURFACE_ROWS
         surfaces.append(
             (partial_dependence(model, pair, **on(most, pair, **changes)), row["estimate"])
         )
     tick(0.1)
-    return Findings(study, ranking, curves, strengths, surfaces)
+    return Findings(request, ranking, curves, strengths, surfaces)

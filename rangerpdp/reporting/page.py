@@ -14,7 +14,7 @@ from typing import Any, Unpack
 
 from rangerpdp import __version__
 from rangerpdp.data.columns import show_number
-from rangerpdp.effects.study import Options, require_model, takes_options
+from rangerpdp.effects.options import Options, require_model, takes_options
 from rangerpdp.errors import InputError, whole_number
 from rangerpdp.io.files import PathLike, destination, whole_file
 from rangerpdp.io.progress import Tick, part, progress_bar
@@ -83,7 +83,7 @@ def report(
         notes=[notes] if isinstance(notes, str) else notes,
         versions=_versions(history),
         command=command or _call(target.name, settings),
-        seed=found.study.seed,
+        seed=found.request.seed,
         poor=f"{POOR:.0%}",
         weak=WEAK,
         **sections,
@@ -119,7 +119,7 @@ def _sections(found: Findings, tick: Tick) -> dict[str, Any]:
         alt_text = f"Partial dependence and ICE curves for {name}. {sentences[0]}"
         figure = _figure(effect.plot(ice=curves), alt_text, effect, f"curve_{name}")
         if curves.n_rows < effect.n_rows:
-            figure["caption"] += f" Statements about single rows rest on {curves.origin.rows}."
+            figure["caption"] += f" Statements about single rows rest on {curves.provenance.rows}."
         features.append({"name": name, "sentences": sentences, "figure": figure})
         tick(step)
     if found.strengths is not None:
@@ -148,8 +148,8 @@ def _sections(found: Findings, tick: Tick) -> dict[str, Any]:
 
 
 def _facts(found: Findings, history: History) -> dict[str, str]:
-    study, first = found.study, found.curves[0][0]
-    model, output = study.model, study.output
+    request, first = found.request, found.curves[0][0]
+    model, output = request.model, request.output
     facts = {"Model": model.description, "Target": model.target.name}
     facts["Features"] = f"{len(model.features):,}"
     if output.n_trees:
@@ -160,7 +160,7 @@ def _facts(found: Findings, history: History) -> dict[str, str]:
     facts |= {"Fitted with": history.settings} if history.settings else {}
     measures = {name: show_number(value) for name, value in history.accuracy.items()}
     facts |= measures or {"Out-of-bag or held-out error": "not recorded by the model"}
-    facts["Reference rows"] = first.origin.rows
+    facts["Reference rows"] = first.provenance.rows
     facts["Scale"] = f"{output.scale}: {output.mean_quantity()}"
     if output.keyword:
         labels = (label if output.kind == "class" else f"{label:g}" for label in output.labels)

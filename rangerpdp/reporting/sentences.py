@@ -18,7 +18,7 @@ POOR = 0.25
 
 def describe(effect: Effect, ice: Ice) -> list[str]:
     """The size and direction of the change, where support is poor, and how rows differ."""
-    axis, output = effect.plotted[0].axis, effect.origin.output
+    axis, output = effect.plotted[0].axis, effect.provenance.output
     order = np.arange(len(axis)) if axis.column.discrete else np.argsort(axis.values)
     means = effect.data["estimate"].to_numpy().reshape(len(output.labels), -1)[:, order]
     k = int(np.ptp(means, axis=1).argmax())

@@ -14,7 +14,7 @@ from rangerpdp.plots.content import Split
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """How a result was computed."""
 
     output: Output
@@ -44,27 +44,27 @@ class Result(ABC):
     """
 
     data: pd.DataFrame
-    origin: Origin
+    provenance: Provenance
 
     @property
     def scale(self) -> str:
-        return self.origin.output.scale
+        return self.provenance.output.scale
 
     @property
     def engine(self) -> str:
-        return self.origin.engine
+        return self.provenance.engine
 
     @property
     def n_trees(self) -> int | None:
-        return self.origin.output.n_trees
+        return self.provenance.output.n_trees
 
     @property
     def n_rows(self) -> int:
-        return self.origin.n_rows
+        return self.provenance.n_rows
 
     @property
     def seed(self) -> int | None:
-        return self.origin.seed
+        return self.provenance.seed
 
     @property
     @abstractmethod
@@ -81,14 +81,14 @@ class Result(ABC):
 
     def summary(self) -> str:
         """Two lines: what the result is, and how it was computed."""
-        facts = [self.origin.rows, f"scale {self.scale}", f"engine {self.engine}"]
+        facts = [self.provenance.rows, f"scale {self.scale}", f"engine {self.engine}"]
         facts += [f"{self.n_trees:,} trees"] if self.n_trees else []
-        seeded = self.seed is not None and f"(seed {self.seed})" not in self.origin.rows
+        seeded = self.seed is not None and f"(seed {self.seed})" not in self.provenance.rows
         facts += [f"seed {self.seed}"] if seeded else []
         return f"{self.title}\n{', '.join(facts)}"
 
     def __repr__(self) -> str:
-        notes = "".join(f"{note}\n" for note in self.origin.notes if note)
+        notes = "".join(f"{note}\n" for note in self.provenance.notes if note)
         return f"{self.summary()}\n{notes}{self.data.to_string(max_rows=6, index=False)}"
 
     def __add__(self, addition: Any) -> Any:

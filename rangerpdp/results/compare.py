@@ -11,12 +11,11 @@ import pandas as pd
 
 from rangerpdp.data.columns import label_of
 from rangerpdp.errors import ArgumentError, InputError
-from rangerpdp.plots.content import Feature
-from rangerpdp.results.base import Origin, Result
+from rangerpdp.estimates.table import RESERVED, Feature, grid_column
+from rangerpdp.results.base import Provenance, Result
 from rangerpdp.results.effect import CENTERED, Effect
 from rangerpdp.results.main_effects import MainEffects
 from rangerpdp.results.ranking import Ranking
-from rangerpdp.results.table import RESERVED, grid_column
 
 R = TypeVar("R", Effect, MainEffects, Ranking)
 
@@ -71,15 +70,15 @@ def _effects(results: dict[str, Effect]) -> Effect:
         _require_same(what, fix, {name: fact(result) for name, result in results.items()})
 
     same("their features", "Compare one feature at a time.", lambda r: r.features)
-    same("scale", "Compute them with the same scale=.", lambda r: r.origin.output.unit)
+    same("scale", "Compute them with the same scale=.", lambda r: r.provenance.output.unit)
     same(
         "class, time or quantile",
         "Pass the same classes=, times= or quantiles=.",
-        lambda r: sorted(map(label_of, r.origin.output.labels)),
+        lambda r: sorted(map(label_of, r.provenance.output.labels)),
     )
     same("their groups", "Pass the same by=.", lambda r: r.groups and r.groups.name)
     same("their features' types", "Refit one of them.", lambda r: [f.discrete for f in r.plotted])
-    targets = {name: r.origin.output.target for name, r in results.items()}
+    targets = {name: r.provenance.output.target for name, r in results.items()}
     known = {name: target.name for name, target in targets.items() if target.named}
     _require_same("their target", "Compare models of one target.", known)
     if any(result.shift == CENTERED for result in results.values()):
@@ -91,21 +90,23 @@ def _effects(results: dict[str, Effect]) -> Effect:
     plotted = tuple(_merged([r.plotted[k] for r in every]) for k in range(len(first.plotted)))
     label = first.label
     if len({result.label for result in every}) > 1:
-        quantity = first.origin.output.quantity()
+        quantity = first.provenance.output.quantity()
         label = (
-            f"Centred effect on {quantity}" if first.shift else first.origin.output.mean_quantity()
+            f"Centred effect on {quantity}"
+            if first.shift
+            else first.provenance.output.mean_quantity()
         )
-    sentences = {name: f"{r.basis} {r.origin.rows}" for name, r in results.items()}
+    sentences = {name: f"{r.basis} {r.provenance.rows}" for name, r in results.items()}
     for name, result in results.items():
         if result.plotted[0].axis.trimmed and not plotted[0].axis.trimmed:
             sentences[name] += ", from the 1st to the 99th percentile"
     basis = [f"{name}: {text[0].lower()}{text[1:]}." for name, text in sentences.items()]
     shared = len(set(sentences.values())) == 1
-    origin = _origin(results, first)
+    provenance = _provenance(results, first)
     observed = {name: r.observed for name, r in results.items() if r.observed is not None}
     return Effect(
         _stack({name: _aligned(r.data, r, first, plotted) for name, r in results.items()}),
-        replace(origin, notes=(*([] if shared else basis), *origin.notes)),
+        replace(provenance, notes=(*([] if shared else basis), *provenance.notes)),
         plotted,
         "Comparison",
         label,
@@ -157,8 +158,8 @@ def _aligned(
         if feature.axis.column.kind == "factor":
             codes = feature.axis.column.encode(table[feature.key])
             table[feature.key] = grid_column(feature.axis, codes)
-    if first.origin.output.kind == "class":
-        spelled = {label_of(label): label for label in first.origin.output.labels}
+    if first.provenance.output.kind == "class":
+        spelled = {label_of(label): label for label in first.provenance.output.labels}
         labels = [spelled[label_of(label)] for label in table["output"]]
         table["output"] = pd.Categorical(labels, list(spelled.values()))
     return table
@@ -175,17 +176,17 @@ def _stack(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return stacked[[*own, *(name for name in RESERVED if name in stacked)]]
 
 
-def _origin(results: Mapping[str, Result], first: Result) -> Origin:
-    origins = [result.origin for result in results.values()]
-    trees = {origin.output.n_trees for origin in origins}
-    seeds = {origin.seed for origin in origins}
-    return Origin(
-        replace(first.origin.output, n_trees=trees.pop() if len(trees) == 1 else None),
-        " and ".join(dict.fromkeys(origin.engine for origin in origins)),
-        max(origin.n_rows for origin in origins),
+def _provenance(results: Mapping[str, Result], first: Result) -> Provenance:
+    provenances = [result.provenance for result in results.values()]
+    trees = {provenance.output.n_trees for provenance in provenances}
+    seeds = {provenance.seed for provenance in provenances}
+    return Provenance(
+        replace(first.provenance.output, n_trees=trees.pop() if len(trees) == 1 else None),
+        " and ".join(dict.fromkeys(provenance.engine for provenance in provenances)),
+        max(provenance.n_rows for provenance in provenances),
         seeds.pop() if len(seeds) == 1 else None,
-        " and ".join(dict.fromkeys(origin.rows for origin in origins)),
-        tuple(dict.fromkeys(note for origin in origins for note in origin.notes)),
+        " and ".join(dict.fromkeys(provenance.rows for provenance in provenances)),
+        tuple(dict.fromkeys(note for provenance in provenances for note in provenance.notes)),
     )
 
 
@@ -213,7 +214,7 @@ def _rankings(results: dict[str, Ranking]) -> Ranking:
     return replace(
         first,
         data=_stack({name: result.data for name, result in results.items()}),
-        origin=_origin(results, first),
+        provenance=_provenance(results, first),
         measure=" and ".join(dict.fromkeys(result.measure for result in results.values())),
         label=first.label if one_measure else f"Importance ({first.label.rpartition('(')[2]}",
         caption=" ".join(f"{name}: {result.caption}" for name, result in results.items()),

@@ -12,9 +12,9 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.grids import Axis
 from rangerpdp.errors import InputError, one_of
-from rangerpdp.plots.content import Curve, Feature, Split, Words
+from rangerpdp.estimates.table import Feature, Groups, grid_column
+from rangerpdp.plots.content import Curve, Split, Words
 from rangerpdp.results.base import Result, output_split, split_on
-from rangerpdp.results.table import Groups, grid_column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -205,7 +205,7 @@ class Effect(Result):
 
     def curve(self, x: str | None = None, table: Any = None) -> tuple[Curve, list[str]]:
         """The content of a figure with `x` along the bottom, and notes on what it leaves out."""
-        table, output = self.data if table is None else table, self.origin.output
+        table, output = self.data if table is None else table, self.provenance.output
         notes: list[str] = []
         over_time = output.kind == "time" and x not in (None, *self.features)
         if x is not None:
@@ -230,7 +230,10 @@ class Effect(Result):
 
     def words(self, *notes: str, band: bool = True, curves: Any = ()) -> Words:
         """The axis label and the caption, for a figure of `curves` if it has any."""
-        sentences = [f"{self.basis} {self.origin.rows}." if self.basis else "", *self.origin.notes]
+        sentences = [
+            f"{self.basis} {self.provenance.rows}." if self.basis else "",
+            *self.provenance.notes,
+        ]
         sentences.insert(1, "Each group's mean is over its own rows." if self.groups else "")
         shown = [curve.feature for curve in curves]
         if any(feature.axis.trimmed for feature in (*self.plotted, *shown)):
@@ -253,7 +256,7 @@ class Effect(Result):
         return [
             *split_on(table, "model", ""),
             *by_group,
-            *output_split(table, self.origin.output),
+            *output_split(table, self.provenance.output),
         ]
 
     def _surface(self, x: Feature, y: Feature, kind: str, theme: str) -> ggplot:

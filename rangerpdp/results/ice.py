@@ -11,10 +11,9 @@ import pandas as pd
 from rangerpdp.data.columns import label_of
 from rangerpdp.data.frames import Floats, Ints, column_of, standardize
 from rangerpdp.errors import InputError, whole_number
-from rangerpdp.plots.content import Feature
-from rangerpdp.results.base import Origin, Result
+from rangerpdp.estimates.table import Feature, Groups, tidy
+from rangerpdp.results.base import Provenance, Result
 from rangerpdp.results.effect import Effect
-from rangerpdp.results.table import Groups, tidy
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -38,11 +37,11 @@ class Curves:
     anchor: str | None = None
     slopes: bool = False
 
-    def table(self, origin: Origin, rows: Ints | slice = slice(None)) -> pd.DataFrame:
+    def table(self, provenance: Provenance, rows: Ints | slice = slice(None)) -> pd.DataFrame:
         """The long table for some of the rows."""
         blocks = {"group": self.groups.column(self.groups.codes[rows])} if self.groups else {}
         columns = {**blocks, "row": self.positions[rows]}
-        return tidy([self.feature], origin.output, columns, estimate=self.values[rows])
+        return tidy([self.feature], provenance.output, columns, estimate=self.values[rows])
 
     def members(self) -> list[Ints]:
         """The rows of each group."""
@@ -58,16 +57,16 @@ class Ice(Result):
     curves: Curves
 
     @classmethod
-    def of(cls, curves: Curves, origin: Origin) -> Ice:
+    def of(cls, curves: Curves, provenance: Provenance) -> Ice:
         """Build the result and its table."""
-        return cls(curves.table(origin), origin, curves)
+        return cls(curves.table(provenance), provenance, curves)
 
     @property
     def title(self) -> str:
         return f"ICE curves on {self.curves.feature.name}: {self._label()}"
 
     def _label(self, *, mean: bool = False) -> str:
-        curves, output = self.curves, self.origin.output
+        curves, output = self.curves, self.provenance.output
         if not (curves.slopes or curves.anchor):
             text = output.mean_quantity() if mean else output.quantity()
             return text[0].upper() + text[1:]
@@ -96,8 +95,8 @@ class Ice(Result):
         blocks = {"group": curves.groups.column()} if curves.groups else {}
         anchored = f"Centred at {curves.anchor}." if curves.anchor else ""
         return Effect(
-            tidy([curves.feature], self.origin.output, blocks, **values),
-            replace(self.origin, notes=(*self.origin.notes, anchored)),
+            tidy([curves.feature], self.provenance.output, blocks, **values),
+            replace(self.provenance, notes=(*self.provenance.notes, anchored)),
             (curves.feature,),
             "Partial dependence",
             self._label(mean=True),
@@ -123,7 +122,7 @@ class Ice(Result):
         order = np.argsort(axis.values)
         slopes = np.gradient(self.curves.values[:, order], axis.values[order], axis=1)
         curves = replace(self.curves, values=slopes[:, np.argsort(order)], slopes=True, anchor=None)
-        return Ice.of(curves, self.origin)
+        return Ice.of(curves, self.provenance)
 
     def plot(
         self,
@@ -165,7 +164,7 @@ class Ice(Result):
         """The lines to draw beneath another result's curve, and their caption."""
         mean = self.mean()
         mine, theirs = (
-            (e.features, e.origin.output, e.shift, e.groups and e.groups.name)
+            (e.features, e.provenance.output, e.shift, e.groups and e.groups.name)
             for e in (mean, effect)
         )
         if mine != theirs or "model" in effect.data:
@@ -183,7 +182,7 @@ class Ice(Result):
         if len(rows) > most:
             note = f"Thin lines: {most:,} of the rows, at random." if most else ""
             rows = np.sort(np.random.default_rng(self.seed or 0).choice(rows, most, replace=False))
-        lines = curves.table(self.origin, rows)
+        lines = curves.table(self.provenance, rows)
         if color is not None:
             tint = _tint(column_of(curves.frame, color, "color").iloc[rows])
             lines["_tint"] = tint.array.repeat(len(lines) // max(len(rows), 1))

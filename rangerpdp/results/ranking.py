@@ -10,10 +10,10 @@ import pandas as pd
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.errors import whole_number
+from rangerpdp.estimates.table import output_column
 from rangerpdp.models.outputs import Output
 from rangerpdp.plots.content import Split, Words
 from rangerpdp.results.base import Result, output_split, split_on
-from rangerpdp.results.table import output_column
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -53,12 +53,12 @@ class Ranking(Result):
 
     def pooled(self) -> Ranking:
         """One ranking for all classes, times or quantiles: the mean of their values."""
-        if "output" not in self.data or len(self.origin.output.labels) == 1:
+        if "output" not in self.data or len(self.provenance.output.labels) == 1:
             return self
         keys = [key for key in ("feature", "feature2", "model") if key in self.data]
         means = self.data.drop(columns="output").groupby(keys, dropna=False, observed=True).mean()
         table = means.reset_index().sort_values("estimate", ascending=False, ignore_index=True)
-        note = f" Mean over the {self.origin.output.keyword}."
+        note = f" Mean over the {self.provenance.output.keyword}."
         return replace(self, data=table, caption=self.caption + note)
 
     def plot(self, *, top: int | None = 20, theme: str = "slide") -> ggplot:
@@ -76,7 +76,7 @@ class Ranking(Result):
         table = self.data.assign(_name=self.data["feature"].astype(str), _kind="one")
         splits = split_on(table, "model", "")
         if "output" in table:
-            splits += output_split(table, self.origin.output)
+            splits += output_split(table, self.provenance.output)
         if "feature2" in table:
             pair = table["feature2"].notna()
             table["_kind"] = np.where(pair, "pair", "one")

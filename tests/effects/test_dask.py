@@ -44,7 +44,7 @@ def test_the_mean_is_exact_when_the_grid_comes_from_a_sample(client, rows, boost
         boost, "b", data=data, by="kind", grid=found.data["b"].unique()
     )
     pd.testing.assert_frame_equal(found.data, expected.data, rtol=0, atol=1e-10)
-    assert found.origin.rows == "all 120 rows"
+    assert found.provenance.rows == "all 120 rows"
     assert "Grid, ticks and counts: from a sample" in found.plot().labels.caption
 
 

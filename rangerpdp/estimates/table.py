@@ -14,9 +14,37 @@ from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
 from rangerpdp.models.outputs import Output
-from rangerpdp.plots.content import Feature
 
 RESERVED = ("output", "group", "model", "row", "estimate", "lower", "upper", "support")
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A plotted feature: its column in the table, its grid, and where the data lie."""
+
+    key: str
+    axis: Axis
+    #: The feature's encoded value in each reference row.
+    values: Floats
+
+    @property
+    def name(self) -> str:
+        return self.axis.column.name
+
+    @property
+    def discrete(self) -> bool:
+        return self.axis.column.discrete
+
+    def place(self, values: Floats) -> Floats:
+        """Encoded values as coordinates: levels stand at 1, 2, ... in the grid's order."""
+        if not self.discrete:
+            return values
+        positions = self.axis.nearest(values)
+        return np.where(positions < 0, np.nan, positions + 1.0)
+
+    def coordinates(self, table: pd.DataFrame) -> Floats:
+        """The coordinate of each row of a result's table."""
+        return self.place(self.axis.column.encode(table[self.key]))
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
-from typing import Any, TypedDict, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,16 +15,15 @@ from rangerpdp.data import grids
 from rangerpdp.data.frames import Floats, Ints, read_weights, require_some_weight
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
+from rangerpdp.effects.options import Options, require_model
 from rangerpdp.effects.streams import Stream
 from rangerpdp.engines import ENGINES, choose_engine
 from rangerpdp.engines.base import Engine
 from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import (
-    ArgumentError,
     InputError,
     ModelError,
     Option,
-    listing,
     one_of,
     unknown,
     whole_number,
@@ -33,123 +31,12 @@ from rangerpdp.errors import (
 from rangerpdp.models.capabilities import HasBags
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output, choose_output
-from rangerpdp.results.base import Origin
+from rangerpdp.results.base import Provenance
 from rangerpdp.trees.ensemble import NoTreesError
-
-F = TypeVar("F", bound=Callable[..., Any])
-#: Options of other tools that are something else here.
-_ELSEWHERE = {
-    "ice": " For ICE curves, call rangerpdp.ice.",
-    "center": " To centre a curve, call .centered() on the result.",
-}
-
-
-class Options(TypedDict, total=False):
-    """The options that every effect takes, all keyword-only.
-
-    Parameters
-    ----------
-    data : DataFrame, optional
-        The reference rows, pandas or polars; by default the model's own.
-    weights : str or array-like, optional
-        A column name, or a weight for each reference row.
-    grid : list, dict or str, optional
-        The values to evaluate; a dict of them by feature; or "uniform", "quantile" or "steps".
-    grid_size : int
-        The most points of an automatic numeric grid; 51 by default.
-    classes : label, list or "all", optional
-        By default the second of two classes, or all of more.
-    times : number, list or "all", optional
-        For a survival forest; by default the quartiles of the event times.
-    quantiles : number or list, optional
-        For a forest grown with `quantreg=True`.
-    scale : str
-        "response" (the default), "link", "label", "clr" or "cumhaz".
-    n_trees : int, optional
-        Use the first so many trees; by default those that R's `predict` uses.
-    sample : int, optional
-        Average over this many rows, drawn without replacement.
-    seed : int, optional
-        For whatever is random; 0 by default.
-    engine : {"auto", "trees", "substitute"}
-        Both engines give the same numbers. One asked for by name runs or raises.
-    threads : int, optional
-        By default every core for the tree engine, and ranger's own default for substitution.
-    progress : bool, optional
-        By default a bar appears after 2 seconds, in a terminal or a notebook.
-    """
-
-    data: Any
-    weights: Any
-    grid: Any
-    grid_size: int | None
-    classes: Any
-    times: Any
-    quantiles: Any
-    scale: str | None
-    n_trees: int | None
-    sample: int | None
-    seed: int | None
-    engine: str | None
-    threads: int | None
-    progress: bool | None
-
-
-def takes_options(*refused: str) -> Callable[[F], F]:
-    """Spell out `**options` in a function's signature, and suggest a name for an unknown one."""
-
-    def decorate(function: F) -> F:
-        signature = inspect.signature(function)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        common = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
-            for name in Options.__annotations__
-            if name not in refused
-        ]
-        names = [parameter.name for parameter in own + common]
-
-        @functools.wraps(function)
-        def checked(*args: Any, **kwargs: Any) -> Any:
-            for name, value in kwargs.items():
-                if name in refused and value is not None:
-                    raise ArgumentError(f"{name}= has no meaning for {function.__name__}.")
-                if name not in names and name not in refused:
-                    problem = unknown(f"argument of {function.__name__}:", name, names)
-                    raise ArgumentError(problem + _ELSEWHERE.get(name, ""))
-            return function(*args, **kwargs)
-
-        checked.__signature__ = signature.replace(parameters=own + common)  # type: ignore[attr-defined]
-        return cast(F, checked)
-
-    return decorate
-
-
-def require_model(model: object) -> None:
-    """Refuse anything but a wrapped model, naming the way to wrap it."""
-    if not isinstance(model, Model):
-        raise ArgumentError(
-            f"Expected a rangerpdp model, not {type(model).__name__}. Wrap an R object with "
-            "from_r, an .rds file with load_model, or a Python function with from_function."
-        )
-
-
-def feature_names(features: Any, most: int | None = None) -> list[str]:
-    """One name or several as a list."""
-    names = (
-        list(features) if np.iterable(features) and not isinstance(features, str) else [features]
-    )
-    if not names or (most and len(names) > most):
-        wanted = "one feature" if most == 1 else f"1 to {most} features" if most else "a feature"
-        raise InputError(
-            f"Name {wanted}; got {len(names)}. For a curve for each of many, use main_effects."
-        )
-    if len(set(map(str, names))) < len(names):
-        raise InputError(f"A feature is named twice in {listing(names)}.")
-    return names
 
 
 @dataclass
-class Study:
+class Request:
     """One call's model, rows and settings."""
 
     model: Model
@@ -169,7 +56,7 @@ class Study:
     drew: bool = False
 
     @classmethod
-    def prepare(cls, model: Model, options: Options, *, oob: bool = False) -> Study:
+    def prepare(cls, model: Model, options: Options, *, oob: bool = False) -> Request:
         """Check the options and pick the rows."""
         require_model(model)
         one_of("engine", options.get("engine") or "auto", ENGINES)
@@ -189,26 +76,30 @@ class Study:
         weights = None if given is None else read_weights(given, frame)
         total = len(rows)
         described = f"all {total:,} rows" if total > 1 else "1 row"
-        study = cls(
+        request = cls(
             model, options, output, rows, frame, rows, np.arange(total), weights, described, []
         )
         if oob:
-            study._keep_out_of_bag()
-        if (sample := options.get("sample")) is not None and sample < len(study.rows):
-            study.keep(
-                np.sort(study.random(Stream.SAMPLE).choice(len(study.rows), sample, replace=False))
+            request._keep_out_of_bag()
+        if (sample := options.get("sample")) is not None and sample < len(request.rows):
+            request.keep(
+                np.sort(
+                    request.random(Stream.SAMPLE).choice(len(request.rows), sample, replace=False)
+                )
             )
-            study.described = f"a sample of {sample:,} of {total:,} rows (seed {study.seed})"
-        if study.weights is not None:
-            require_some_weight(study.weights.sum())
-            study.described += f", weighted by {given}" if isinstance(given, str) else ", weighted"
+            request.described = f"a sample of {sample:,} of {total:,} rows (seed {request.seed})"
+        if request.weights is not None:
+            require_some_weight(request.weights.sum())
+            request.described += (
+                f", weighted by {given}" if isinstance(given, str) else ", weighted"
+            )
         if output.kind == "time" and max(output.labels) > (last := model.target.times[-1]):
-            study.notes.append(
+            request.notes.append(
                 f"The forest knows nothing past time {last:g}, and stays flat there."
             )
         if output.rule.note:
-            study.notes.append(output.rule.note)
-        return study
+            request.notes.append(output.rule.note)
+        return request
 
     def _keep_out_of_bag(self) -> None:
         if self.output.kind == "quantile":
@@ -251,11 +142,11 @@ class Study:
         name, threads = self.options.get("engine") or "auto", self.options.get("threads")
         return choose_engine(name, self.model, self.output, self.rows, threads)
 
-    def origin(self, *notes: str, engine: str | None = None) -> Origin:
+    def provenance(self, *notes: str, engine: str | None = None) -> Provenance:
         """The record that goes with a result."""
         seed = self.seed if self.drew else self.options.get("seed")
         name = engine or self.engine.name
-        return Origin(
+        return Provenance(
             self.output, name, len(self.rows), seed, self.described, (*self.notes, *notes)
         )
 

@@ -1,0 +1,129 @@
+"""The front door of every effect: the options that they share, and checks of arguments."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypedDict, TypeVar, cast
+
+import numpy as np
+
+from rangerpdp.errors import (
+    ArgumentError,
+    InputError,
+    listing,
+    unknown,
+)
+from rangerpdp.models.model import Model
+
+F = TypeVar("F", bound=Callable[..., Any])
+#: Options of other tools that are something else here.
+_ELSEWHERE = {
+    "ice": " For ICE curves, call rangerpdp.ice.",
+    "center": " To centre a curve, call .centered() on the result.",
+}
+
+
+class Options(TypedDict, total=False):
+    """The options that every effect takes, all keyword-only.
+
+    Parameters
+    ----------
+    data : DataFrame, optional
+        The reference rows, pandas or polars; by default the model's own.
+    weights : str or array-like, optional
+        A column name, or a weight for each reference row.
+    grid : list, dict or str, optional
+        The values to evaluate; a dict of them by feature; or "uniform", "quantile" or "steps".
+    grid_size : int
+        The most points of an automatic numeric grid; 51 by default.
+    classes : label, list or "all", optional
+        By default the second of two classes, or all of more.
+    times : number, list or "all", optional
+        For a survival forest; by default the quartiles of the event times.
+    quantiles : number or list, optional
+        For a forest grown with `quantreg=True`.
+    scale : str
+        "response" (the default), "link", "label", "clr" or "cumhaz".
+    n_trees : int, optional
+        Use the first so many trees; by default those that R's `predict` uses.
+    sample : int, optional
+        Average over this many rows, drawn without replacement.
+    seed : int, optional
+        For whatever is random; 0 by default.
+    engine : {"auto", "trees", "substitute"}
+        Both engines give the same numbers. One asked for by name runs or raises.
+    threads : int, optional
+        By default every core for the tree engine, and ranger's own default for substitution.
+    progress : bool, optional
+        By default a bar appears after 2 seconds, in a terminal or a notebook.
+    """
+
+    data: Any
+    weights: Any
+    grid: Any
+    grid_size: int | None
+    classes: Any
+    times: Any
+    quantiles: Any
+    scale: str | None
+    n_trees: int | None
+    sample: int | None
+    seed: int | None
+    engine: str | None
+    threads: int | None
+    progress: bool | None
+
+
+def takes_options(*refused: str) -> Callable[[F], F]:
+    """Spell out `**options` in a function's signature, and suggest a name for an unknown one."""
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        common = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+            for name in Options.__annotations__
+            if name not in refused
+        ]
+        names = [parameter.name for parameter in own + common]
+
+        @functools.wraps(function)
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            for name, value in kwargs.items():
+                if name in refused and value is not None:
+                    raise ArgumentError(f"{name}= has no meaning for {function.__name__}.")
+                if name not in names and name not in refused:
+                    problem = unknown(f"argument of {function.__name__}:", name, names)
+                    raise ArgumentError(problem + _ELSEWHERE.get(name, ""))
+            return function(*args, **kwargs)
+
+        checked.__signature__ = signature.replace(parameters=own + common)  # type: ignore[attr-defined]
+        return cast(F, checked)
+
+    return decorate
+
+
+def require_model(model: object) -> None:
+    """Refuse anything but a wrapped model, naming the way to wrap it."""
+    if not isinstance(model, Model):
+        raise ArgumentError(
+            f"Expected a rangerpdp model, not {type(model).__name__}. Wrap an R object with "
+            "from_r, an .rds file with load_model, or a Python function with from_function."
+        )
+
+
+def feature_names(features: Any, most: int | None = None) -> list[str]:
+    """One name or several as a list."""
+    names = (
+        list(features) if np.iterable(features) and not isinstance(features, str) else [features]
+    )
+    if not names or (most and len(names) > most):
+        wanted = "one feature" if most == 1 else f"1 to {most} features" if most else "a feature"
+        raise InputError(
+            f"Name {wanted}; got {len(names)}. For a curve for each of many, use main_effects."
+        )
+    if len(set(map(str, names))) < len(names):
+        raise InputError(f"A feature is named twice in {listing(names)}.")
+    return names
