@@ -12,7 +12,7 @@ from rangerpdp.bridge.install import INSTALL_R, install_command, prefer_own_r, r
 
 _NEEDED = ("ranger", "gbm", "MASS")
 _OPTIONAL = {"survival": "survival forests", "reticulate": "calling the package from R"}
-_PYTHON = ("rpy2", "rpy2-rinterface", "numpy", "pandas", "numba", "plotnine", "duckdb")
+_PYTHON = ("rpy2", "rpy2-rinterface", "numpy", "pandas", "numba", "plotnine", "pyarrow")
 _TRY_R = "from rangerpdp.bridge.session import call; call('r_details')"
 
 

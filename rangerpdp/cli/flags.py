@@ -35,7 +35,13 @@ Text = str | None
 Texts = list[str] | None
 Count = int | None
 
-Data = Annotated[Path, Argument(metavar="DATA", help="CSV, TSV, xlsx, Parquet, .rds or .RData.")]
+Data = Annotated[
+    Path,
+    Argument(
+        metavar="DATA",
+        help="CSV or other text table (also .gz), xlsx, Parquet, .rds, .RData, Stata or SPSS.",
+    ),
+]
 
 Target = Annotated[Text, _flag("--target", "COL", "Fit a model of this column on all others.")]
 Status = Annotated[Text, _flag("--status", "COL", "Event indicator; --target is then the time.")]
@@ -59,7 +65,9 @@ Bootstrap = Annotated[Count, _flag("--bootstrap", "B", "Add a band from B refits
 Engine = Annotated[Text, _flag("--engine", "NAME", "auto, trees or substitute.")]
 Threads = Annotated[Count, _flag("--threads", "N", "Cores to use.")]
 
-Sep = Annotated[Text, _flag("--sep", "CHAR", "Column separator, or tab; detected by default.")]
+Sep = Annotated[
+    Text, _flag("--sep", "CHAR", "Column separator, tab or space; detected by default.")
+]
 Decimal = Annotated[Text, _flag("--decimal", ".|,", "Decimal mark; detected by default.")]
 Encoding = Annotated[Text, _flag("--encoding", "NAME", "Text encoding; UTF-8 by default.")]
 Na = Annotated[Texts, _flag("--na", "TEXT", "Also means missing, like NA. Repeatable.")]

@@ -4,50 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import r
+from sample_tables import CLEAN, EXPECTED, assert_expected, read, spelled
 
 import rangerpdp as rp
-from rangerpdp.cli.tables.reader import read_table
-from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.data.columns import Column
-
-CLEAN = """price,AirBags,sold,used,größe
-15.9,None,2021-03-01,TRUE,1200
-NA,"Driver, front",2021-03-14,FALSE,7
-29.125,None,2021-11-05,TRUE,
--3,NA,2022-01-30,FALSE,40
-8.5,"Driver, front",2022-02-02,TRUE,5
-"""
-EXPECTED = pd.DataFrame(
-    {
-        "price": [15.9, np.nan, 29.125, -3, 8.5],
-        "AirBags": ["None", "Driver, front", "None", None, "Driver, front"],
-        "sold": pd.to_datetime(
-            ["2021-03-01", "2021-03-14", "2021-11-05", "2022-01-30", "2022-02-02"]
-        ),
-        "used": [True, False, True, False, True],
-        "größe": [1200, 7, np.nan, 40, 5],
-    }
-)
-
-
-def read(tmp_path, content, name="data.csv", known=None, **flags):
-    path = tmp_path / name
-    if content is not None:
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_table(path, Reading(**flags), known=known or {})
-
-
-def assert_expected(table):
-    assert list(table.columns) == list(EXPECTED.columns)
-    for name in EXPECTED:
-        column = Column.infer(EXPECTED[name])
-        assert Column.infer(table[name]).kind == column.kind
-        np.testing.assert_array_equal(column.encode(table[name]), column.encode(EXPECTED[name]))
-
-
-def spelled(**options):
-    return EXPECTED.to_csv(index=False, **options)
-
 
 FORMS = {
     "clean": CLEAN,
@@ -194,3 +154,83 @@ def test_a_numeric_code_for_missing(tmp_path):
 def test_numbers_as_a_factor_keep_their_order(tmp_path):
     table = read(tmp_path, "a,b\n10,1\n9,2\n", factors=("a",))
     assert list(table["a"].cat.categories) == ["9", "10"]
+
+
+def test_numbers_are_the_nearest_doubles(tmp_path):
+    generator = np.random.default_rng(1)
+    values = generator.normal(size=2000) * 10.0 ** generator.integers(-300, 300, 2000)
+    hard = ["2.2250738585072011e-308", "9007199254740993", "0.30000000000000004", "+3504.", "1e23"]
+    text = [*map(repr, values.tolist()), *hard]
+    content = "a;b\n" + "".join(f"{number};{number}\n" for number in text) + "1;1 000\n"
+    for form in (content, content.replace(".", ",")):
+        table = read(tmp_path, form)
+        assert list(table["a"]) == [*map(float, text), 1]
+        assert list(table["b"]) == [*map(float, text), 1000]
+
+
+def test_an_odd_cell_far_down_is_found(tmp_path):
+    rows = "a,b\n" + "1.5,2\n" * 50_000
+    with pytest.raises(rp.InputError, match="'n/a' in row 50002"):
+        read(tmp_path, rows + "n/a,2\n")
+    with pytest.raises(rp.InputError, match=r"Row 50002 .* has 1 cells"):
+        read(tmp_path, rows + "3\n")
+    with pytest.raises(rp.InputError, match="mixes decimal marks"):
+        read(tmp_path, rows + '1,"2,5"\n')
+
+
+def test_a_question_mark_is_missing_among_numbers_only(tmp_path):
+    table = read(tmp_path, "a,b\n?,?\n?,u\n1.5,u\n")
+    np.testing.assert_array_equal(table["a"], [np.nan, np.nan, 1.5])
+    assert list(table["b"]) == ["?", "u", "u"]
+
+
+@pytest.mark.parametrize(
+    ("written", "flags"),
+    [
+        (("2021-03-14T01:30:00-05:00", "2021-03-14T03:30:00-04:00"), {}),
+        (("2021-03-14 01:30:00-05", "2021-03-14 08:30:00+01"), {}),
+        (("2021-03-14 06:30:00 UTC", "2021-03-14 07:30:00 UTC"), {}),
+        (("2021-03-14T06:30:00.000Z", "2021-03-14 02:30 -0500"), {}),
+        (("14/03/2021 07:30 +01:00", "14/03/2021 09:30 +02:00"), {}),
+        (("14.3.21 7h30 +0100", "14.3.21 9h30 +0200"), {"date_format": "%d.%m.%y %Hh%M %z"}),
+    ],
+)
+def test_times_with_an_offset_keep_their_instant(tmp_path, written, flags):
+    table = read(tmp_path, "t,y\n{},1\n{},2\n".format(*written), **flags)
+    assert list(table["t"]) == [pd.Timestamp(f"2021-03-14 {h}:30Z") for h in ("06", "07")]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.parquet", "a.dta"])
+def test_times_without_a_zone_get_none(tmp_path, name):
+    times = pd.DataFrame({"t": pd.to_datetime(["2021-03-14 02:30", None]), "y": [1, 2]})
+    writers = {"csv": times.to_csv, "xlsx": times.to_excel, "parquet": times.to_parquet}
+    writers.get(name[2:], times.to_stata)(tmp_path / name)
+    known = {"t": Column("t", "datetime", timezone="America/New_York")}
+    found = read(tmp_path, None, name, known=known)["t"]
+    assert found.dt.tz is None
+    assert list(found.dropna()) == [pd.Timestamp("2021-03-14 02:30")]
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause"),
+    [
+        ("2021-03-14 06:30Z", "Some times have a zone.*row 4"),
+        ("2021-03-14 06:30 EST", "EST' in row 4"),
+        ("today", "'today' in row 4"),
+    ],
+)
+def test_times_are_not_guessed(tmp_path, odd, cause):
+    with pytest.raises(rp.InputError, match=cause):
+        read(tmp_path, f"t,y\n2021-03-14 01:30,1\n2021-03-15 01:30,2\n{odd},3\n")
+
+
+def test_a_date_format_claims_the_columns_that_have_it(tmp_path):
+    table = read(tmp_path, "t,n\n20210301,199011\n20211231,200012\n", date_format="%Y%m%d")
+    assert list(table["t"]) == [pd.Timestamp("2021-03-01"), pd.Timestamp("2021-12-31")]
+    assert list(table["n"]) == [199011, 200012]
+
+
+@pytest.mark.parametrize("form", ["%Q", "%d/%d/%Y"])
+def test_a_date_format_that_is_none(tmp_path, form):
+    with pytest.raises(rp.InputError, match="Check --date-format"):
+        read(tmp_path, CLEAN, date_format=form)

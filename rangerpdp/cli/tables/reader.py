@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from pandas.api import types
 
-from rangerpdp.cli.tables.cells import blank_missing, decimal_mark, read_column
+from rangerpdp.cli.tables.cells import Cells
+from rangerpdp.cli.tables.headers import match_headers
+from rangerpdp.cli.tables.kinds import read_column, without_missing
+from rangerpdp.cli.tables.labelled import Labelled, apply_labels
+from rangerpdp.cli.tables.levels import read_categories
+from rangerpdp.cli.tables.numbers import decimal_mark
 from rangerpdp.cli.tables.settings import Reading
-from rangerpdp.cli.tables.sources import open_table
+from rangerpdp.cli.tables.sources import Stored, open_table
 from rangerpdp.data.columns import Column
-from rangerpdp.data.frames import as_frame
-from rangerpdp.errors import InputError, one_of, unknown
+from rangerpdp.errors import InputError, listing, one_of, unknown
+
+_ROW_NAMES = ("row.names", "row_names", "rownames", "rowname")
+#: What readr and pandas call a first column that has no name.
+_NAMELESS = ("", "...1", "Unnamed: 0", "Unnamed: 0.1")
 
 
 def read_table(
@@ -32,47 +42,107 @@ def read_table(
     """
     if reading.decimal is not None:
         one_of("--decimal", reading.decimal, (".", ","))
-    table, reading = open_table(path, reading)
-    table = as_frame(table)
-    named = [*known, *exclude, *reading.factors]
-    table = table.rename(columns=_spellings(list(table.columns), named))
+    stored, reading = open_table(path, reading)
+    if not stored or len(rows := _rows(stored[0])) == 0:
+        raise InputError(f"{path.name} has no rows of data.")
+    named = _name(stored, {*known, *exclude, *reading.factors}, path)
     for name in (*exclude, *reading.factors):
-        if name not in table.columns:
-            raise InputError(unknown("column", name, table.columns))
-    table = table[[c for c in table.columns if c in known or (others and c not in exclude)]].copy()
-
-    def is_open(name: str) -> bool:
-        """Whether the file has not settled the column's type, or the model needs another."""
-        column, dtype = known.get(name), table[name].dtype
-        if isinstance(dtype, pd.CategoricalDtype):
-            return column is not None and column.kind == "factor" and not column.resorted
-        return dtype.kind == "O" or name in reading.factors or bool(column and column.levels)
-
-    cells = {
-        name: blank_missing(table[name], reading, known.get(name))
-        for name in filter(is_open, table.columns)
+        if name not in named:
+            raise InputError(unknown("column", name, named))
+    opened = {
+        name: _open(name, column, reading, known.get(name))
+        for name, column in named.items()
+        if name in known or (others and name not in exclude)
     }
-    if reading.decimal is None:
-        numeric = (values for name, values in cells.items() if name not in reading.factors)
-        reading = replace(reading, decimal=decimal_mark(numeric))
-    for name, values in cells.items():
-        table[name] = read_column(values, reading, known.get(name))
-    for name in table.select_dtypes("number").columns if reading.na else ():
-        table[name] = table[name].mask(table[name].isin(reading.na_numbers))
-    return table.reset_index(drop=True)
+    cells = {name: column for name, column in opened.items() if isinstance(column, Cells)}
+    settled = replace(reading, decimal=reading.decimal or _decimal(cells, reading, known))
+    columns = {
+        name: read_column(column, settled, known.get(name)) if isinstance(column, Cells) else column
+        for name, column in opened.items()
+    }
+    if reading.sep is None:
+        written = [columns[name] for name, column in cells.items() if not column.typed.all()]
+        _refuse_idle_flags(written, reading, path)
+    if codes := reading.na_numbers:
+        numeric = {name: c for name, c in columns.items() if c.dtype.kind in "iuf"}
+        columns |= {name: column.mask(column.isin(codes)) for name, column in numeric.items()}
+    return pd.DataFrame(columns, index=rows).reset_index(drop=True)
 
 
-def _spellings(headers: list[str], names: list[str]) -> dict[str, str]:
-    """Rename headers that differ from a name only in case, or as `read.csv` would change them."""
+def _rows(column: Stored) -> pd.Index:
+    if isinstance(column, Cells):
+        return pd.Index(column.rows)
+    return (column.codes if isinstance(column, Labelled) else column).index
 
-    def loose(name: str) -> str:
-        return re.sub(r"[^\w.]", ".", name.strip()).casefold()
 
-    renamed = {}
-    for name in names:
-        alike = [
-            header for header in headers if loose(header) == loose(name) and header not in names
-        ]
-        if name not in headers and len(alike) == 1:
-            renamed[alike[0]] = name
-    return renamed
+def _name(stored: list[Stored], wanted: set[str], path: Path) -> dict[str, Stored]:
+    """The columns by name, less row names that nobody has asked for."""
+    names = match_headers([str(column.name) for column in stored], wanted)
+    pairs = [
+        (name, column)
+        for name, column in zip(names, stored, strict=True)
+        if name in wanted or name.casefold() not in _ROW_NAMES
+    ]
+    while len(pairs) > 1 and pairs[0][0] not in wanted and _holds_row_names(*pairs[0]):
+        del pairs[0]
+    names = [name for name, _ in pairs]
+    if "" in names:
+        raise InputError(
+            f"The column after {names[names.index('') - 1]!r} in {path.name} has values but no "
+            "name. Name it or delete it."
+        )
+    numbers = pd.to_numeric(pd.Series(names, dtype=object), errors="coerce").notna()
+    if isinstance(stored[0], Cells) and numbers.mean() > 0.5:
+        raise InputError(f"{path.name} starts with numbers, not column names. Add a header row.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"{path.name} has duplicate columns: {listing(repeated)}. Rename or drop them."
+        )
+    return dict(pairs)
+
+
+def _holds_row_names(name: str, column: Stored) -> bool:
+    # X is what read.csv calls them, but also a name that people choose.
+    if name in ("X", "X.1") and isinstance(column, Cells):
+        values = column.plain_numbers(".")
+        return values is not None and bool((np.diff(values) == 1).all())
+    return name in _NAMELESS
+
+
+def _open(name: str, column: Stored, reading: Reading, known: Column | None) -> Cells | pd.Series:
+    """The column if the file has settled its type and the model needs no other; else its cells."""
+    if isinstance(column, Labelled):
+        column = apply_labels(replace(column, name=name), reading, known)
+    if isinstance(column, pd.Series):
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return read_categories(column, reading, known)
+        is_text = types.infer_dtype(column, skipna=True) == "string"
+        if not (is_text or name in reading.factors or (known and known.discrete)):
+            return column
+        column = Cells.of(name, column)
+    return without_missing(replace(column, name=name), reading, known)
+
+
+def _decimal(
+    cells: Mapping[str, Cells], reading: Reading, known: Mapping[str, Column | None]
+) -> str | None:
+    """A model's factor may have labels such as 1,2, so it is heard only if the rest are silent."""
+    factors = {name for name, column in known.items() if column and column.kind == "factor"}
+    heard = [column for name, column in cells.items() if name not in reading.factors]
+    return decimal_mark(c for c in heard if c.name not in factors) or decimal_mark(
+        c for c in heard if c.name in factors
+    )
+
+
+def _refuse_idle_flags(written: list[pd.Series], reading: Reading, path: Path) -> None:
+    """In a file with types of its own, these flags bear only on columns that are `written` out."""
+    flags = {
+        "--decimal": (reading.decimal, "f", "numbers"),
+        "--date-format": (reading.date_format, "M", "dates"),
+    }
+    for flag, (value, kind, what) in flags.items():
+        if value is not None and not any(column.dtype.kind == kind for column in written):
+            raise InputError(
+                f"{flag} does not apply to {path.name}: none of the columns in use has {what} "
+                "written as text."
+            )
