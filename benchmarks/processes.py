@@ -1,4 +1,4 @@
-"""What a whole process pays: compilation, memory and reports. Prints a Markdown table.
+"""What a whole process pays: compilation, memory, files and reports. Prints a Markdown table.
 
 Pass a folder with california_housing.csv to time that report too.
 """
@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from workloads import boston
 
 FIRST_CALLS = """
@@ -33,6 +35,26 @@ before = megabytes("VmRSS")
 rp.partial_dependence(model, "x4", data=rows, threads=2)
 print(f"{megabytes('VmHWM') - before:.0f} MB")
 """
+READING = """
+import sys, timeit, pathlib, pandas
+from rangerpdp.cli.tables.reader import read_table
+from rangerpdp.cli.tables.settings import Reading
+path = pathlib.Path(sys.argv[1])
+ours = lambda: read_table(path, Reading(), known={})
+exact = pandas.read_csv(path, float_precision="round_trip")
+pandas.testing.assert_frame_equal(ours(), exact, check_dtype=False, check_exact=True)
+theirs = lambda: pandas.read_csv(path)
+taken, plain = (min(timeit.repeat(read, number=1, repeat=3)) for read in (ours, theirs))
+print(f"{taken:.2f} s, {taken / plain:.1f} × `pandas.read_csv`")
+"""
+
+
+def write_million_rows(path, rows=1_000_000):
+    generator = np.random.default_rng(1)
+    table = pd.DataFrame(generator.normal(size=(rows, 8)).round(6)).add_prefix("x")
+    table["kind"] = generator.choice(["low", "mid", "high"], rows)
+    table["y"] = generator.integers(1000, size=rows)
+    table.to_csv(path, index=False)
 
 
 def python(*arguments, **environment):
@@ -55,6 +77,9 @@ def measures(folder):
     if sys.platform == "linux":
         yield "Extra memory for 1,000,000 rows (Friedman, ranger)", python("-c", MEMORY)
     yield "`rangerpdp --help`", command("--help")
+    write_million_rows(large := folder / "large.csv")
+    size = f"{large.stat().st_size / 1e6:.0f} MB"
+    yield f"Reading a CSV of 1,000,000 rows and 10 columns, {size}", python("-c", READING, large)
     boston().to_csv(folder / "boston.csv", index=False)
     tables = {"Boston": (folder / "boston.csv", "medv")}
     if len(sys.argv) > 1:
