@@ -7,7 +7,9 @@ import inspect
 import numbers
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 _ANY_VALUE = "<any value>"
@@ -92,8 +94,23 @@ class RWarning(RangerPDPWarning):
     """A warning that R gave."""
 
 
+_SILENCED: ContextVar[tuple[type[Warning], ...]] = ContextVar("silenced", default=())
+
+
+@contextmanager
+def silenced(category: type[Warning]) -> Iterator[None]:
+    """Make `warn` drop a category, in this thread alone: warning filters are the process's."""
+    token = _SILENCED.set((*_SILENCED.get(), category))
+    try:
+        yield
+    finally:
+        _SILENCED.reset(token)
+
+
 def warn(message: str, category: type[Warning] = RangerPDPWarning) -> None:
     """Warn, pointing at the first caller outside this package."""
+    if issubclass(category, _SILENCED.get()):
+        return
     home = os.path.dirname(__file__) + os.sep
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(home):
