@@ -11,7 +11,7 @@ from rangerpdp.effects.dependence import main_effects, partial_dependence
 from rangerpdp.effects.ice import ice
 from rangerpdp.io.files import whole_file
 from rangerpdp.models.r.fitting import fit_gbm, fit_ranger
-from rangerpdp.plots.theme import with_title
+from rangerpdp.plots.render import with_title
 
 
 def _figures() -> Iterator[tuple[str, str, Any]]:

@@ -18,13 +18,15 @@ from rangerpdp.data.grids import (
     observed_values,
     require_room,
 )
+from rangerpdp.effects.axes import grid_choices, known_values
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
-from rangerpdp.errors import InputError
-from rangerpdp.estimates.table import features_of, tidy
+from rangerpdp.errors import InputError, Option
+from rangerpdp.estimates.means import ON_MEAN, Centring, Means
+from rangerpdp.estimates.table import features_of
 from rangerpdp.io.progress import Tick, part, progress_bar
 from rangerpdp.models.model import Model
-from rangerpdp.results.effect import CENTERED, Effect
+from rangerpdp.results.effect import Effect
 
 _SURFACE_SIZE = 11
 
@@ -57,10 +59,8 @@ def ale(model: Model, features: str | Sequence[str], **options: Unpack[Options])
     names = feature_names(features, most=2)
     request = Request.prepare(model, options)
     size = request.options.get("grid_size") or (GRID_SIZE if len(names) == 1 else _SURFACE_SIZE)
-    choices = request.grid_choices(names)
-    axes = [
-        _edges(request, name, choice, size) for name, choice in zip(names, choices, strict=True)
-    ]
+    choices = grid_choices(request, names)
+    axes = [_edges(request, name, choice, size) for name, choice in choices.items()]
     if len(axes) == 2 and any(axis.column.discrete for axis in axes):
         raise InputError(
             "ALE of two features needs both numeric. Use partial_dependence for factors."
@@ -73,29 +73,27 @@ def ale(model: Model, features: str | Sequence[str], **options: Unpack[Options])
             values = _over_levels(request, axes[0], weights, tick)
         else:
             values = _over_ranges(request, axes, weights, tick)
-    plotted = features_of(axes, request.rows)
-    quantity = request.output.quantity()
-    return Effect(
-        tidy(plotted, request.output, {}, estimate=values.reshape(1, -1, values.shape[-1])),
+    means = Means(
+        "ale",
         request.provenance(),
-        plotted,
-        "Accumulated local effects",
-        f"ALE on {quantity}" if len(axes) == 1 else f"Interaction ALE on {quantity}",
-        basis="Local effects accumulated over",
-        shift=CENTERED if len(axes) == 1 else "main effects removed",
+        features_of(axes, request.rows),
+        values.reshape(1, -1, values.shape[-1]),
         weights=request.weights,
-        to_extremes=True,
+        centring=ON_MEAN if len(axes) == 1 else Centring("main effects"),
     )
+    return Effect(means)
 
 
 def _edges(request: Request, name: str, choice: Any, size: int) -> Axis:
     j = request.rows.index(name)
     column, values = request.rows.schema[j], request.rows.columns[j]
     if not isinstance(choice, str | None):
-        axis = given_axis(j, column, request.known_values(j), choice)
+        axis = given_axis(j, column, known_values(request, j), choice)
         return axis if column.discrete else replace(axis, values=np.sort(axis.values))
     if choice == "steps":
-        raise InputError("grid='steps' has no meaning for ALE, which needs rows in every interval.")
+        raise InputError(
+            Option("grid", "steps"), " has no meaning for ALE, which needs rows in every interval."
+        )
     if column.discrete:
         return level_axis(j, column, values)
     require_room(size)
@@ -132,7 +130,7 @@ def _keep_rows_on(request: Request, axes: list[Axis]) -> list[Axis]:
     if lost := int((~on_grid).sum()):
         request.notes.append(f"{lost:,} of them are left out: missing or off the grid.")
     if not usable.all():
-        request.keep(np.flatnonzero(usable))
+        request.chosen = request.chosen.take(np.flatnonzero(usable))
     return kept
 
 

@@ -1,9 +1,11 @@
-"""Stability: how the curve moves when the model is refitted on resampled rows."""
+"""Stability: how any statistic moves when the model is refitted on resampled rows."""
 
 from __future__ import annotations
 
-import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,21 +13,43 @@ import pandas as pd
 
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import MAX_CELLS, Axis
-from rangerpdp.effects.groups import group_means
+from rangerpdp.data.rows import Rows
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
 from rangerpdp.engines import choose_engine
-from rangerpdp.errors import InputError, LimitError, ModelError, RWarning, whole_number
-from rangerpdp.estimates.table import Groups, tidy
+from rangerpdp.engines.base import Engine
+from rangerpdp.errors import (
+    InputError,
+    LimitError,
+    ModelError,
+    Option,
+    RangerPDPError,
+    RWarning,
+    silenced,
+    whole_number,
+)
 from rangerpdp.io.progress import Tick
 from rangerpdp.models.capabilities import Refit, Refittable
 from rangerpdp.models.outputs import Output, choose_output
-from rangerpdp.results.effect import Effect
+
+LEVEL = 0.95
+
+#: From a refit's engine, and the rows and grids in that refit's own encoding, to some arrays.
+#: It goes to other processes, so it has to pickle.
+Statistic = Callable[[Engine, Rows, list[list[Axis]]], Sequence[Floats]]
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """Each of a statistic's arrays, with the refits along a new first axis."""
+
+    arrays: list[Floats]
+    n_repaired: int
 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """A checked request for refits."""
+    """A checked plan for refits."""
 
     refit: Refit
     count: int
@@ -33,52 +57,63 @@ class Bootstrap:
 
     @classmethod
     def plan(
-        cls, request: Request, count: int | None, level: float, cells: int
+        cls, request: Request, count: int | None, level: float | None, cells: int
     ) -> Bootstrap | None:
         """None if no refits are wanted. Raises before any work if they cannot be had."""
         if count is None or count == 0:
+            if level is not None:
+                problem = " sets the width of a band, so it needs "
+                raise InputError(Option("level"), problem, Option("bootstrap"), ".")
             return None
-        count = whole_number("bootstrap", count, least=2)
+        count, level = whole_number("bootstrap", count, least=2), LEVEL if level is None else level
         if not isinstance(level, float) or not 0 < level < 1:
-            raise InputError(f"level must be a share between 0 and 1, not {level!r}.")
+            raise InputError(Option("level"), f" must be a share between 0 and 1, not {level!r}.")
         if count * cells > MAX_CELLS:
             raise LimitError(
                 f"{count:,} refits on this grid need {count * cells:,} values; the limit is "
-                f"{MAX_CELLS:,}. Lower bootstrap or grid_size."
+                f"{MAX_CELLS:,}. Lower ",
+                *(Option("bootstrap"), " or ", Option("grid_size"), "."),
             )
         if not isinstance(request.model, Refittable):
             raise ModelError(
-                f"A {request.model.description} cannot be refitted, so it has no bootstrap. "
-                "Fit the model with fit_ranger or fit_gbm."
+                f"A {request.model.description} cannot be refitted, which ",
+                Option("bootstrap"),
+                " needs. Fit the model with fit_ranger or fit_gbm.",
             )
         return cls(request.model.refit(request.output.n_trees), count, level)
 
+    def run(
+        self, request: Request, grids: list[list[Axis]], statistic: Statistic, tick: Tick
+    ) -> Replicates:
+        """Compute a statistic on each refit, with the grids and the reference rows held fixed."""
+        frame, engine = request.frame[request.model.features], request.options.get("engine")
+        job = _Job(self.refit, frame, grids, request.output, engine or "auto", statistic)
+        seeds = request.random(Stream.RESAMPLES).integers(2**62, size=self.count).tolist()
+        values, n_repaired = [], 0
+        try:
+            # Closing stops the workers, also if Ctrl-C arrives between two results.
+            with closing(_in_parallel(job.run, seeds, request.options.get("threads"))) as results:
+                for arrays, repaired in results:
+                    values.append(arrays)
+                    n_repaired += repaired
+                    tick(1 / self.count)
+        except BrokenExecutor as error:
+            raise RangerPDPError(
+                "A process that refits the model was killed, perhaps for lack of memory. Lower ",
+                Option("threads"),
+                " to run fewer at once.",
+            ) from error
+        return Replicates([np.array(one) for one in zip(*values, strict=True)], n_repaired)
 
-@dataclass(frozen=True)
-class Refits:
-    """For each grid, an array of refits by groups by cells by labels."""
 
-    curves: list[Floats]
-    n_repaired: int
+def _in_parallel(work: Callable[[int], Any], seeds: list[int], threads: int | None) -> Any:
+    """A generator of results from joblib: on spawned processes, unless told otherwise."""
+    import joblib
 
-    def attach(self, effect: Effect, plan: Bootstrap, k: int) -> Effect:
-        """Add the curves for grid k, and the band's caption, to a result."""
-        curves, groups = self.curves[k], effect.groups
-        n_groups = curves.shape[1]
-        blocks: dict[str, Any] = {}
-        if groups:
-            blocks["group"] = groups.column(np.tile(np.arange(n_groups), plan.count))
-        blocks["refit"] = np.arange(plan.count).repeat(n_groups)
-        flat = curves.reshape(-1, *curves.shape[2:])
-        band = f"Band: the central {plan.level:.0%} of {plan.count:,} refits on resampled rows."
-        if self.n_repaired:
-            band += (
-                f" {self.n_repaired:,} resamples lost a level or class and got a row of it back."
-            )
-        table = tidy(effect.plotted, effect.provenance.output, blocks, estimate=flat)
-        return replace(
-            effect, refits=table, n_repaired=self.n_repaired, level=plan.level, band=band
-        )
+    # The multiprocessing backend cannot stream results, and its forks would share one R.
+    streams = joblib.parallel.get_active_backend()[0].supports_return_generator
+    parallel = joblib.Parallel(threads or -1, None if streams else "loky", return_as="generator")
+    return parallel(joblib.delayed(work)(seed) for seed in seeds)
 
 
 @dataclass(frozen=True)
@@ -87,31 +122,29 @@ class _Job:
 
     refit: Refit
     frame: pd.DataFrame
-    weights: Floats | None
-    codes: Ints | None
     grids: list[list[Axis]]
     output: Output
     engine: str
+    statistic: Statistic
 
-    def run(self, seed: int) -> tuple[list[Floats], bool]:
-        random = np.random.default_rng(seed)
+    def run(self, seed: int) -> tuple[Sequence[Floats], bool]:
+        random, output = np.random.default_rng(seed), self.output
         chosen, repaired = resample(self.refit, random)
-        output = self.output
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RWarning)  # the first fit has given them
+        with silenced(RWarning):  # the first fit has given them
             model = self.refit.fit(chosen, int(random.integers(1, 2**30)))
             labels = {output.keyword: output.labels} if output.keyword else {}
             own = choose_output(model.target, scale=output.scale, n_trees=output.n_trees, **labels)
             rows = model.encode(self.frame)
+            grids = [[_translated(axis, rows) for axis in axes] for axes in self.grids]
             engine = choose_engine(self.engine, model, own, rows, 1)
+            return self.statistic(engine, rows, grids), repaired
 
-            def translated(axis: Axis) -> Axis:
-                j = rows.index(axis.column.name)
-                column = rows.schema[j]
-                return Axis(j, column, column.encode(pd.Series(axis.column.decode(axis.values))))
 
-            grids = [[translated(axis) for axis in axes] for axes in self.grids]
-            return group_means(engine, rows, grids, self.weights, self.codes), repaired
+def _translated(axis: Axis, rows: Rows) -> Axis:
+    """The same grid for a refit, which may number its features and their levels otherwise."""
+    j = rows.index(axis.column.name)
+    column = rows.schema[j]
+    return Axis(j, column, column.encode(pd.Series(axis.column.decode(axis.values))))
 
 
 def resample(refit: Refit, random: np.random.Generator) -> tuple[Ints, bool]:
@@ -124,28 +157,3 @@ def resample(refit: Refit, random: np.random.Generator) -> tuple[Ints, bool]:
         for lost in np.setdiff1d(labels[~np.isnan(labels)], labels[chosen]):
             chosen = np.append(chosen, random.choice(np.flatnonzero(labels == lost)))
     return chosen, len(chosen) > refit.n_rows
-
-
-def refit_curves(
-    plan: Bootstrap, request: Request, grids: list[list[Axis]], groups: Groups | None, tick: Tick
-) -> Refits:
-    """Run the refits through joblib: on spawned processes, unless a backend is configured."""
-    import joblib
-
-    job = _Job(
-        plan.refit,
-        request.frame[request.model.features],
-        request.weights,
-        groups.codes if groups else None,
-        grids,
-        request.output,
-        request.options.get("engine") or "auto",
-    )
-    seeds = request.random(Stream.RESAMPLES).integers(2**62, size=plan.count)
-    parallel = joblib.Parallel(request.options.get("threads") or -1, return_as="generator")
-    curves, repaired = [], 0
-    for found, patched in parallel(joblib.delayed(job.run)(int(seed)) for seed in seeds):
-        curves.append(found)
-        repaired += patched
-        tick(1 / plan.count)
-    return Refits([np.array(one_grid) for one_grid in zip(*curves, strict=True)], repaired)

@@ -16,11 +16,11 @@ from rangerpdp.data.grids import Axis, observed_values
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.request import Request
 from rangerpdp.engines.base import Engine
-from rangerpdp.errors import InputError, LimitError, whole_number
+from rangerpdp.errors import InputError, LimitError, Option, whole_number
 from rangerpdp.estimates.table import Groups
 from rangerpdp.io.progress import Tick, part, silent
 
-MAX_GROUPS = 100
+N_GROUPS, MAX_GROUPS = 4, 100
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,17 @@ class Grouping:
     cuts: Floats | None = None
 
     @classmethod
-    def define(cls, series: pd.Series, n_groups: int) -> Grouping:
+    def define(cls, series: pd.Series, n_groups: int | None) -> Grouping:
         """A group for each level; for numbers, quantile groups unless there are few values."""
-        n_groups, column = whole_number("n_groups", n_groups, least=2), Column.infer(series)
+        column = Column.infer(series)
+        if column.discrete and n_groups is not None:
+            problem = f" cuts numbers into groups, and {column.name!r} has levels. Leave it out."
+            raise InputError(Option("n_groups"), problem)
+        n_groups = N_GROUPS if n_groups is None else whole_number("n_groups", n_groups, least=2)
         if (len(column.levels) if column.discrete else n_groups) > MAX_GROUPS:
             raise LimitError(
-                f"by={column.name!r} gives more than {MAX_GROUPS} groups. Merge some of its levels."
+                Option("by", column.name),
+                f" gives more than {MAX_GROUPS} groups. Merge some of its levels.",
             )
         if column.discrete:
             return cls(column, tuple(column.level_values))
@@ -103,8 +108,15 @@ def group_means(
     return [np.array(one_grid) for one_grid in zip(*means, strict=True)]
 
 
-def groups_of(request: Request, by: str | None, n_groups: int) -> Groups | None:
+def require_by(by: str | None, n_groups: int | None) -> None:
+    """Refuse a number of groups with nothing to cut."""
+    if by is None and n_groups is not None:
+        raise InputError(Option("n_groups"), " needs a numeric column in ", Option("by"), ".")
+
+
+def groups_of(request: Request, by: str | None, n_groups: int | None) -> Groups | None:
     """The groups of a request's rows."""
+    require_by(by, n_groups)
     if by is None:
         return None
     series = column_of(request.frame, by, "by")

@@ -7,15 +7,19 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from rangerpdp.data.columns import label_of
 from rangerpdp.data.grids import warn_outside
+from rangerpdp.effects.axes import axes_of, grid_choices, known_values
 from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
-from rangerpdp.errors import InputError, LimitError
+from rangerpdp.errors import InputError, LimitError, Option
+from rangerpdp.estimates.curves import RowCurves
+from rangerpdp.estimates.means import Centring
 from rangerpdp.estimates.table import features_of
 from rangerpdp.io.progress import progress_bar
 from rangerpdp.models.model import Model
-from rangerpdp.results.ice import Curves, Ice
+from rangerpdp.results.ice import Ice
 
 MAX_ICE_VALUES = 50_000_000
 
@@ -28,7 +32,7 @@ def ice(
     center: bool = False,
     center_at: Any = None,
     by: str | None = None,
-    n_groups: int = 4,
+    n_groups: int | None = None,
     oob: bool = False,
     **options: Unpack[Options],
 ) -> Ice:
@@ -60,34 +64,49 @@ def ice(
     names = feature_names(feature, most=1)
     if not isinstance(center, bool | np.bool_):
         raise InputError(
-            f"center is True or False. To centre at a value, use center_at={center!r}."
+            Option("center"),
+            " is True or False. To centre at a value, use ",
+            Option("center_at", center),
+            ".",
         )
     request = Request.prepare(model, options, oob=oob)
-    (axis,) = request.axes(names)
+    (axis,) = axes_of(request, names)
     groups = groups_of(request, by, n_groups)
     size = len(request.rows) * len(axis) * len(request.output.labels)
     if size > MAX_ICE_VALUES:
         raise LimitError(
             f"These ICE curves have {size:,} values, about {size * 32 / 1e9:,.1f} GB as a table; "
-            f"the limit is {MAX_ICE_VALUES:,}. Use sample= or a lower grid_size; "
-            "partial_dependence gives the mean over all rows without the table."
+            f"the limit is {MAX_ICE_VALUES:,}. Use ",
+            Option("sample"),
+            " or a lower ",
+            Option("grid_size"),
+            "; partial_dependence gives the mean over all rows without the table.",
         )
     anchor = axis.values[:1] if center else None
     evaluated = axis
     if center_at is not None:
         anchor = axis.column.encode_values([center_at])
         if anchor[0] not in axis.values:
-            warn_outside(axis.column, request.known_values(axis.index), anchor)
+            warn_outside(axis.column, known_values(request, axis.index), anchor)
             evaluated = replace(axis, values=np.r_[axis.values, anchor])
-            if isinstance(request.grid_choices(names)[0], str | None):
+            if isinstance(grid_choices(request, names)[names[0]], str | None):
                 axis = evaluated = replace(axis, values=np.sort(evaluated.values))
     with progress_bar("ICE curves", options.get("progress")) as tick:
         values = request.engine.curves(request.rows, [evaluated], tick)
-    said = None
+    centring = None
     if anchor is not None:
         values = values[:, : len(axis)] - values[:, evaluated.values == anchor[0]]
-        said = f"{axis.column.name} = {axis.column.show(anchor[0])}"
-    frame = request.frame if options.get("data") is None else request.frame.copy()
-    (plotted,) = features_of([axis], request.rows)
-    curves = Curves(values, plotted, frame, request.positions, request.weights, groups, said)
-    return Ice.of(curves, request.provenance())
+        value = axis.column.decode(anchor)[0]
+        shown = f"{axis.column.name} = {axis.column.show(anchor[0])}"
+        centring = Centring("value", label_of(value) if axis.column.discrete else value, shown)
+    curves = RowCurves(
+        request.provenance(),
+        features_of([axis], request.rows)[0],
+        values,
+        request.frame if options.get("data") is None else request.frame.copy(),
+        request.chosen.positions,
+        request.weights,
+        groups,
+        centring,
+    )
+    return Ice(curves)

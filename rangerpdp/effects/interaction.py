@@ -12,10 +12,11 @@ import pandas as pd
 from rangerpdp.data.frames import Floats
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
-from rangerpdp.errors import InputError, LimitError
+from rangerpdp.errors import InputError, LimitError, Option
+from rangerpdp.estimates.scores import Measure, Scores
 from rangerpdp.io.progress import part, progress_bar
 from rangerpdp.models.model import Model
-from rangerpdp.results.ranking import Ranking, ranking_table
+from rangerpdp.results.ranking import Ranking
 
 #: Where the trees cannot shorten the work, it takes rows² predictions for each statistic.
 MAX_PREDICTIONS = 1_000_000_000
@@ -59,8 +60,11 @@ def interactions(
     if not engine.linear_time and count * len(rows) ** 2 > MAX_PREDICTIONS:
         raise LimitError(
             f"H² on these rows needs up to {count * len(rows) ** 2:,} predictions; the limit is "
-            f"{MAX_PREDICTIONS:,}. Use sample={int((MAX_PREDICTIONS / count) ** 0.5)} or fewer, "
-            "fewer features, or for gbm scale='link'."
+            f"{MAX_PREDICTIONS:,}. Use ",
+            Option("sample", int((MAX_PREDICTIONS / count) ** 0.5)),
+            " or fewer, fewer features, or for gbm ",
+            Option("scale", "link"),
+            ".",
         )
     predicted = engine.predict(rows)
     # What is left of an additive model is rounding error, and must not pass for interaction.
@@ -81,18 +85,16 @@ def interactions(
             return centred(engine.mean_at_rows(rows, subset, weights, part(tick, 1 / count)))
 
         alone, whole = {j: effect([j]) for j in chosen}, centred(predicted)
-        found = [strength(effect([j, k]), alone[j], alone[k]) for j, k in pairs]
-        found += [strength(whole, alone[j], effect([k for k in every if k != j])) for j in chosen]
+        strengths = [strength(effect([j, k]), alone[j], alone[k]) for j, k in pairs]
+        strengths += [
+            strength(whole, alone[j], effect([k for k in every if k != j])) for j in chosen
+        ]
 
     name_of = model.features
     keys = pd.DataFrame(
         [(name_of[j], name_of[k]) for j, k in pairs] + [(name_of[j], None) for j in chosen],
         columns=["feature", "feature2"],
     )
-    estimate, unnormalized = np.swapaxes(found, 0, 1)
-    table = ranking_table(keys, request.output, estimate=estimate, unnormalized=unnormalized)
-    table = table.sort_values("feature2", key=pd.Series.isna, kind="stable", ignore_index=True)
-    caption = (
-        f"Share of variance left to interaction: {request.output.quantity()}, {request.described}."
-    )
-    return Ranking(table, request.provenance(), "H²", "raw", "Interaction strength H²", caption)
+    estimate, unnormalized = np.swapaxes(strengths, 0, 1)
+    values = {"estimate": estimate, "unnormalized": unnormalized}
+    return Ranking(Scores(Measure("H²"), request.provenance(), keys, values, apart=True))

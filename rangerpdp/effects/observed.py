@@ -10,34 +10,33 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.effects.request import Request
-from rangerpdp.errors import InputError
-from rangerpdp.estimates.table import Groups, features_of, grid_column, output_column
+from rangerpdp.errors import InputError, Option
+from rangerpdp.estimates.table import Groups, features_of, free_name, grid_column, output_column
 from rangerpdp.models.capabilities import HasOffset
 from rangerpdp.models.outputs import Output
 
 _BINS = 12
+_OPTION = Option("observed", True)
 
 
 def observed_table(request: Request, axes: Sequence[Axis], groups: Groups | None) -> pd.DataFrame:
     """The response by level, or in quantile bins placed at their mean feature value."""
     output = request.output
     if len(axes) > 1:
-        raise InputError("observed=True is for one feature at a time.")
-    require_comparable(output, "observed=True")
+        raise InputError(_OPTION, " is for one feature at a time.")
+    require_comparable(output, _OPTION)
     (axis,) = axes
     values, response = request.rows.columns[axis.index], request.model.observed(request.frame)
     weights = np.ones(len(values)) if request.weights is None else request.weights
     if (offset := omitted_offset(request)) is not None:
         if output.target.link.offset == "factor":  # a rate: events over exposure
-            response, weights = response / np.exp(offset), weights * np.exp(offset)
+            response, weights = observed_rates(response, np.exp(offset), request.weights)
         else:
             response = response - offset
     bins = _bins(axis, values)
     usable = (bins >= 0) & (weights > 0) & ~np.isnan(response.reshape(len(bins), -1)).any(axis=1)
     if not usable.any():
-        raise InputError(
-            f"observed=True found no row with both {axis.column.name!r} and the target."
-        )
+        raise InputError(_OPTION, f" found no row with both {axis.column.name!r} and the target.")
     codes = groups.codes if groups else np.zeros(len(bins), dtype=np.intp)
     parts = pd.DataFrame({"group": codes, "bin": bins})[usable].groupby(["group", "bin"]).groups
     members = [np.asarray(rows) for rows in parts.values()]
@@ -51,7 +50,7 @@ def observed_table(request: Request, axes: Sequence[Axis], groups: Groups | None
     if groups:
         table["group"] = groups.column(codes[first].repeat(count))
     table["estimate"] = np.ravel([_summary(output, response[r], weights[r]) for r in members])
-    table["rows" if "rows" not in table else "rows_"] = np.repeat([len(r) for r in members], count)
+    table[free_name("rows", table)] = np.repeat([len(r) for r in members], count)
     return pd.DataFrame(table).dropna(subset="estimate").reset_index(drop=True)
 
 
@@ -63,12 +62,26 @@ def omitted_offset(request: Request) -> Floats | None:
     return None
 
 
-def require_comparable(output: Output, what: str) -> None:
+def observed_rates(
+    events: Floats, exposure: Floats, weights: Floats | None
+) -> tuple[Floats, Floats]:
+    """Each row's rate and its weight.
+
+    The curve is a weighted mean of predicted rates, so given weights fall on the observed rates
+    in the same way. With none, the exposure serves, which gives all events over all exposure.
+    """
+    exposed = exposure > 0
+    rates = np.divide(events, exposure, out=np.zeros_like(exposure), where=exposed)
+    return rates, np.where(exposed, exposure if weights is None else weights, 0)
+
+
+def require_comparable(output: Output, option: Option) -> None:
     """Refuse an output that is not an estimate of the response itself."""
     if not output.like_response:
         raise InputError(
-            f"{what} compares predictions with the observed response, and the "
-            f"{output.quantity()} is not on that scale."
+            option,
+            " compares predictions with the observed response, and the "
+            f"{output.quantity()} is not on that scale.",
         )
 
 
@@ -96,5 +109,5 @@ def _summary(output: Output, response: Floats, weights: Floats) -> Floats:
     times, moment = np.unique(response[:, 0], return_inverse=True)
     at_risk = np.bincount(moment, weights)[::-1].cumsum()[::-1]
     alive = np.r_[1, np.cumprod(1 - np.bincount(moment, weights * response[:, 1]) / at_risk)]
-    found = alive[times.searchsorted(output.labels, "right")]
-    return np.where((np.array(output.labels) > times[-1]) & (found > 0), np.nan, found)
+    at_times = alive[times.searchsorted(output.labels, "right")]
+    return np.where((np.array(output.labels) > times[-1]) & (at_times > 0), np.nan, at_times)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from rangerpdp.errors import (
     ArgumentError,
     InputError,
+    Option,
     listing,
     unknown,
 )
@@ -93,7 +94,7 @@ def takes_options(*refused: str) -> Callable[[F], F]:
         def checked(*args: Any, **kwargs: Any) -> Any:
             for name, value in kwargs.items():
                 if name in refused and value is not None:
-                    raise ArgumentError(f"{name}= has no meaning for {function.__name__}.")
+                    raise ArgumentError(Option(name), f" has no meaning for {function.__name__}.")
                 if name not in names and name not in refused:
                     problem = unknown(f"argument of {function.__name__}:", name, names)
                     raise ArgumentError(problem + _ELSEWHERE.get(name, ""))
@@ -127,3 +128,15 @@ def feature_names(features: Any, most: int | None = None) -> list[str]:
     if len(set(map(str, names))) < len(names):
         raise InputError(f"A feature is named twice in {listing(names)}.")
     return names
+
+
+def refuse(given: Mapping[Option, object], *reason: str | Option) -> None:
+    """Raise for the first option that is given, since it cannot apply."""
+    for option, is_given in given.items():
+        if is_given:
+            raise InputError(option, *reason)
+
+
+def stated(options: Mapping[str, Any], *names: str) -> dict[Option, bool]:
+    """For `refuse`: whether each of the named options has a value."""
+    return {Option(name): options.get(name) is not None for name in names}

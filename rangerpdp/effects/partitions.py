@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,11 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, column_of, read_weights, require_some_weight
 from rangerpdp.data.grids import Axis, require_room, shape_of
 from rangerpdp.data.rows import Rows
-from rangerpdp.effects.groups import Grouping, group_means, require_group_weights
+from rangerpdp.effects.groups import N_GROUPS, Grouping, group_means, require_group_weights
 from rangerpdp.effects.options import Options, require_model
 from rangerpdp.effects.request import Request
 from rangerpdp.engines.base import Engine
-from rangerpdp.errors import InputError
+from rangerpdp.errors import InputError, Option, whole_number
 from rangerpdp.estimates.table import Groups
 from rangerpdp.models.model import Model
 
@@ -34,7 +34,7 @@ class Partitions:
         data, self.weights, self.by = options["data"], options.get("weights"), by
         if not isinstance(self.weights, str | None):
             raise InputError(
-                "With a Dask DataFrame, weights must be the name of one of its columns."
+                "With a Dask DataFrame, ", Option("weights"), " must name one of its columns."
             )
         for role, name in (("by", by), ("weights", self.weights)):
             if name is not None:
@@ -50,21 +50,23 @@ class Partitions:
         self.request = request = Request.prepare(model, {**options, "data": sketch.compute()})
         if self.n_rows > SKETCH_ROWS:
             request.drew = True
-            request.described = request.described.replace(
-                f"{len(request.rows):,}", f"{self.n_rows:,}", 1
-            )
+            used = replace(request.chosen.used, count=self.n_rows, total=self.n_rows)
+            request.chosen = replace(request.chosen, used=used)
             request.notes.append(
                 f"Grid, ticks and counts: from a sample of {len(request.rows):,} rows."
             )
 
-    def means(self, grids: list[list[Axis]], n_groups: int) -> tuple[Groups | None, list[Floats]]:
+    def means(
+        self, grids: list[list[Axis]], n_groups: int | None
+    ) -> tuple[Groups | None, list[Floats]]:
         """The groups, and for each grid the means of groups by cells by labels, in one pass."""
         import dask
 
         request, grouping = self.request, None
         if self.by is not None:
             series = request.frame[self.by]
-            if Column.infer(series).discrete or series.nunique() <= n_groups:
+            few = N_GROUPS if n_groups is None else whole_number("n_groups", n_groups, least=2)
+            if Column.infer(series).discrete or series.nunique() <= few:
                 series = self.data[self.by].drop_duplicates().compute()  # a sample can miss a level
             grouping = Grouping.define(series, n_groups)
             cells = max(math.prod(shape_of(axes)) for axes in grids)
@@ -114,8 +116,8 @@ class _Job:
                 Rows.encode(self.schema, frame).take(kept),
                 None if weights is None else weights[kept],
             )
-            found = group_means(self.engine, rows, self.grids, own, codes[kept])
-            for means, values in zip(found, sums, strict=True):
+            by_grid = group_means(self.engine, rows, self.grids, own, codes[kept])
+            for means, values in zip(by_grid, sums, strict=True):
                 values[totals > 0] = means * totals[totals > 0, None, None]
         return [np.bincount(codes, minlength=size), totals, *sums]
 

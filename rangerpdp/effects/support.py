@@ -22,7 +22,7 @@ from rangerpdp.data.rows import Rows
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
 from rangerpdp.engines.tree.export import tree_engine
-from rangerpdp.errors import InputError
+from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.table import Groups
 from rangerpdp.io.progress import Tick, silent
 from rangerpdp.models.outputs import choose_output
@@ -41,7 +41,7 @@ _MAX_POINTS = 101
 def support_of(request: Request, axes: Sequence[Axis], groups: Groups | None, tick: Tick) -> Floats:
     """Groups by cells. For two features, the second is judged given the first's grid value."""
     if len(axes) > 2:
-        raise InputError("support=True is for one or two features.")
+        raise InputError(Option("support", True), " is for one or two features.")
     chosen = _choose_rows(request, axes, groups)
     rows = request.rows.take(chosen)
     others = {
@@ -72,8 +72,9 @@ def _choose_rows(request: Request, axes: Sequence[Axis], groups: Groups | None) 
     chosen = np.flatnonzero(known if request.weights is None else known & (request.weights > 0))
     if len(chosen) < MIN_ROWS:
         raise InputError(
-            f"support=True learns what is plausible from the reference rows, and needs at least "
-            f"{MIN_ROWS} in which the feature is observed; there are {len(chosen)}."
+            Option("support", True),
+            " learns what is plausible from the reference rows, and needs at least "
+            f"{MIN_ROWS} in which the feature is observed; there are {len(chosen)}.",
         )
     if len(chosen) <= MAX_ROWS:
         return chosen

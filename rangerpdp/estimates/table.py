@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
+from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.models.outputs import Output
 
 RESERVED = ("output", "group", "model", "row", "estimate", "lower", "upper", "support")
@@ -20,7 +21,7 @@ RESERVED = ("output", "group", "model", "row", "estimate", "lower", "upper", "su
 
 @dataclass(frozen=True)
 class Feature:
-    """A plotted feature: its column in the table, its grid, and where the data lie."""
+    """A feature of a result: its column in the table, its grid, and where the data lie."""
 
     key: str
     axis: Axis
@@ -35,17 +36,6 @@ class Feature:
     def discrete(self) -> bool:
         return self.axis.column.discrete
 
-    def place(self, values: Floats) -> Floats:
-        """Encoded values as coordinates: levels stand at 1, 2, ... in the grid's order."""
-        if not self.discrete:
-            return values
-        positions = self.axis.nearest(values)
-        return np.where(positions < 0, np.nan, positions + 1.0)
-
-    def coordinates(self, table: pd.DataFrame) -> Floats:
-        """The coordinate of each row of a result's table."""
-        return self.place(self.axis.column.encode(table[self.key]))
-
 
 @dataclass(frozen=True)
 class Groups:
@@ -58,11 +48,6 @@ class Groups:
 
     def __len__(self) -> int:
         return len(self.labels.categories)
-
-    @property
-    def known(self) -> bool:
-        """False in a comparison, whose results may each have other rows."""
-        return bool(self.codes[0] >= 0)
 
     def column(self, codes: Ints | None = None) -> pd.Categorical:
         """The labels for `codes`; by default each label once."""
@@ -118,3 +103,29 @@ def tidy(
     columns |= {key: expand(column, 0) for key, column in blocks.items()}
     columns |= {key: array.transpose(0, 2, 1).flatten() for key, array in values.items()}
     return pd.DataFrame(columns, copy=False)
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """A name for a column that only some tables have, and that gives way to a feature's."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def with_quantity(table: pd.DataFrame, provenance: Provenance) -> pd.DataFrame:
+    """Say in the table itself where shares of labels stand in for probabilities."""
+    if not provenance.labels_only:
+        return table
+    said = pd.Index([provenance.output.rule.unit])
+    column = pd.Categorical.from_codes(np.zeros(len(table), dtype=np.int8), said)
+    return table.assign(**{free_name("quantity", table.columns): column})
+
+
+def stack(tables: Mapping[str, pd.DataFrame], leading: Sequence[str]) -> pd.DataFrame:
+    """One table, with each part's name in `model`, and the `leading` columns first."""
+    stacked = pd.concat([t.assign(model=name) for name, t in tables.items()], ignore_index=True)
+    stacked["model"] = pd.Categorical(stacked["model"], list(tables))
+    if "group" in stacked and stacked["group"].dtype != "category":
+        stacked["group"] = pd.Categorical(stacked["group"], stacked["group"].unique())
+    order = dict.fromkeys([*leading, *RESERVED, *stacked.columns])
+    return stacked[[name for name in order if name in stacked]]

@@ -1,1 +1,1 @@
-"""Figures from tidy tables and labels. Nothing here knows about models."""
+"""Figures in two steps: estimates become a description, which `render` draws with plotnine."""

@@ -3,39 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import plotnine as p9
-from plotnine import aes
 
+from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.table import Feature
 from rangerpdp.plots import marks
-from rangerpdp.plots.arrange import arrange
 from rangerpdp.plots.axes import (
     LEVELS_ACROSS,
-    facet_features,
     feature_scale,
     is_crowded,
     level_labels,
     level_names,
-    number_labels,
 )
-from rangerpdp.plots.content import Curve, Words
+from rangerpdp.plots.description import Facets, Figure, Layer, Scale
 from rangerpdp.plots.layers import Tables, layers
-from rangerpdp.plots.theme import axis_title, caption, panel_layout, plain, style_of
+from rangerpdp.plots.marks import Curve
+from rangerpdp.plots.splits import arrange
+from rangerpdp.plots.text import axis_title, caption_width
+from rangerpdp.plots.theme import BLANK, panel_layout, style_of
 
 
-def draw_curves(
+def curves_figure(
     curves: Sequence[Curve],
-    words: Words,
+    label: str,
+    caption: str,
     *,
-    theme: str = "slide",
     facet: str | None = None,
-    share_y: bool = True,
-) -> p9.ggplot:
-    """One ggplot for all of `curves`, which have the same splits."""
+    share_y: bool,
+    theme: str,
+) -> Figure:
+    """One figure for all of `curves`, which have the same splits."""
     style, several = style_of(theme), len(curves) > 1
     color, by_panel = arrange(curves[0].splits, facet, colored=curves[0].lines is None)
     parts = [marks.tables(c, color, by_panel, c.feature.name if several else "") for c in curves]
@@ -47,38 +47,40 @@ def draw_curves(
     tables = _stack(parts, list(features))
     across = [curve.feature for curve in curves] if several else []
     columns, width, height, characters = _layout(len(features), across, legend=bool(color))
-    options: dict[str, Any] = {"ncol": columns}
-    feature = curves[0].feature
+    rows, feature = -(-len(features) // columns), curves[0].feature
+    if len(features) == 1 and not share_y:
+        raise InputError(Option("share_y", False), " is for panels, and this figure has only one.")
     flipped = not several and is_crowded(feature, characters)
+    scales, facets = [], None
     if several:
-        scales = "free_x" if share_y else "free"
-        frame: list[Any] = [facet_features(features, characters, scales=scales, **options)]
-        if any(is_crowded(curve.feature, characters) for curve in curves):
-            height = min(height + 1.3 * -(-len(features) // columns), 24)
+        own = {panel: feature_scale(f, "x", characters) for panel, f in features.items()}
+        facets = Facets(columns, "free_x" if share_y else "free", own)
+        if any(scale.turned for scale in own.values()):
+            height = min(height + 1.3 * rows, 24)
     else:
-        frame = _single_axis(feature, tables, characters)
+        scales.append(_single_axis(feature, tables, characters))
         if flipped:
-            rows = -(-len(features) // columns)
             height = min(max(height, 1.4 + 0.22 * len(feature.axis) * rows), 24)
         if len(features) > 1:
-            options["scales"] = "fixed" if share_y else "free_x" if flipped else "free_y"
-            frame.append(p9.facet_wrap("_panel", **options))
+            facets = Facets(columns, "fixed" if share_y else "free_x" if flipped else "free_y")
     floor = marks.STRIP * ("strip" in tables) + marks.HISTOGRAM * ("histogram" in tables)
-    plot: p9.ggplot = (
-        p9.ggplot(tables["mean"], aes("_x", "estimate"))
-        + frame
-        + list(layers(tables, color, style, words))
-        + p9.scale_y_continuous(labels=number_labels, expand=(0.07 + 1.3 * floor, 0, 0.05, 0))
-        + p9.labs(
-            x="" if several else plain(feature.name, 60),
-            y=axis_title(words.quantity, int(((width if flipped else height) - 1.2) * 9.5)),
-            caption=caption(words.caption, width),
-        )
-        + style.theme(width, height)
+    scales.append(Scale("y", "continuous", expand=(0.07 + 1.3 * floor, 0, 0.05, 0)))
+    drawn = list(layers(tables, color, style, curves[0].tint))
+    titles = {"y": axis_title(label, int(((width if flipped else height) - 1.2) * 9.5))}
+    return Figure(
+        tables["mean"],
+        {"x": "_x", "y": "estimate"},
+        [part for part in drawn if isinstance(part, Layer)],
+        [*scales, *(part for part in drawn if isinstance(part, Scale))],
+        titles | ({"x": ""} if several else {}),
+        caption,
+        caption_width(width),
+        style.theme(axis_title_x=BLANK) if several else style.theme(),
+        width,
+        height,
+        facets,
+        flipped,
     )
-    if several:
-        plot += p9.theme(axis_title_x=p9.element_blank())
-    return plot
 
 
 def _layout(count: int, features: list[Feature], *, legend: bool) -> tuple[int, float, float, int]:
@@ -94,7 +96,7 @@ def _layout(count: int, features: list[Feature], *, legend: bool) -> tuple[int, 
     levels = max((len(feature.axis) for feature in features if feature.discrete), default=1)
     usual = with_at_most(max(1, LEVELS_ACROSS // levels))
     wider = (with_at_most(most) for most in range(usual[0], 1, -1) if count <= 4 * most + 1)
-    flat = (found for found in wider if not any(is_crowded(f, found[3]) for f in features))
+    flat = (layout for layout in wider if not any(is_crowded(f, layout[3]) for f in features))
     return next(flat, usual)
 
 
@@ -106,9 +108,12 @@ def _stack(parts: list[Tables], panels: list[str]) -> Tables:
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def _single_axis(feature: Feature, tables: Tables, characters: int) -> list[Any]:
-    """The x scale of a figure with one feature, which is of the feature's own type."""
-    column = feature.axis.column
+def _single_axis(feature: Feature, tables: Tables, characters: int) -> Scale:
+    """The x scale of a figure with one feature, which is of the feature's own type.
+
+    The tables' coordinates are turned into that type, in place.
+    """
+    column, scale = feature.axis.column, feature_scale(feature, "x", characters)
     if feature.discrete:
         flipped, names = is_crowded(feature, characters), level_names(feature)
         labels = level_labels(
@@ -120,16 +125,11 @@ def _single_axis(feature: Feature, tables: Tables, characters: int) -> list[Any]
                 level = table[key].round()
                 table[f"{key}_by"] = (table[key] - level) * (-1 if flipped else 1)
                 table[key] = pd.Categorical.from_codes(level.astype(int) - 1, pd.Index(names))
-        order = slice(None, None, -1 if flipped else 1)  # the first level belongs at the top
-        return [
-            p9.scale_x_discrete(limits=names[order], labels=labels[order]),
-            *([p9.coord_flip()] if flipped else []),
-        ]
-    scale = feature_scale(feature, "x", characters=characters)
+        order = names[::-1] if flipped else names  # the first level belongs at the top
+        return Scale("x", "discrete", scale.title, limits=order, breaks=names, labels=labels)
     if column.kind == "numeric":
-        return [scale]
+        return scale
     for table in tables.values():
         for key in table.columns.intersection(["_x", "_from", "_to"]):
             table[key] = column.decode(table[key].to_numpy())
-    breaks = list(column.decode(np.array(scale.breaks)))
-    return [p9.scale_x_datetime(breaks=breaks, labels=scale.labels)]
+    return replace(scale, kind="datetime", breaks=list(column.decode(np.array(scale.breaks))))

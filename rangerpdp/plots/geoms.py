@@ -1,7 +1,8 @@
-"""Two geoms and a position that plotnine lacks."""
+"""Two geoms, a position and a facet that plotnine lacks."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ import plotnine as p9
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from plotnine.positions.position import position
+
+from rangerpdp.errors import InputError
+from rangerpdp.plots.description import Scale
 
 
 class geom_floor(p9.geom_rect):  # noqa: N801
@@ -54,3 +58,39 @@ class position_offset(position):  # noqa: N801
     def compute_layer(cls, data: pd.DataFrame, params: Any, layout: Any) -> pd.DataFrame:
         keys = data.columns.intersection(["x", "xmin", "xmax"])
         return data.assign(**{key: data[key] + data[f"{key}_by"] for key in keys})
+
+
+class facet_features(p9.facet_wrap):  # noqa: N801
+    """Panels that each have their own feature on the x axis.
+
+    plotnine clones one x scale for all panels, which cannot mix numbers, dates and levels.
+    """
+
+    def __init__(
+        self, described: dict[str, Scale], build: Callable[[Scale], Any], **options: Any
+    ) -> None:
+        super().__init__("_panel", **options)
+        self.described, self.build = described, build
+
+    def init_scales(self, layout: pd.DataFrame, x_scale: Any = None, y_scale: Any = None) -> Any:
+        scales = super().init_scales(layout, x_scale, y_scale)
+        self.by_panel = [self.described[label] for label in layout["_panel"]]
+        if x_scale is None:
+            return scales
+        transformed = x_scale.trans not in (None, "identity")
+        added = transformed or x_scale.limits is not None or x_scale.breaks is not True
+        for number, own in zip(layout["SCALE_X"], self.by_panel, strict=True):
+            numeric = own.labels is None
+            if transformed and not numeric:
+                raise InputError(
+                    f"The added x scale transforms every panel, and {own.title!r} is not "
+                    "numeric. Plot the numeric features apart."
+                )
+            if not (added and numeric):  # a scale that the user added serves the numeric panels
+                scales.x[number - 1] = self.build(own)
+        return scales
+
+    def set_limits_breaks_and_labels(self, panel_params: Any, ax: Any) -> None:
+        super().set_limits_breaks_and_labels(panel_params, ax)
+        if self.by_panel[self.axs.index(ax)].turned:
+            ax.tick_params(axis="x", labelrotation=90)

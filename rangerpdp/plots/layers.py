@@ -3,146 +3,174 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotnine as p9
-from mizani.bounds import squish
-from plotnine import aes
 
 from rangerpdp.plots import marks
-from rangerpdp.plots.axes import number_labels
-from rangerpdp.plots.content import Split, Words
-from rangerpdp.plots.geoms import geom_floor, geom_strands, position_offset
-from rangerpdp.plots.theme import INK, Style, plain
+from rangerpdp.plots.description import Geom, Layer, Scale
+from rangerpdp.plots.splits import Split
+from rangerpdp.plots.text import wrapped
+from rangerpdp.plots.theme import INK, Style
 
 Tables = dict[str, pd.DataFrame]
-_LINE_TYPES = ("solid", "dashed", "dotted", "dashdot")
-_SHAPES = ("o", "^", "s", "D")
+Parts = Iterator[Layer | Scale]
+
+_LINE_TYPES = ("solid", "dashed", "dotted", "dotdash")
+_SHAPES = ("circle", "triangle", "square", "diamond")
 _OFFSETS = {"x_by": "_x_by", "xmin_by": "_from_by", "xmax_by": "_to_by"}
+_XY = {"x": "_x", "y": "estimate"}
+_FLOOR = {"xmin": "_from", "xmax": "_to", "low": "_low", "high": "_high"}
+_SERIES = ("color", "linetype", "shape")
 
 
-def layers(tables: Tables, color: Split | None, style: Style, words: Words) -> Iterator[Any]:
-    """Everything to add to the plot, from the back to the front."""
-    over_lines = "lines" in tables
+@dataclass(frozen=True)
+class _Pen:
+    """Makes layers in one colour, or for None in the colour of each mark's curve."""
+
+    ink: str | None
+
+    def mark(
+        self,
+        role: str,
+        geom: Geom,
+        table: pd.DataFrame,
+        mapping: dict[str, str],
+        legends: tuple[str, ...] = (),
+        **fixed: Any,
+    ) -> Layer:
+        area = geom in ("floor", "ribbon")
+        offsets = {name: key for name, key in _OFFSETS.items() if key in table}
+        mapping = {**mapping, **offsets} | ({} if self.ink else {"color": "_color"})
+        if self.ink and "color" not in mapping:
+            fixed["fill" if area else "color"] = self.ink
+        shown = tuple(name for name in legends if name in mapping)
+        return Layer(role, geom, table, mapping, fixed, shown, area and not self.ink)
+
+    def line(
+        self, role: str, shape: str, table: pd.DataFrame, size: float, **mapping: str
+    ) -> Layer:
+        """A line, or stairs that hold each value to its "left" or "right"."""
+        if shape == "line":
+            return self.mark(role, "line", table, _XY | mapping, _SERIES, size=size)
+        turn = "vh" if shape == "left" else "hv"
+        return self.mark(role, "step", table, _XY | mapping, _SERIES, size=size, direction=turn)
+
+
+def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) -> Parts:
+    """The layers from the back to the front, and the scales of their legends."""
     ink = style.line
-    if over_lines:
-        ink = "#000000" if "_tint" in tables["lines"] else style.accent
-    # How a curve's colour is given: as a mapping, or fixed.
-    mapped, fixed = ({"color": "_color"}, {}) if color else ({}, {"color": ink})
-    # Areas take their curve's colour, so that they follow a colour scale that the user adds.
-    filled = {**mapped, "fill": p9.after_scale("color")} if color else {}
-    area = {"size": 0, "inherit_aes": False, **({} if color else {"fill": ink})}
-
-    floor = {"xmin": "_from", "xmax": "_to", "low": "_low", "high": "_high"}
-    if "histogram" in tables:
-        bars = {"fill": "#D5D5D5", "color": "white", "inherit_aes": False}
-        yield _layer(geom_floor, floor, tables["histogram"], **bars)
-    if "strip" in tables:
-        strip = tables["strip"]
-        grey = color and "_shared" in strip and strip["_shared"].eq(True).all()
-        mapping = {**floor, "alpha": "support", **({} if grey else filled)}
-        look = {**area, "fill": INK} if grey else area
-        yield _layer(geom_floor, mapping, strip, show_legend={"color": False}, **look)
-        shares: dict[str, Any] = {"breaks": [1, 0.5, 0.1], "labels": ["100%", "50%", "10%"]}
-        yield p9.scale_alpha_continuous(name="Support", limits=(0, 1), range=(0.08, 1), **shares)
-        yield p9.guides(alpha=p9.guide_legend(override_aes={"fill": INK if color else ink}))
-    if "ticks" in tables:
-        length = 0.03 + marks.STRIP * ("strip" in tables)
-        yield p9.geom_rug(aes(x="_x"), tables["ticks"], inherit_aes=False, color=INK, length=length)
-    if over_lines:
-        yield from _thin_lines(tables["lines"], style, words)
+    if "lines" in tables:
+        ink = style.accent if tint is None else "#000000"
+    pen = _Pen(None if color else ink)
+    yield from _floor(tables, pen)
+    if "lines" in tables:
+        yield from _thin_lines(tables["lines"], style, tint)
     if "band" in tables:
-        band = {"x": "_x", "ymin": "lower", "ymax": "upper", **filled}
-        yield _layer(p9.geom_ribbon, band, tables["band"], alpha=0.2, show_legend=False, **area)
+        band = {"x": "_x", "ymin": "lower", "ymax": "upper"}
+        yield pen.mark("band", "ribbon", tables["band"], band, alpha=0.2, size=0)
     if "observed" in tables:
-        cross = {"shape": "x", "size": 3, "stroke": 0.9, **({} if color else {"color": INK})}
-        yield _layer(p9.geom_point, mapped, tables["observed"], show_legend=False, **cross)
+        cross: dict[str, Any] = {"shape": "cross", "size": 3, "stroke": 0.9}
+        yield _Pen(None if color else INK).mark(
+            "observed", "point", tables["observed"], _XY, **cross
+        )
     for shape, table in tables["mean"].groupby("_shape"):
         if shape == "points":
-            yield from _points(table, mapped, fixed, style)
-            continue
-        if over_lines:
-            yield _line(str(shape), {}, table, color="white", size=2.6)
-        if "_fade" not in table:
-            dashed = {"linetype": "_color"} if color and style.book else {}
-            size = 1.5 if over_lines else 0.8 if style.book or shape != "line" else 1.2
-            yield _line(str(shape), {**mapped, **dashed}, table, size=size, **fixed)
-        if len(few := table[table["_few"]]):
-            yield _layer(p9.geom_point, mapped, few, size=3.5, stroke=0, show_legend=False, **fixed)
+            yield from _points(table, pen, style)
+        else:
+            yield from _lines(str(shape), table, pen, style, over_lines="lines" in tables)
     if "faded" in tables:
-        to = {"xend": "_to", "yend": "_next", "alpha": "_fade", **mapped}
-        legend = {"alpha": False}
-        yield _layer(p9.geom_segment, to, tables["faded"], size=1.5, show_legend=legend, **fixed)
+        to = {**_XY, "xend": "_to", "yend": "_next", "alpha": "_fade"}
+        yield pen.mark("mean", "segment", tables["faded"], to, _SERIES, size=1.5)
     if color:
         yield from _legend(color, style)
 
 
-def _layer(geom: Any, mapping: dict[str, Any], table: pd.DataFrame, **options: Any) -> Any:
-    """A layer, with its marks moved off their level if the table says by how much."""
-    if offsets := {name: key for name, key in _OFFSETS.items() if key in table}:
-        options["position"] = position_offset()
-    return geom(aes(**mapping, **offsets), table, **options)
-
-
-def _line(shape: str, mapping: dict[str, str], table: pd.DataFrame, **options: Any) -> Any:
-    if shape == "line":
-        return _layer(p9.geom_line, mapping, table, **options)
-    return _layer(
-        p9.geom_step, mapping, table, direction="vh" if shape == "left" else "hv", **options
-    )
-
-
-def _points(
-    table: pd.DataFrame, mapped: dict[str, str], fixed: dict[str, str], style: Style
-) -> Iterator[Any]:
-    if "lower" in table:
-        spread = {"ymin": "lower", "ymax": "upper", **mapped}
-        ranged = table.dropna(subset="lower")
-        yield _layer(p9.geom_linerange, spread, ranged, size=0.9, show_legend=False, **fixed)
-    if mapped and len(joined := table[table["_ordered"]]):
-        each = {"group": "_color", **mapped}
-        yield _layer(p9.geom_line, each, joined, size=0.5, alpha=0.6, show_legend=False)
-    look = {**mapped, **({"alpha": "_fade"} if "_fade" in table else {})}
-    look |= {"shape": "_color"} if mapped and style.book else {}
-    yield _layer(
-        p9.geom_point, look, table, size=4.5, stroke=0, show_legend={"alpha": False}, **fixed
-    )
-
-
-def _thin_lines(lines: pd.DataFrame, style: Style, words: Words) -> Iterator[Any]:
-    tinted = "_tint" in lines
-    count = lines.groupby("_panel", observed=True)["row"].nunique().max()
-    alpha = float(np.clip((6 if tinted else 3) / np.sqrt(count), 0.15, 0.7))
-    mapping = {"group": "row", **({"color": "_tint"} if tinted else {})}
-    grey = {} if tinted else {"color": "#4D4D4D"}
-    yield _layer(geom_strands, mapping, lines, size=0.3, alpha=alpha, **grey)
-    if not tinted:
-        return
-    tint = lines["_tint"]
-    yield p9.labs(color=plain(words.tint, 16))
-    if isinstance(tint.dtype, pd.CategoricalDtype):
-        levels = list(tint.cat.categories)
-        count = len(levels)
-        colors = style.ramp(count) if style.book else style.colors(count, bool(tint.cat.ordered))
-        labels = [plain(level, 20, 2) for level in levels]
-        yield p9.scale_color_manual(colors, limits=levels, labels=labels, na_value="#AAAAAA")
-        yield p9.guides(color=p9.guide_legend(override_aes={"alpha": 1, "size": 1.2}))
-    else:  # a few outliers would otherwise take the whole range of colours
-        limits = tuple(np.nanquantile(tint.replace([np.inf, -np.inf], np.nan), [0.02, 0.98]))
-        yield p9.scale_color_gradientn(
-            style.ramp(9), limits=limits, oob=squish, labels=number_labels
+def _floor(tables: Tables, pen: _Pen) -> Parts:
+    """Where the data lie: a histogram, the strip of support, and ticks."""
+    if "histogram" in tables:
+        yield _Pen("#D5D5D5").mark("histogram", "floor", tables["histogram"], _FLOOR, color="white")
+    if "strip" in tables:
+        strip, key = tables["strip"], pen.ink or INK
+        shared = "_shared" in strip and strip["_shared"].eq(True).all()
+        mapping = {**_FLOOR, "alpha": "support"}
+        yield (_Pen(key) if shared else pen).mark(
+            "support", "floor", strip, mapping, ("alpha",), size=0
         )
+        yield Scale(
+            "alpha",
+            "range",
+            "Support",
+            limits=[0, 1],
+            values=[0.08, 1],
+            breaks=[1, 0.5, 0.1],
+            labels=["100%", "50%", "10%"],
+            keys={"fill": key},
+        )
+    if "ticks" in tables:
+        length = 0.03 + marks.STRIP * ("strip" in tables)
+        yield _Pen(INK).mark("ticks", "rug", tables["ticks"], {"x": "_x"}, length=length)
 
 
-def _legend(color: Split, style: Style) -> Iterator[Any]:
-    levels, title = list(color.labels.values()), plain(color.title, 16) or " "
+def _lines(shape: str, table: pd.DataFrame, pen: _Pen, style: Style, *, over_lines: bool) -> Parts:
+    if over_lines:
+        yield _Pen("white").line("halo", shape, table, 2.6)
+    if "_fade" not in table:  # a line that fades is drawn in segments instead
+        dashed = {"linetype": "_color"} if style.book and not pen.ink else {}
+        size = 1.5 if over_lines else 0.8 if style.book or shape != "line" else 1.2
+        yield pen.line("mean", shape, table, size, **dashed)
+    if len(few := table[table["_few"]]):
+        yield pen.mark("values", "point", few, _XY, size=3.5, stroke=0)
+
+
+def _points(table: pd.DataFrame, pen: _Pen, style: Style) -> Parts:
+    if "lower" in table:
+        spread = {"x": "_x", "ymin": "lower", "ymax": "upper"}
+        yield pen.mark("band", "linerange", table.dropna(subset="lower"), spread, size=0.9)
+    if not pen.ink and len(joined := table[table["_ordered"]]):
+        yield pen.mark("joins", "line", joined, {**_XY, "group": "_color"}, size=0.5, alpha=0.6)
+    look = _XY | ({"alpha": "_fade"} if "_fade" in table else {})
+    look |= {"shape": "_color"} if style.book and not pen.ink else {}
+    yield pen.mark("mean", "point", table, look, _SERIES, size=4.5, stroke=0)
+
+
+def _thin_lines(lines: pd.DataFrame, style: Style, tint: str | None) -> Parts:
+    count = lines.groupby("_panel", observed=True)["row"].nunique().max()
+    alpha = float(np.clip((3 if tint is None else 6) / np.sqrt(count), 0.15, 0.7))
+    mapping = {**_XY, "group": "row"} | ({} if tint is None else {"color": "_tint"})
+    yield _Pen("#4D4D4D").mark("lines", "strands", lines, mapping, _SERIES, size=0.3, alpha=alpha)
+    if tint is None:
+        return
+    values, title = lines["_tint"], wrapped(tint, 16)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        levels = list(values.cat.categories)
+        count = len(levels)
+        colors = style.ramp(count) if style.book else style.colors(count, bool(values.cat.ordered))
+        yield Scale(
+            "color",
+            "manual",
+            title,
+            limits=levels,
+            values=colors,
+            breaks=levels,
+            labels=[wrapped(level, 20, 2) for level in levels],
+            missing="#AAAAAA",
+            keys={"alpha": 1, "size": 1.2},
+        )
+    else:  # a few outliers would otherwise take the whole range of colours
+        limits = np.nanquantile(values.replace([np.inf, -np.inf], np.nan), [0.02, 0.98]).tolist()
+        yield Scale("color", "gradient", title, limits, style.ramp(9), squish=True)
+
+
+def _legend(color: Split, style: Style) -> Parts:
+    levels, title = list(color.labels.values()), wrapped(color.title, 16) or " "
     shown = levels[:: 1 + (len(levels) - 1) // 12] if color.ordered else levels
-    labels = [plain(level, 22, 3) for level in shown]
-    legend: dict[str, Any] = {"limits": levels, "breaks": shown, "labels": labels}
-    yield p9.labs(color=title, linetype=title, shape=title)
-    yield p9.scale_color_manual(style.colors(len(levels), color.ordered), **legend)
+    labels = [wrapped(level, 22, 3) for level in shown]
+    looks = {"color": style.colors(len(levels), color.ordered)}
     if style.book:
-        yield p9.scale_linetype_manual([_LINE_TYPES[k % 4] for k in range(len(levels))], **legend)
-        yield p9.scale_shape_manual([_SHAPES[k % 4] for k in range(len(levels))], **legend)
+        looks["linetype"] = [_LINE_TYPES[k % 4] for k in range(len(levels))]
+        looks["shape"] = [_SHAPES[k % 4] for k in range(len(levels))]
+    for aesthetic, values in looks.items():
+        yield Scale(aesthetic, "manual", title, levels, values, shown, labels)

@@ -3,19 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.estimates.table import Feature
-from rangerpdp.plots.arrange import panel_labels
-from rangerpdp.plots.axes import cell_edges, has_few_values
-from rangerpdp.plots.content import FULL_SUPPORT, Curve, Split
+from rangerpdp.plots.axes import cell_edges, coordinates, has_few_values
+from rangerpdp.plots.splits import Split, panel_labels
 
 #: The share of a panel's height that the support strip and the histogram take.
 STRIP, HISTOGRAM = 0.05, 0.14
 CURVE_KEYS = ["_panel", "_color"]
+#: Curves and cells fade once support falls below this.
+FULL_SUPPORT = 0.5
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Estimates along one feature, and what is drawn with them."""
+
+    feature: Feature
+    #: Has `estimate`, and may have `lower`, `upper` and `support`.
+    table: pd.DataFrame
+    splits: tuple[Split, ...] = ()
+    #: Thin lines, told apart by `row`, and coloured by `_tint` if that column is there.
+    lines: pd.DataFrame | None = None
+    observed: pd.DataFrame | None = None
+    #: The group of each reference row.
+    groups: pd.Categorical | None = None
+    #: The name of the column that colours the thin lines.
+    tint: str | None = None
+    #: Sentences for the caption.
+    notes: tuple[str, ...] = ()
 
 
 def tables(
@@ -26,7 +47,7 @@ def tables(
 
     def placed(table: pd.DataFrame) -> pd.DataFrame:
         series = color.of(table) if color else pd.Categorical([""] * len(table))
-        x = feature.coordinates(table)
+        x = coordinates(feature, table)
         if feature.discrete and (count := len(series.categories)) > 1:
             x = x + (series.codes - (count - 1) / 2) * min(0.16, 0.7 / count)
         shape = "points" if feature.discrete or len(feature.axis) == 1 else feature.axis.step
@@ -41,17 +62,17 @@ def tables(
         mean["support"] = mean["support"].fillna(1)  # a compared result that has none
         least = 0.15 if curve.lines is None else 0.4  # it has to stand out from thin lines
         mean["_fade"] = least + (1 - least) * np.minimum(mean["support"] / FULL_SUPPORT, 1)
-    found = {"mean": mean}
+    by_mark = {"mean": mean}
     if curve.lines is not None:
-        found["lines"] = _stairs(placed(curve.lines), feature, "row")
+        by_mark["lines"] = _stairs(placed(curve.lines), feature, "row")
     if "lower" in mean and not feature.discrete:
-        found["band"] = _stairs(mean.dropna(subset="lower"), feature)
+        by_mark["band"] = _stairs(mean.dropna(subset="lower"), feature)
     if "support" in mean:
-        found["strip"] = _strip(placed(curve.table.dropna(subset="support")), feature, color)
+        by_mark["strip"] = _strip(placed(curve.table.dropna(subset="support")), feature, color)
         if not feature.discrete and len(feature.axis) > 1:
-            found["faded"] = _segments(_stairs(mean, feature))
+            by_mark["faded"] = _segments(_stairs(mean, feature))
     if curve.observed is not None:
-        found["observed"] = _within(placed(curve.observed), feature)
+        by_mark["observed"] = _within(placed(curve.observed), feature)
     if not feature.discrete and np.isfinite(feature.values).any():
         floor, below = STRIP if "support" in mean else 0.0, []
         grouped = curve.groups is not None and any(split.key == "group" for split in panels)
@@ -67,8 +88,8 @@ def tables(
                 _ticks(feature, known) if curve.observed is None else _bars(feature, known, floor)
             )
             below.append(marks.assign(_panel=name))
-        found["ticks" if curve.observed is None else "histogram"] = pd.concat(below)
-    return found
+        by_mark["ticks" if curve.observed is None else "histogram"] = pd.concat(below)
+    return by_mark
 
 
 def _ticks(feature: Feature, known: Floats) -> pd.DataFrame:

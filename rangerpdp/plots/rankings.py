@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
+import numpy as np
 import pandas as pd
-import plotnine as p9
-from plotnine import aes
 
-from rangerpdp.plots.arrange import panel_labels
-from rangerpdp.plots.axes import number_labels
-from rangerpdp.plots.content import Split, Words
-from rangerpdp.plots.theme import HEIGHT, caption, panel_layout, plain, style_of
+from rangerpdp.errors import whole_number
+from rangerpdp.estimates import wording
+from rangerpdp.estimates.scores import ComparedScores, Scores
+from rangerpdp.plots.description import Facets, Figure, Layer, Scale
+from rangerpdp.plots.splits import Split, output_split, panel_labels, split_on
+from rangerpdp.plots.text import caption_width, wrapped
+from rangerpdp.plots.theme import BLANK, HEIGHT, element, panel_layout, style_of
 
+_KINDS: dict[object, str] = {"one": "Feature with all others", "pair": "Pair"}
 #: More bars than this go in two columns, to fit a slide.
 _ONE_COLUMN = 30
 
 
-def draw_ranking(
-    table: pd.DataFrame, splits: Sequence[Split], words: Words, *, theme: str
-) -> p9.ggplot:
-    """Horizontal bars of `estimate` by `_name`, the largest on top in each panel."""
-    style = style_of(theme)
+def ranking_figure(
+    scores: Scores | ComparedScores, *, top: int | None = 20, theme: str = "slide"
+) -> Figure:
+    """Horizontal bars, the largest on top in each panel."""
+    style, table = style_of(theme), scores.table
+    table = table.assign(_name=table["feature"].astype(str), _kind="one")
+    splits = [*split_on(table, "model", ""), *output_split(table, scores.provenance)]
+    if "feature2" in table:
+        pair = table["feature2"].notna()
+        table["_kind"] = np.where(pair, "pair", "one")
+        table.loc[pair, "_name"] += " × " + table.loc[pair, "feature2"].astype(str)
+        splits.append(Split("_kind", "", _KINDS))
+    caption = wording.scores_caption(scores)
+    if top is not None and len(kept := _largest(table, whole_number("top", top))) < len(table):
+        table, caption = kept, f"{caption} The largest {top} are shown."
     if not splits and len(table) > _ONE_COLUMN:
         half = -(-len(table) // 2)
         halves: dict[object, str] = {
@@ -43,20 +54,33 @@ def draw_ranking(
     rows = -(-count // columns)
     pitch = 0.24 if bars <= 20 else 0.17
     height = min(max(HEIGHT if bars > 4 else 3.2, 1.2 + rows * (0.4 + pitch * bars)), 24)
-    plot: p9.ggplot = (
-        p9.ggplot(table, aes("_bar", "estimate"))
-        + p9.geom_col(fill="#555555" if style.book else style.line, width=0.72)
-        + p9.coord_flip()
-        + p9.scale_x_discrete(
-            labels=lambda bars: [plain(str(b).split(":", 1)[1], 36, 1) for b in bars]
-        )
-        + p9.scale_y_continuous(labels=number_labels, expand=(0.01, 0, 0.05, 0))
-        + p9.labs(x="", y=plain(words.quantity, 70), caption=caption(words.caption, width))
-        + style.theme(width, height)
-        + p9.theme(panel_grid_major_y=p9.element_blank(), axis_title_y=p9.element_blank())
+    names = table.drop_duplicates("_bar")
+    labels = [wrapped(name, 36, 1) for name in names["_name"]]
+    mapping = {"x": "_bar", "y": "estimate"}
+    look = {"fill": "#555555" if style.book else style.line, "width": 0.72}
+    small = {"axis_text_y": element("text", size=9.5)} if bars > 20 else {}
+    return Figure(
+        table,
+        mapping,
+        [Layer("bars", "col", table, mapping, look)],
+        [
+            Scale("x", "discrete", breaks=list(names["_bar"]), labels=labels),
+            Scale("y", "continuous", expand=(0.01, 0, 0.05, 0)),
+        ],
+        {"x": "", "y": wrapped(wording.scores_label(scores), 70)},
+        caption,
+        caption_width(width),
+        style.theme(panel_grid_major_y=BLANK, axis_title_y=BLANK, **small),
+        width,
+        height,
+        Facets(columns, "free_y") if count > 1 else None,
+        flipped=True,
     )
-    if bars > 20:
-        plot += p9.theme(axis_text_y=p9.element_text(size=9.5))
-    if count > 1:
-        plot += p9.facet_wrap("_panel", ncol=columns, scales="free_y")
-    return plot
+
+
+def _largest(table: pd.DataFrame, top: int) -> pd.DataFrame:
+    """The rows of the `top` features, and of the `top` pairs, by their mean over the panels."""
+    means = table.groupby(["_kind", "_name"], sort=False)["estimate"].transform("mean")
+    once = table.assign(_mean=means).drop_duplicates("_name")
+    ranked = once.sort_values("_mean", ascending=False, kind="stable").groupby("_kind")
+    return table[table["_name"].isin(ranked.head(top)["_name"])]

@@ -1,119 +1,136 @@
-"""Two numeric features: heat maps, contour maps and perspective views."""
+"""Two numeric features: heat maps and contour maps."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import contourpy
 import numpy as np
 import pandas as pd
-import plotnine as p9
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from mizani.bounds import squish
-from plotnine import aes
-from scipy.spatial import KDTree
 
 from rangerpdp.data.frames import Flags, Floats
-from rangerpdp.estimates.table import Feature
-from rangerpdp.plots.arrange import panel_labels
-from rangerpdp.plots.axes import cell_edges, date_ticks, feature_scale, number_labels
-from rangerpdp.plots.content import FULL_SUPPORT, Split, Words
-from rangerpdp.plots.theme import FAINT, INK, axis_title, caption, panel_layout, plain, style_of
+from rangerpdp.estimates import wording
+from rangerpdp.estimates.comparison import AnyMeans
+from rangerpdp.estimates.table import Feature, grid_column
+from rangerpdp.plots.axes import cell_edges, coordinates, feature_scale
+from rangerpdp.plots.captions import means_caption
+from rangerpdp.plots.description import Facets, Figure, Layer, Scale
+from rangerpdp.plots.marks import FULL_SUPPORT
+from rangerpdp.plots.splits import feature_split, panel_labels, sliced, splits_of
+from rangerpdp.plots.text import caption_width, wrapped
+from rangerpdp.plots.theme import BLANK, FAINT, INK, Style, element, panel_layout, style_of
 
 #: A cell is far from the data past this distance, with each axis scaled to length 1.
 FAR = 0.08
 _FADE = 0.7
+_XY = {"x": "_x", "y": "_y"}
+_BOX = {"xmin": "_left", "xmax": "_right", "ymin": "_bottom", "ymax": "_top"}
+_SUPPORT = Scale(
+    "alpha",
+    "range",
+    "Support",
+    limits=[0, FULL_SUPPORT],
+    values=[0.85, 0],
+    breaks=[FULL_SUPPORT, 0.25, 0.05],
+    labels=[f"≥ {FULL_SUPPORT:.0%}", "25%", "5%"],
+    squish=True,
+)
 
 
-def draw_surface(
-    table: pd.DataFrame,
-    x: Feature,
-    y: Feature,
-    splits: Sequence[Split],
-    members: pd.DataFrame,
-    words: Words,
-    *,
-    kind: str,
-    theme: str,
-) -> p9.ggplot:
-    """A heat map or contour map, with a panel for each combination of `splits`.
-
-    `members` has a row for each reference row, with those of the splits' columns that divide
-    the rows among the panels.
-    """
-    style = style_of(theme)
-    table = table.assign(
-        _x=x.coordinates(table), _y=y.coordinates(table), _panel=panel_labels(table, splits)
-    )
-    cells = []
-    for _, panel in table.groupby("_panel", observed=True):
-        keys = [split.key for split in splits if split.key in members]
-        own = (members[keys].astype(object) == panel[keys].astype(object).iloc[0]).all(axis=1)
-        cells.append(_cells(panel, x, y, own.to_numpy()))
-    tiles = pd.concat(cells, ignore_index=True)
+def surface_figure(means: AnyMeans, kind: str, theme: str) -> Figure:
+    """A heat map or contour map of the first two numeric features, with panels for all else."""
+    style, label, sentences = style_of(theme), wording.means_label(means), [means_caption(means)]
+    x, y, *_ = (feature for feature in means.features if not feature.discrete)
+    panels = _panels(means, x, y)
+    tiles = pd.concat(panels, ignore_index=True)
     tiles["_panel"] = tiles["_panel"].cat.remove_unused_categories()
     # What the model does far from the data does not get to set the colours and contours.
     near = tiles.loc[~tiles["_far"], "estimate"]
     near = near if near.nunique() > 1 else tiles["estimate"]
-    levels = MaxNLocator(8).tick_values(near.min(), near.max())
+    limits = [float(near.min()), float(near.max())]
+    columns, width, height = panel_layout(len(panels))
+    scales = [
+        replace(feature_scale(feature, aesthetic, 60 // columns), expand=(0, 0, 0, 0))
+        for aesthetic, feature in (("x", x), ("y", y))
+    ]
+    titles, elements = {}, {"panel_grid_major": BLANK}
+    if kind == "heatmap":
+        layers = [Layer("mean", "rect", tiles, {**_BOX, "fill": "estimate"}, legends=("fill",))]
+        title = wrapped(label, 14)
+        scales.append(Scale("fill", "gradient", title, limits, style.shades(), squish=True))
+    else:
+        layers, titles["subtitle"] = [Layer("extent", "blank", tiles, _XY)], wrapped(label, 70)
+    levels = MaxNLocator(8).tick_values(*limits)
     paths = [
         path.assign(_panel=panel["_panel"].iloc[0])
-        for panel in cells
+        for panel in panels
         for path in _contours(panel, levels)
     ]
-    columns, width, height = panel_layout(len(cells))
-    height += 0.6
-    box = aes(xmin="_left", xmax="_right", ymin="_bottom", ymax="_top")
-    title = plain(words.quantity, 14)
-    plot = p9.ggplot(tiles, aes("_x", "_y"))
-    if kind == "heatmap":
-        plot += p9.geom_rect(aes(**box, fill="estimate"))
-        shades = ["#303030", "#F0F0F0"] if style.book else None
-        legend: dict[str, Any] = {"labels": number_labels, "oob": squish}
-        plot += p9.labs(fill=title)
-        legend["limits"] = (near.min(), near.max())
-        plot += (
-            p9.scale_fill_gradientn(shades, **legend) if shades else p9.scale_fill_cmap(**legend)
-        )
-    else:
-        plot += p9.geom_blank()
-        plot += p9.labs(subtitle=plain(words.quantity, 70))
     if paths:
         lines = pd.concat(paths, keys=range(len(paths)), names=["_path", None]).reset_index(0)
         lines["_panel"] = lines["_panel"].astype(tiles["_panel"].dtype)
-        plot += _contour_layers(lines, kind, style.book)
+        contours, colors = _contour_layers(lines, kind, style)
+        layers, scales = layers + contours, scales + colors
     if "support" in tiles:
-        plot += p9.geom_rect(aes(**box, alpha="support"), fill="white")
-        plot += p9.scale_alpha_continuous(
-            name="Support",
-            limits=(0, FULL_SUPPORT),
-            oob=squish,
-            range=(0.85, 0),
-            breaks=[FULL_SUPPORT, 0.25, 0.05],
-            labels=[f"≥ {FULL_SUPPORT:.0%}", "25%", "5%"],
-        )
-        fading = "Support: share of rows for which the pair of values is plausible."
-    else:
-        if tiles["_far"].any():
-            plot += p9.geom_rect(box, tiles[tiles["_far"]], fill="white", alpha=_FADE)
-        fading = "Faded: far from any data." if tiles["_far"].any() else ""
+        veil = {**_BOX, "alpha": "support"}
+        layers.append(Layer("support", "rect", tiles, veil, {"fill": "white"}, ("alpha",)))
+        scales.append(_SUPPORT)
+        elements["legend_key"] = element("rect", fill=INK, color=FAINT)
+        sentences.append("Support: share of rows for which the pair of values is plausible.")
+    elif len(far := tiles[tiles["_far"]]):
+        layers.append(Layer("far", "rect", far, _BOX, {"fill": "white", "alpha": _FADE}))
+        sentences.append("Faded: far from any data.")
     if kind == "heatmap" and np.ptp(near) < 0.95 * np.ptp(tiles["estimate"]):
-        fading += " Colours span the cells near data; others go beyond."
-    for aesthetic, feature in (("x", x), ("y", y)):
-        plot += feature_scale(feature, aesthetic, characters=60 // columns, expand=(0, 0))
-    if len(cells) > 1:
-        plot += p9.facet_wrap("_panel", ncol=columns)
-    text = caption(f"{words.caption} {fading}", width)
-    plot += p9.labs(x=plain(x.name, 60), y=plain(y.name, 40), caption=text)
-    plot += style.theme(width, height) + p9.theme(panel_grid_major=p9.element_blank())
-    if "support" in tiles:
-        plot += p9.theme(legend_key=p9.element_rect(fill=INK, color=FAINT))
-    return plot
+        sentences.append("Colours span the cells near data; others go beyond.")
+    return Figure(
+        tiles,
+        _XY,
+        layers,
+        scales,
+        titles,
+        " ".join(sentences),
+        caption_width(width),
+        style.theme(**elements),
+        width,
+        height + 0.6,
+        Facets(columns) if len(panels) > 1 else None,
+    )
+
+
+def _panels(means: AnyMeans, x: Feature, y: Feature) -> list[pd.DataFrame]:
+    """The cells of each panel. Only a panel's own rows count as data near a cell."""
+    others = [feature for feature in means.features if feature is not x and feature is not y]
+    splits = [feature_split(feature) for feature in others]
+    table = sliced(means.table, splits)
+    # For each reference row, its group, and the panel's value that is nearest to its own.
+    members = pd.DataFrame(index=range(len(x.values)))
+    for feature in others:
+        shown = replace(
+            feature.axis, values=np.unique(feature.axis.column.encode(table[feature.key]))
+        )
+        nearest = shown.nearest(feature.values)
+        members[feature.key] = grid_column(
+            shown, np.where(nearest < 0, np.nan, shown.values[nearest])
+        )
+    if means.groups:
+        members["group"] = means.groups.column(means.groups.codes)
+    table = table.assign(
+        _x=coordinates(x, table),
+        _y=coordinates(y, table),
+        _panel=panel_labels(table, [*splits, *splits_of(means)]),
+    )
+    panels = []
+    for _, panel in table.groupby("_panel", observed=True):
+        own = members.astype(object) == panel[members.columns].astype(object).iloc[0]
+        panels.append(_cells(panel, x, y, own.all(axis=1).to_numpy()))
+    return panels
 
 
 def _cells(panel: pd.DataFrame, x: Feature, y: Feature, own: Flags) -> pd.DataFrame:
+    from scipy.spatial import KDTree  # slow to import, and curves do not need it
+
     sides: dict[str, Floats] = {}
     centres, points = [], []
     for feature, key, low, high in ((x, "_x", "_left", "_right"), (y, "_y", "_bottom", "_top")):
@@ -129,13 +146,14 @@ def _cells(panel: pd.DataFrame, x: Feature, y: Feature, own: Flags) -> pd.DataFr
     return panel.assign(**sides, _far=distance > FAR)
 
 
-def _heights(panel: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
+def heights(panel: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
+    """The x and y coordinates, and the estimates as y by x."""
     wide = panel.pivot_table(index="_y", columns="_x", values="estimate")
     return wide.columns.to_numpy(float), wide.index.to_numpy(float), wide.to_numpy()
 
 
 def _contours(panel: pd.DataFrame, levels: Any) -> list[pd.DataFrame]:
-    xs, ys, zs = _heights(panel)
+    xs, ys, zs = heights(panel)
     if min(zs.shape) < 2 or np.ptp(zs) <= 1e-9 * np.abs(zs).max():
         return []
     generator = contourpy.contour_generator(xs, ys, zs, line_type="Separate")
@@ -149,52 +167,22 @@ def _contours(panel: pd.DataFrame, levels: Any) -> list[pd.DataFrame]:
     ]
 
 
-def _contour_layers(lines: pd.DataFrame, kind: str, book: bool) -> list[Any]:
-    path = aes(group="_path")
+def _contour_layers(
+    lines: pd.DataFrame, kind: str, style: Style
+) -> tuple[list[Layer], list[Scale]]:
+    path = {**_XY, "group": "_path"}
     if kind == "heatmap":
-        return [p9.geom_path(path, lines, color="white", size=0.4, alpha=0.8)]
+        look = {"color": "white", "size": 0.4, "alpha": 0.8}
+        return [Layer("contours", "path", lines, path, look)], []
     longest = lines.loc[
         lines.groupby(["_panel", "_level"], observed=True)["_length"].idxmax(), "_path"
     ]
     named = lines[lines["_path"].isin(longest) & (lines["_length"] > 0.1)].reset_index(drop=True)
     middles = named.loc[[rows[len(rows) // 2] for rows in named.groupby("_path").groups.values()]]
     middles["_text"] = [f"{level + 0:g}" for level in middles["_level"].round(10)]
-    label = p9.geom_label(aes(label="_text"), middles, size=9, label_size=0, label_padding=0.1)
-    if book:
-        return [p9.geom_path(path, lines, size=0.5), label]
-    colors = p9.scale_color_gradientn(style_of("slide").ramp(9), guide=None)
-    return [p9.geom_path(aes(group="_path", color="_level"), lines, size=0.7), colors, label]
-
-
-def draw_perspective(
-    table: pd.DataFrame,
-    x: Feature,
-    y: Feature,
-    words: Words,
-    *,
-    theme: str,
-    view: tuple[float, float],
-) -> Figure:
-    """The surface in three dimensions, which plotnine cannot draw."""
-    style = style_of(theme)
-    xs, ys, zs = _heights(table.assign(_x=x.coordinates(table), _y=y.coordinates(table)))
-    family = "DejaVu Serif" if style.book else "DejaVu Sans"
-    figure = Figure(figsize=(8, 6), dpi=150)
-    axes: Any = figure.add_axes((0, 0.1, 1, 0.9), projection="3d")
-    look = {"color": "white", "shade": False} if style.book else {"cmap": style.cmap}
-    stride = {"rcount": 100, "ccount": 100}
-    axes.plot_surface(*np.meshgrid(xs, ys), zs, edgecolor=INK, linewidth=0.3, **stride, **look)
-    axes.view_init(*view)
-    for axis, text in ((axes.xaxis, x.name), (axes.yaxis, y.name), (axes.zaxis, words.quantity)):
-        axis.set_label_text(axis_title(text, 34), fontsize=13, family=family)
-        axis.labelpad = 10
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_tick_params(labelsize=11, labelfontfamily=family)
-        axis.set_pane_color("white")
-    axes.zaxis.set_rotate_label(False)
-    axes.zaxis.label.set_rotation(90)
-    for axis, feature in ((axes.xaxis, x), (axes.yaxis, y)):
-        if feature.axis.column.kind != "numeric":
-            axis.set_ticks(*date_ticks(feature, 5))
-    figure.text(0.02, 0.02, caption(words.caption, 8), fontsize=9, color=FAINT, family=family)
-    return figure
+    look = {"size": 9, "label_size": 0, "label_padding": 0.1}
+    label = Layer("levels", "label", middles, {**_XY, "label": "_text"}, look)
+    if style.book:
+        return [Layer("contours", "path", lines, path, {"size": 0.5}), label], []
+    colored = Layer("contours", "path", lines, {**path, "color": "_level"}, {"size": 0.7})
+    return [colored, label], [Scale("color", "gradient", values=style.ramp(9))]

@@ -1,22 +1,27 @@
-"""The look of every figure, and the handling of users' text in it."""
+"""The look of every figure."""
 
 from __future__ import annotations
 
-import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import plotnine as p9
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from rangerpdp.errors import one_of
+from rangerpdp.plots.description import Theme
 
 #: Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C8C8C")
 WIDTH, HEIGHT = 8.0, 4.8
 INK, FAINT = "#222222", "#5C5C5C"
+BLANK = {"kind": "blank"}
+
+
+def element(kind: str, **properties: Any) -> dict[str, Any]:
+    """An element of a theme."""
+    return {"kind": kind, **properties}
 
 
 @dataclass(frozen=True)
@@ -39,41 +44,48 @@ class Style:
 
     def ramp(self, count: int) -> list[str]:
         """Colours from low to high, without the ones too pale for a line."""
-        shares = np.linspace(0, 0.7 if self.book else 0.88, count)
-        return [to_hex(colormaps[self.cmap](share)) for share in shares]
+        return self._sampled(0.7 if self.book else 0.88, count)
 
-    def theme(self, width: float = WIDTH, height: float = HEIGHT) -> Any:
-        """A complete plotnine theme."""
-        family = "DejaVu Serif" if self.book else "DejaVu Sans"
-        blank = p9.element_blank()
-        base: Any = p9.theme_bw(base_size=13, base_family=family)
-        # Its stated angle of 0 would undo the turning of one panel's crowded labels.
-        base.themeables["text"].theme_element.properties.pop("rotation", None)
-        return base + p9.theme(
-            figure_size=(width, height),
-            dpi=150,
-            text=p9.element_text(color=INK),
-            axis_text=p9.element_text(color=INK, size=11),
-            axis_ticks_major=p9.element_line(color=INK if self.book else "#B0B0B0"),
-            axis_ticks_minor=blank,
-            panel_border=p9.element_rect(color=INK if self.book else "#C8C8C8", size=0.7),
-            panel_grid_major=blank if self.book else p9.element_line(color="#ECECEC"),
-            panel_grid_minor=blank,
-            panel_spacing_x=0.02,
-            panel_spacing_y=0.035,
-            axis_title_y=p9.element_text(margin={"r": 8, "unit": "pt"}),
-            strip_background=blank,
-            strip_text=p9.element_text(size=12),
-            legend_key=blank,
-            legend_title=p9.element_text(size=11),
-            legend_text=p9.element_text(size=10.5),
-            plot_caption=p9.element_text(
-                color=FAINT, size=9, ha="left", ma="left", linespacing=1.3
+    def shades(self) -> list[str]:
+        """Colours from low to high, for a heat map."""
+        return ["#303030", "#F0F0F0"] if self.book else self._sampled(1, 256)
+
+    def _sampled(self, end: float, count: int) -> list[str]:
+        return [to_hex(color) for color in colormaps[self.cmap](np.linspace(0, end, count))]
+
+    @property
+    def family(self) -> str:
+        return "DejaVu Serif" if self.book else "DejaVu Sans"
+
+    def theme(self, **changes: dict[str, Any]) -> Theme:
+        """The theme, with some further elements."""
+        elements = {
+            "text": element("text", color=INK),
+            "axis_text": element("text", color=INK, size=11),
+            "axis_ticks_major": element("line", color=INK if self.book else "#B0B0B0"),
+            "axis_ticks_minor": BLANK,
+            "panel_border": element("rect", color=INK if self.book else "#C8C8C8", size=0.7),
+            "panel_grid_major": BLANK if self.book else element("line", color="#ECECEC"),
+            "panel_grid_minor": BLANK,
+            "axis_title_y": element("text", margin={"r": 8, "unit": "pt"}),
+            "strip_background": BLANK,
+            "strip_text": element("text", size=12),
+            "legend_key": BLANK,
+            "legend_title": element("text", size=11),
+            "legend_text": element("text", size=10.5),
+            "plot_caption": element(
+                "text", color=FAINT, size=9, ha="left", ma="left", linespacing=1.3
             ),
-            plot_title=p9.element_text(ha="left"),
-            plot_caption_position="plot",
-            plot_margin=0.018,
-        )
+            "plot_title": element("text", ha="left"),
+        }
+        settings = {
+            "dpi": 150,
+            "panel_spacing_x": 0.02,
+            "panel_spacing_y": 0.035,
+            "plot_caption_position": "plot",
+            "plot_margin": 0.018,
+        }
+        return Theme(self.family, 13, elements | changes, settings)
 
 
 _STYLES = {
@@ -85,42 +97,6 @@ _STYLES = {
 def style_of(theme: str) -> Style:
     """The style with that name."""
     return _STYLES[one_of("theme", theme, _STYLES)]
-
-
-def plain(text: object, width: int = 0, lines: int | None = None) -> str:
-    """Text that matplotlib will not typeset as maths, wrapped to `width` if given."""
-    text = str(text)
-    if width:
-        wrapped = textwrap.wrap(text, width, break_on_hyphens=False)
-        if lines and len(wrapped) > lines:  # long names tend to differ at the end
-            last = " ".join(wrapped[lines - 1 :])
-            wrapped[lines - 1 :] = [f"{last[: width // 2]}…{last[-(width // 2) :]}"]
-        text = "\n".join(wrapped)
-    return text.replace("$", r"\$")
-
-
-def axis_title(text: str, width: int) -> str:
-    """A title that, if it is too long for one line, breaks at its last comma where it can."""
-    head, comma, tail = text.rpartition(", ")
-    if len(text) <= width or not comma or len(head) > width:
-        return plain(text, width)
-    return f"{plain(head, width)},\n{plain(tail, width)}"
-
-
-def with_title(plot: p9.ggplot, title: str) -> p9.ggplot:
-    """The plot under a title."""
-    return plot + p9.labs(title=plain(title))
-
-
-def without_caption(plot: p9.ggplot) -> tuple[p9.ggplot, str]:
-    """The plot with no caption, and that caption as plain text."""
-    text = str(plot.labels.caption).replace("\n", " ").replace(r"\$", "$")
-    return plot + p9.theme(plot_caption=p9.element_blank()), text
-
-
-def caption(text: str, width: float) -> str:
-    """A caption wrapped for a figure `width` inches wide."""
-    return plain(text, int(width * 14))
 
 
 def panel_layout(count: int, most_columns: int = 100) -> tuple[int, float, float]:

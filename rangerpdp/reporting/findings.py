@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from rangerpdp.effects.axes import grid_choices, ranged_among, takes_size
 from rangerpdp.effects.dependence import main_effects, partial_dependence
 from rangerpdp.effects.ice import ice
 from rangerpdp.effects.importance import importance
@@ -49,23 +50,24 @@ def gather(
     """Compute a report's results."""
     request = Request.prepare(model, options)
     walks = request.engine.name == "trees"
-    grid = options.get("grid")
+    choices, ranged = grid_choices(request, model.features), ranged_among(request, model.features)
 
-    def on(most: int | None, names: list[str] | None = None, **changes: Any) -> Options:
+    def on(most: int | None, names: list[str], size: int | None = None, **changes: Any) -> Options:
+        """The options for one part: at most so many rows, and what applies to `names`."""
+        own = {name: choices[name] for name in names}
+        # A method that was named for all features leaves the factors their levels.
+        own = {n: None if isinstance(c, str) and n not in ranged else c for n, c in own.items()}
+        size = (options.get("grid_size") or size) if takes_size(request, own) else None
         sample = min(filter(None, (most, options.get("sample"))), default=None)
-        own = grid
-        if isinstance(grid, dict) and names is not None:
-            own = {name: values for name, values in grid.items() if name in names}
-        return cast(
-            Options, {**options, "sample": sample, "progress": False, "grid": own, **changes}
-        )
+        part = {"sample": sample, "progress": False, "grid": own or None, "grid_size": size}
+        return cast(Options, {**options, **part, **changes})
 
     curve_rows = None if walks else options.get("sample") or _CURVE_ROWS
     stored = next(iter(stored_importance(model, request.output.n_trees).values()), None)
     if stored and set(stored.values.index) == set(model.features):
         ranking = importance(model, n_trees=options.get("n_trees"))
     else:
-        ranking = importance(model, "spread", **on(curve_rows))
+        ranking = importance(model, "spread", **on(curve_rows, model.features))
     order = (
         ranking.data.groupby("feature", sort=False)["estimate"].sum().sort_values(ascending=False)
     )
@@ -87,7 +89,7 @@ def gather(
         return Findings(request, ranking, curves, None, [])
 
     h_rows = _H_ROWS if request.engine.linear_time else _H_ROWS_SQUARED
-    strengths = interactions(model, names[:8], **on(h_rows, grid=None, grid_size=None))
+    strengths = interactions(model, names[:8], **on(h_rows, []))
     # The raw size ranks the pairs: H² can be large where there is hardly any effect to share.
     table = strengths.data.dropna(subset="feature2").sort_values("unnormalized", ascending=False)
     table = table[table["estimate"] >= WEAK].drop_duplicates(["feature", "feature2"]).head(pairs)
@@ -96,10 +98,10 @@ def gather(
     for row in table.to_dict("records"):
         pair = [row["feature"], row["feature2"]]
         changes: dict[str, Any] = {keyword: [row["output"]]} if keyword else {}
-        changes["grid_size"] = options.get("grid_size") or (None if walks else _SURFACE_SIZE)
+        size = None if walks else _SURFACE_SIZE
         most = None if request.engine.linear_time else _CURVE_ROWS if walks else _SURFACE_ROWS
         surfaces.append(
-            (partial_dependence(model, pair, **on(most, pair, **changes)), row["estimate"])
+            (partial_dependence(model, pair, **on(most, pair, size, **changes)), row["estimate"])
         )
     tick(0.1)
     return Findings(request, ranking, curves, strengths, surfaces)

@@ -8,6 +8,7 @@ import io
 import platform
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any, Unpack
@@ -15,15 +16,19 @@ from typing import Any, Unpack
 from rangerpdp import __version__
 from rangerpdp.data.columns import show_number
 from rangerpdp.effects.options import Options, require_model, takes_options
-from rangerpdp.errors import InputError, whole_number
+from rangerpdp.errors import InputError, Option, whole_number
+from rangerpdp.estimates import wording
 from rangerpdp.io.files import PathLike, destination, whole_file
 from rangerpdp.io.progress import Tick, part, progress_bar
 from rangerpdp.io.spreadsheets import to_csv
 from rangerpdp.models.capabilities import HasHistory, History
 from rangerpdp.models.model import Model
+from rangerpdp.plots.description import Figure
 from rangerpdp.reporting.findings import WEAK, Findings, gather
 from rangerpdp.reporting.sentences import POOR, describe
 from rangerpdp.results.base import Result
+
+_PAIRS = 3
 
 
 @takes_options()
@@ -32,7 +37,7 @@ def report(
     path: PathLike,
     *,
     top: int = 6,
-    pairs: int = 3,
+    pairs: int | None = None,
     bootstrap: int | None = None,
     title: str | None = None,
     notes: Sequence[str] = (),
@@ -50,8 +55,8 @@ def report(
         The file to write. It appears whole or not at all.
     top : int
         How many of the most important features get a section.
-    pairs : int
-        How many of the strongest interactions among them get a surface.
+    pairs : int, optional
+        How many of the strongest interactions among them get a surface; 3 by default.
     bootstrap : int, optional
         Add bands from this many refits.
     title : str, optional
@@ -68,10 +73,14 @@ def report(
     target = destination(path)
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is an HTML file, so {target.name} must end in .html.")
-    top, pairs = whole_number("top", top), whole_number("pairs", pairs, least=0)
+    top = whole_number("top", top)
+    can_pair = min(top, len(model.features)) > 1
+    pairs = _PAIRS * can_pair if pairs is None else whole_number("pairs", pairs, least=0)
+    if pairs and not can_pair:
+        raise InputError(Option("pairs"), " needs at least two features, and the report has one.")
     with progress_bar("Report", options.get("progress")) as tick:
-        found = gather(model, options, top, pairs, bootstrap, tick)
-        sections = _sections(found, part(tick, 0.4))
+        findings = gather(model, options, top, pairs, bootstrap, tick)
+        sections = _sections(findings, part(tick, 0.4))
     history = model.history() if isinstance(model, HasHistory) else History()
     settings = {"top": top, "pairs": pairs, "bootstrap": bootstrap, **options}
     source = resources.files(__package__).joinpath("template.html").read_text("utf-8")
@@ -79,11 +88,11 @@ def report(
     html = environment.from_string(source).render(
         title=title or f"Report on a {model.description} of {model.target.name}",
         today=datetime.date.today().isoformat(),
-        facts=_facts(found, history),
+        facts=_facts(findings, history),
         notes=[notes] if isinstance(notes, str) else notes,
         versions=_versions(history),
         command=command or _call(target.name, settings),
-        seed=found.request.seed,
+        seed=findings.request.seed,
         poor=f"{POOR:.0%}",
         weak=WEAK,
         **sections,
@@ -93,53 +102,61 @@ def report(
     return Path(path)
 
 
-def _figure(plot: Any, alt: str, result: Result, name: str) -> dict[str, str]:
+def _figure(figure: Figure, alt: str, result: Result, name: str) -> dict[str, str]:
     """A figure and its table, inside the page. The caption is text, to be legible on a phone."""
-    from rangerpdp.plots.theme import without_caption
+    from rangerpdp.plots.render import draw
 
-    bare, caption = without_caption(plot)
     image = io.BytesIO()
-    bare.save(image, format="png", dpi=130, verbose=False)
+    draw(replace(figure, caption="")).save(image, format="png", dpi=130, verbose=False)
     return {
         "png": base64.b64encode(image.getvalue()).decode(),
         "alt": alt,
-        "caption": caption,
+        "caption": figure.caption,
         "csv": base64.b64encode(to_csv(result.data).encode("utf-8-sig")).decode(),
         "file": re.sub(r"[^\w.-]+", "_", name) + ".csv",
     }
 
 
-def _sections(found: Findings, tick: Tick) -> dict[str, Any]:
-    ranking, step = found.ranking, 1 / (len(found.curves) + len(found.surfaces))
+def _sections(findings: Findings, tick: Tick) -> dict[str, Any]:
+    # Imported here, so that a command that draws nothing does not wait for matplotlib.
+    from rangerpdp.plots.effects import effect_figure
+    from rangerpdp.plots.rankings import ranking_figure
+
+    ranking, step = findings.ranking, 1 / (len(findings.curves) + len(findings.surfaces))
     leaders = ", ".join(ranking.data["feature"].drop_duplicates().head(3))
     alt = f"Bar chart of {ranking.label}. The leading features are {leaders}."
     features, surfaces, strengths = [], [], None
-    for effect, curves in found.curves:
+    for effect, curves in findings.curves:
         name, sentences = effect.features[0], describe(effect, curves)
         alt_text = f"Partial dependence and ICE curves for {name}. {sentences[0]}"
-        figure = _figure(effect.plot(ice=curves), alt_text, effect, f"curve_{name}")
+        described = effect_figure(effect.estimates, ice=curves.estimates)
+        figure = _figure(described, alt_text, effect, f"curve_{name}")
         if curves.n_rows < effect.n_rows:
-            figure["caption"] += f" Statements about single rows rest on {curves.provenance.rows}."
+            rows = wording.rows(curves.provenance)
+            figure["caption"] += f" Statements about single rows rest on {rows}."
         features.append({"name": name, "sentences": sentences, "figure": figure})
         tick(step)
-    if found.strengths is not None:
-        plot = found.strengths.pooled().plot(top=8)
+    if findings.strengths is not None:
+        plot = ranking_figure(findings.strengths.estimates.pooled(), top=8)
         strengths = _figure(
-            plot, "Bar chart of interaction strength H².", found.strengths, "interactions"
+            plot, "Bar chart of interaction strength H².", findings.strengths, "interactions"
         )
-    for surface, strength in found.surfaces:
+    for surface, strength in findings.surfaces:
         name, values = " and ".join(surface.features), surface.data["estimate"]
         text = (
             f"H² = {strength:.2g}. {surface.label} runs from {show_number(values.min())} to "
             f"{show_number(values.max())} over this grid."
         )
         figure = _figure(
-            surface.plot(), f"Joint partial dependence on {name}. {text}", surface, name
+            effect_figure(surface.estimates),
+            f"Joint partial dependence on {name}. {text}",
+            surface,
+            name,
         )
         surfaces.append({"name": name, "text": text, "figure": figure})
         tick(step)
     return {
-        "importance": _figure(ranking.plot(), alt, ranking, "importance"),
+        "importance": _figure(ranking_figure(ranking.estimates), alt, ranking, "importance"),
         "leaders": leaders,
         "features": features,
         "strengths": strengths,
@@ -147,8 +164,8 @@ def _sections(found: Findings, tick: Tick) -> dict[str, Any]:
     }
 
 
-def _facts(found: Findings, history: History) -> dict[str, str]:
-    request, first = found.request, found.curves[0][0]
+def _facts(findings: Findings, history: History) -> dict[str, str]:
+    request, first = findings.request, findings.curves[0][0]
     model, output = request.model, request.output
     facts = {"Model": model.description, "Target": model.target.name}
     facts["Features"] = f"{len(model.features):,}"
@@ -160,7 +177,7 @@ def _facts(found: Findings, history: History) -> dict[str, str]:
     facts |= {"Fitted with": history.settings} if history.settings else {}
     measures = {name: show_number(value) for name, value in history.accuracy.items()}
     facts |= measures or {"Out-of-bag or held-out error": "not recorded by the model"}
-    facts["Reference rows"] = first.provenance.rows
+    facts["Reference rows"] = wording.rows(first.provenance)
     facts["Scale"] = f"{output.scale}: {output.mean_quantity()}"
     if output.keyword:
         labels = (label if output.kind == "class" else f"{label:g}" for label in output.labels)

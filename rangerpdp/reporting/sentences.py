@@ -18,11 +18,11 @@ POOR = 0.25
 
 def describe(effect: Effect, ice: Ice) -> list[str]:
     """The size and direction of the change, where support is poor, and how rows differ."""
-    axis, output = effect.plotted[0].axis, effect.provenance.output
+    axis, output = effect.estimates.features[0].axis, effect.provenance.output
     order = np.arange(len(axis)) if axis.column.discrete else np.argsort(axis.values)
     means = effect.data["estimate"].to_numpy().reshape(len(output.labels), -1)[:, order]
     k = int(np.ptp(means, axis=1).argmax())
-    mean, rows, points = means[k], ice.curves.values[:, order, k], axis.values[order]
+    mean, rows, points = means[k], ice.estimates.values[:, order, k], axis.values[order]
     quantity = output.mean_quantity(output.labels[k])
     quantity = f"the {quantity[0].lower()}{quantity[1:]}"
     flat = np.ptp(mean) <= 1e-9 * np.abs(rows).max()
@@ -105,11 +105,11 @@ def _support(axis: Axis, points: Floats, support: Floats) -> str:
 
 
 def _rows(axis: Axis, ends: Floats, changes: Floats, ice: Ice) -> str:
-    weights = np.ones(len(changes)) if ice.curves.weights is None else ice.curves.weights
+    weights = np.ones(len(changes)) if ice.estimates.weights is None else ice.estimates.weights
     low, high = np.quantile(changes, [0.1, 0.9], weights=weights, method="inverted_cdf")
     size, mean = float(np.abs(changes).max()), np.average(changes, weights=weights)
     between = f"From {axis.column.show(ends[0])} to {axis.column.show(ends[1])}"
-    if np.ptp(changes) <= 1e-9 * np.abs(ice.curves.values).max():
+    if np.ptp(changes) <= 1e-9 * np.abs(ice.estimates.values).max():
         return f"{between}, every row's prediction changes by the same amount."
     against = np.average(changes * (np.sign(mean) or 1) < -1e-6 * size, weights=weights)
     share = "none" if against == 0 else "under 1%" if against < 0.005 else f"{against:.0%}"

@@ -9,14 +9,15 @@ import pandas as pd
 
 from rangerpdp.data.columns import label_of
 from rangerpdp.errors import unknown
-from rangerpdp.results.base import table_to_r
+from rangerpdp.estimates import wording
+from rangerpdp.results.base import Drawable, table_to_r
 from rangerpdp.results.effect import Effect
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
 
-class MainEffects(Mapping[str, Effect]):
+class MainEffects(Drawable, Mapping[str, Effect]):
     """The result of `main_effects`: a mapping from feature to `Effect`.
 
     Attributes
@@ -43,22 +44,16 @@ class MainEffects(Mapping[str, Effect]):
     def __repr__(self) -> str:
         first = next(iter(self.values()))
         return (
-            f"Main effects of {', '.join(self)}: {first.label}\n{first.summary().splitlines()[-1]}"
+            f"Main effects of {', '.join(self)}: {first.label}\n{wording.facts(first.provenance)}"
         )
-
-    def __add__(self, addition: Any) -> Any:
-        return self.plot() + addition
-
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
-        return self.plot()._repr_mimebundle_(include, exclude)
 
     @property
     def data(self) -> pd.DataFrame:
         tables = []
         for name, effect in self.items():
-            table = effect.data.copy()
-            grid = table.pop(effect.plotted[0].key)
-            numeric = effect.plotted[0].axis.column.kind == "numeric"
+            table, (feature,) = effect.data.copy(), effect.estimates.features
+            grid = table.pop(feature.key)
+            numeric = feature.axis.column.kind == "numeric"
             level = None if numeric else grid.astype(object).map(label_of)
             head = {"feature": name, "value": grid if numeric else float("nan"), "level": level}
             tables.append(pd.concat([pd.DataFrame(head, index=table.index), table], axis=1))
@@ -85,8 +80,8 @@ class MainEffects(Mapping[str, Effect]):
         facet, theme
             As for `Effect.plot`.
         """
-        from rangerpdp.plots.curves import draw_curves
+        from rangerpdp.plots.effects import main_effects_figure
+        from rangerpdp.plots.render import draw
 
-        curves = [effect.curve()[0] for effect in self.values()]
-        words = next(iter(self.values())).words(curves=curves)
-        return draw_curves(curves, words, theme=theme, facet=facet, share_y=share_y)
+        every = [effect.estimates for effect in self.values()]
+        return draw(main_effects_figure(every, facet=facet, share_y=share_y, theme=theme))

@@ -44,12 +44,12 @@ def test_the_mean_is_exact_when_the_grid_comes_from_a_sample(client, rows, boost
         boost, "b", data=data, by="kind", grid=found.data["b"].unique()
     )
     pd.testing.assert_frame_equal(found.data, expected.data, rtol=0, atol=1e-10)
-    assert found.provenance.rows == "all 120 rows"
+    assert "all 120 rows," in found.summary()
     assert "Grid, ticks and counts: from a sample" in found.plot().labels.caption
 
 
 def test_options_that_need_rows_in_memory_are_refused(rows, boost):
-    with pytest.raises(rp.InputError, match="support does not go with a Dask"):
+    with pytest.raises(rp.InputError, match="support=True does not go with a Dask"):
         rp.partial_dependence(boost, "a", data=dd.from_pandas(rows), support=True)
     with pytest.raises(rp.InputError, match="partial_dependence and main_effects only"):
         rp.ice(boost, "a", data=dd.from_pandas(rows))

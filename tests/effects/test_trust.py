@@ -100,7 +100,7 @@ def test_resamples_that_lose_a_level_or_class_are_counted(rows, engine):
     result = rp.partial_dependence(model, "f", bootstrap=8, threads=1, engine=engine)
     assert 0 < result.n_repaired < 8
     assert result.data[["lower", "upper"]].notna().all().all()
-    assert f"{result.n_repaired} resamples lost" in result.band
+    assert f"{result.n_repaired} resamples lost" in result.plot().labels.caption.replace("\n", " ")
     for seed in range(20):
         assert {0, 1} <= set(resample(model.refit(5), np.random.default_rng(seed))[0])
 

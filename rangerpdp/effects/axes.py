@@ -1,0 +1,108 @@
+"""The options `grid` and `grid_size`, resolved into an axis for each feature."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from typing import Any
+
+import numpy as np
+
+from rangerpdp.data import grids
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.grids import Axis
+from rangerpdp.effects.request import Request
+from rangerpdp.engines.tree.export import tree_engine
+from rangerpdp.errors import InputError, ModelError, Option, listing, one_of, unknown
+from rangerpdp.trees.ensemble import NoTreesError
+
+
+def grid_choices(request: Request, names: Sequence[str]) -> dict[str, Any]:
+    """What `grid` says for each feature: values, a method's name, or None for the default."""
+    grid = request.options.get("grid")
+    if isinstance(grid, Mapping):
+        for name in grid:
+            if name not in names:
+                raise InputError(unknown("feature in grid:", name, names))
+    elif not (grid is None or isinstance(grid, str) or len(names) == 1):
+        example = Option("grid", {names[0]: [...]})
+        raise InputError("With several features, grid is a dict: ", example, ".")
+    ranged = ranged_among(request, names)
+    choices = {name: grid.get(name) if isinstance(grid, Mapping) else grid for name in names}
+    # One method may be named for a mix of features, whose factors then keep their levels.
+    # Those levels are also a factor's exact steps.
+    methods = {"steps", *(choices[name] for name in ranged if isinstance(choices[name], str))}
+    for name, choice in choices.items():
+        if isinstance(choice, str) and one_of("grid", choice, grids.METHODS) not in methods:
+            problem = f" is for numbers and dates, and {name!r} has levels. Leave it out."
+            raise InputError(Option("grid", choice), problem)
+        if choice is not None and not isinstance(choice, Iterable):
+            problem = f" must list values, not {choice!r}. Did you mean "
+            raise InputError(Option("grid"), problem, Option("grid_size"), "?")
+        if isinstance(choice, Sized):
+            grids.require_room(len(choice))
+    if request.options.get("grid_size") is not None and not takes_size(request, choices):
+        raise InputError(
+            Option("grid_size"),
+            f" is for automatic grids of numbers or dates, and there is none for {listing(names)}. "
+            "Leave it out.",
+        )
+    return choices
+
+
+def takes_size(request: Request, choices: Mapping[str, Any]) -> bool:
+    """Whether `grid_size` has a say in any of these grids."""
+    own = [choices[name] for name in ranged_among(request, choices)]
+    return any(isinstance(choice, str | None) and choice != "steps" for choice in own)
+
+
+def ranged_among(request: Request, names: Iterable[str]) -> list[str]:
+    """Those of the features that are numbers or dates."""
+    reference = request.reference
+    return [name for name in names if not reference.schema[reference.index(name)].discrete]
+
+
+def axes_of(request: Request, names: Sequence[str], *, jointly: bool = True) -> list[Axis]:
+    """The grid of each feature. Raises if a joint grid, or else any one, is too large."""
+    size, ranged = request.options.get("grid_size"), ranged_among(request, names)
+    # A third numeric feature is drawn as panels, so by default it takes a few values.
+    paneled = ranged[2] if jointly and len(ranged) == 3 and size is None else None
+    axes = [
+        _axis(
+            request, request.reference.index(name), choice, size or grids.GRID_SIZE, name == paneled
+        )
+        for name, choice in grid_choices(request, names).items()
+    ]
+    cells = (math.prod if jointly else max)(grids.shape_of(axes))
+    grids.require_room(cells * len(request.output.labels))
+    return axes
+
+
+def known_values(request: Request, j: int) -> Floats:
+    """A feature's values in the reference rows and, if those are others, the model's own."""
+    values = request.reference.columns[j]
+    if request.options.get("data") is None or not request.model.has_reference:
+        return values
+    return np.concatenate([values, request.model.reference(None)[1].columns[j]])
+
+
+def _axis(request: Request, j: int, choice: Any, size: int, paneled: bool) -> Axis:
+    column, values = request.reference.schema[j], request.reference.columns[j]
+    if choice is not None and not isinstance(choice, str):
+        return grids.given_axis(j, column, known_values(request, j), choice)
+    if column.discrete:
+        return grids.level_axis(j, column, known_values(request, j) if column.doubtful else values)
+    if choice == "steps":
+        try:
+            layout = tree_engine(
+                request.model, request.output, request.rows, None, required=True
+            ).layout
+        except NoTreesError as reason:
+            raise ModelError(
+                Option("grid", "steps"),
+                f" needs the model's thresholds, but {reason}. Use another grid.",
+            ) from None
+        return grids.step_axis(j, column, values, layout.thresholds_of(j), layout.strict)
+    if paneled and choice is None:
+        return grids.slice_axis(j, column, values)
+    return grids.range_axis(j, column, values, choice, size)

@@ -1,0 +1,63 @@
+"""Importance as the rise in error when a feature is shuffled."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.rows import Rows
+from rangerpdp.effects.observed import observed_rates, omitted_offset, require_comparable
+from rangerpdp.effects.request import Request
+from rangerpdp.effects.streams import Stream
+from rangerpdp.errors import InputError, Option
+from rangerpdp.estimates.scores import Loss
+from rangerpdp.io.progress import progress_bar
+
+
+def rises_in_loss(request: Request, repeats: int, apart: bool) -> tuple[Floats, Loss]:
+    """Features by labels, summed into one column unless `apart`; and the loss that rises."""
+    output, rows, weights = request.output, request.rows, request.weights
+    truth = _truth(request)
+    loss: Loss = "Brier score" if output.kind == "class" else "squared error"
+    exposure = np.ones_like(truth)
+    if (offset := omitted_offset(request)) is not None:
+        if output.target.link.offset != "factor":
+            truth = truth - offset[:, None]
+        elif weights is None:
+            exposure = np.exp(offset)[:, None]
+        else:  # weights are for rates; the error of a count has the exposure in it already
+            rates, weights = observed_rates(truth[:, 0], np.exp(offset), weights)
+            truth, loss = rates[:, None], "squared error of the rate"
+
+    def error(shuffled: Rows) -> Floats:
+        squares = (request.engine.predict(shuffled) * exposure - truth) ** 2
+        return np.asarray(np.average(squares, axis=0, weights=weights))
+
+    before, random = error(rows), request.random(Stream.SHUFFLES)
+    rises = np.zeros((len(rows.schema), len(before)))
+    with progress_bar("Importance", request.options.get("progress")) as tick:
+        for j, values in enumerate(rows.columns):
+            for _ in range(repeats):
+                shuffled = rows.overwrite({j: random.permutation(values)})
+                rises[j] += (error(shuffled) - before) / repeats
+                tick(1 / len(rises) / repeats)
+    return (rises if apart else rises.sum(axis=1, keepdims=True)), loss
+
+
+def _truth(request: Request) -> Floats:
+    """Rows by labels: the response, or for each class whether it is the row's."""
+    output = request.output
+    if output.kind in ("time", "quantile"):
+        raise InputError(
+            "Permutation importance on data needs a squared error, which survival probabilities "
+            "and quantiles lack. Use ",
+            Option("measure", "spread"),
+            ", or grow the forest with permutation importance.",
+        )
+    require_comparable(output, Option("measure", "permutation"))
+    truth = request.model.observed(request.frame)[:, None]
+    if missing := int(np.isnan(truth).sum()):
+        raise InputError(f"The target is missing in {missing:,} rows of data. Drop them.")
+    if output.kind == "class":
+        return np.asarray(truth == np.array(output.picked), dtype=np.float64)
+    return truth

@@ -1,0 +1,84 @@
+"""A curve for each row, as an array of rows by grid values by labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.data.frames import Floats, Ints, Selection
+from rangerpdp.errors import InputError, Option
+from rangerpdp.estimates.means import Centring, Means, Spread, tails
+from rangerpdp.estimates.provenance import Provenance
+from rangerpdp.estimates.table import Feature, Groups, tidy, with_quantity
+
+
+@dataclass(frozen=True, eq=False)
+class RowCurves:
+    """ICE curves."""
+
+    provenance: Provenance
+    feature: Feature
+    #: Rows by grid values by labels.
+    values: Floats
+    #: The rows themselves, and their positions in the reference data.
+    frame: pd.DataFrame
+    positions: Ints
+    weights: Floats | None
+    groups: Groups | None
+    centring: Centring | None = None
+    slopes: bool = False
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return with_quantity(self.table_of(slice(None)), self.provenance)
+
+    def table_of(self, rows: Selection) -> pd.DataFrame:
+        """The long table for some of the rows."""
+        blocks = {"group": self.groups.column(self.groups.codes[rows])} if self.groups else {}
+        columns = {**blocks, "row": self.positions[rows]}
+        return tidy([self.feature], self.provenance.output, columns, estimate=self.values[rows])
+
+    def mean(self, band: float | None = None) -> Means:
+        """The weighted mean in each group, and around it the central `band` of the curves."""
+        weights = np.ones(len(self.values)) if self.weights is None else self.weights
+        parts = [(self.values, weights)]
+        if self.groups:
+            members = (self.groups.codes == k for k in range(len(self.groups)))
+            parts = [(self.values[rows], weights[rows]) for rows in members]
+        spread = None
+        if band is not None:
+            ends = [
+                np.quantile(v, tails(band), axis=0, weights=w, method="inverted_cdf")
+                for v, w in parts
+            ]
+            spread = Spread(band, np.swapaxes(ends, 0, 1))
+        return Means(
+            "dependence",
+            self.provenance,
+            (self.feature,),
+            np.array([np.average(v, axis=0, weights=w) for v, w in parts]),
+            weights=self.weights,
+            groups=self.groups,
+            centring=self.centring,
+            slopes=self.slopes,
+            band=spread,
+        )
+
+    def derivative(self) -> RowCurves:
+        """Each curve's slope, by central differences on the grid."""
+        axis = self.feature.axis
+        if axis.column.discrete or len(axis) < 2 or axis.step or self.slopes:
+            raise InputError(
+                f"The curves on {axis.column.name!r} have no derivative: it needs a numeric or "
+                "date feature on at least two grid values, and not ",
+                Option("grid", "steps"),
+                ". For a factor, ",
+                Option("center_at"),
+                " gives the differences from one level.",
+            )
+        order = np.argsort(axis.values)
+        slopes = np.gradient(self.values[:, order], axis.values[order], axis=1)
+        return replace(self, values=slopes[:, np.argsort(order)], slopes=True, centring=None)

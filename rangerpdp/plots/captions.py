@@ -1,0 +1,30 @@
+"""The caption of a figure of means: how they were computed, and what each mark shows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rangerpdp.estimates import wording
+from rangerpdp.estimates.comparison import AnyMeans
+from rangerpdp.plots.marks import Curve
+
+
+def means_caption(means: AnyMeans, curves: Sequence[Curve] = ()) -> str:
+    """For a figure of `curves`, or with none for a surface."""
+    sentences = wording.basis(means)
+    if means.by is not None:
+        sentences.append("Each group's mean is over its own rows.")
+    sentences += wording.remarks(means)
+    shown = [curve.feature for curve in curves]
+    if any(feature.axis.trimmed for feature in (*means.features, *shown)):
+        sentences.append("Grid: 1st to 99th percentile.")
+    if any(curve.observed is not None for curve in curves):
+        sentences.append("×: observed response by bin. Bars: rows.")
+    elif any(not feature.discrete and len(feature.values) for feature in shown):
+        sentences.append("Ticks: deciles.")
+    if any("support" in curve.table for curve in curves):
+        sentences.append("Support: share of rows for which the value is plausible.")
+    if any("lower" in curve.table for curve in curves):
+        sentences += wording.bands(means)
+    sentences += [note for curve in curves for note in curve.notes]
+    return " ".join(dict.fromkeys(sentences))

@@ -1,0 +1,110 @@
+"""A figure as plain data: everything that a renderer needs, and no decision left to it.
+
+Names are those of the grammar of graphics. Text is literal, and already broken into lines but
+for the caption. Sizes of marks are in plotnine's units, and those of the figure in inches.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+#: Two are not in the grammar. "floor" is a rectangle whose `low` and `high` are shares of the
+#: panel's height. "strands" is "line", for many thin lines of one colour each.
+Geom = Literal[
+    "blank", "col", "floor", "label", "line", "linerange", "path", "point", "rect", "ribbon",
+    "rug", "segment", "step", "strands",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One kind of mark."""
+
+    #: What it shows: "mean", "band", "observed", "ticks", ...
+    role: str
+    geom: Geom
+    table: pd.DataFrame
+    #: From aesthetic to column. `x_by`, `xmin_by` and `xmax_by` move a mark off its level.
+    mapping: dict[str, str]
+    #: Aesthetics and parameters that are the same for every mark.
+    fixed: dict[str, Any] = field(default_factory=dict)
+    #: The mapped aesthetics whose legends show this layer.
+    legends: tuple[str, ...] = ()
+    #: The fill is the mark's colour after scaling, so it follows a scale that the user adds.
+    fill_as_color: bool = False
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How one aesthetic is scaled, and labelled on its axis or legend."""
+
+    aesthetic: str
+    #: The first three are positions. The others map to `values`: "manual" one for each level
+    #: of `limits`, "gradient" along colours, and "range" between two numbers.
+    kind: Literal["continuous", "discrete", "datetime", "manual", "gradient", "range"]
+    title: str | None = None
+    limits: list[Any] | None = None
+    values: list[Any] | None = None
+    #: The ticks; or about how many round ones to find; or None for the usual number.
+    breaks: list[Any] | int | None = None
+    #: One for each break; or None for numbers with equally many decimals.
+    labels: list[str] | None = None
+    #: Room at the ends: a share and an amount below, then the same above.
+    expand: tuple[float, float, float, float] | None = None
+    #: Values beyond the limits count as the nearest limit.
+    squish: bool = False
+    #: The colour of a missing value.
+    missing: str | None = None
+    #: Aesthetics that the legend's keys have in place of the layers'.
+    keys: dict[str, Any] = field(default_factory=dict)
+    #: The labels stand upright.
+    turned: bool = False
+
+
+@dataclass(frozen=True)
+class Facets:
+    """A panel for each category of the column `_panel`, which every table has."""
+
+    columns: int
+    #: Which axes, as they are seen, differ between panels.
+    scales: Literal["fixed", "free", "free_x", "free_y"] = "fixed"
+    #: By panel, where each has its own feature along x.
+    x_scales: dict[str, Scale] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Theme:
+    """Changes to the black-and-white theme."""
+
+    family: str
+    size: float
+    #: By element, its properties with its `kind` ("text", "line", "rect" or "blank").
+    elements: dict[str, dict[str, Any]]
+    #: Settings that are a single value.
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A whole figure."""
+
+    #: The table and the mapping that a layer inherits if the user adds one.
+    table: pd.DataFrame
+    mapping: dict[str, str]
+    #: From the back to the front.
+    layers: list[Layer]
+    scales: list[Scale]
+    #: For "x", "y" and "subtitle".
+    titles: dict[str, str]
+    #: On one line, since a page may set it as text. In the figure it breaks at `caption_width`.
+    caption: str
+    caption_width: int
+    theme: Theme
+    width: float
+    height: float
+    facets: Facets | None = None
+    #: x runs up the side, and y along the bottom.
+    flipped: bool = False

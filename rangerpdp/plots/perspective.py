@@ -1,0 +1,51 @@
+"""A surface in three dimensions, which only matplotlib can draw."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from rangerpdp.errors import InputError
+from rangerpdp.estimates import wording
+from rangerpdp.estimates.comparison import AnyMeans
+from rangerpdp.plots.axes import coordinates, date_ticks
+from rangerpdp.plots.captions import means_caption
+from rangerpdp.plots.splits import splits_of
+from rangerpdp.plots.surfaces import heights
+from rangerpdp.plots.text import axis_title, caption_width, literal, wrapped
+from rangerpdp.plots.theme import FAINT, INK, style_of
+
+
+def draw_perspective(means: AnyMeans, *, view: tuple[float, float], theme: str) -> Figure:
+    """The figure of `Effect.perspective`."""
+    if [feature.discrete for feature in means.features] != [False, False] or splits_of(means):
+        raise InputError(
+            "A perspective view shows one surface over two numeric features. "
+            "Use .plot() for factors, groups, or several classes."
+        )
+    (x, y), table, style = means.features, means.table, style_of(theme)
+    xs, ys, zs = heights(table.assign(_x=coordinates(x, table), _y=coordinates(y, table)))
+    label, family = wording.means_label(means), style.family
+    caption = literal(wrapped(means_caption(means), caption_width(8)))
+    figure = Figure(figsize=(8, 6), dpi=150)
+    axes: Any = figure.add_axes((0, 0.1, 1, 0.9), projection="3d")
+    look = {"color": "white", "shade": False} if style.book else {"cmap": style.cmap}
+    stride = {"rcount": 100, "ccount": 100}
+    axes.plot_surface(*np.meshgrid(xs, ys), zs, edgecolor=INK, linewidth=0.3, **stride, **look)
+    axes.view_init(*view)
+    for axis, text in ((axes.xaxis, x.name), (axes.yaxis, y.name), (axes.zaxis, label)):
+        axis.set_label_text(literal(axis_title(text, 34)), fontsize=13, family=family)
+        axis.labelpad = 10
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_tick_params(labelsize=11, labelfontfamily=family)
+        axis.set_pane_color("white")
+    axes.zaxis.set_rotate_label(False)
+    axes.zaxis.label.set_rotation(90)
+    for axis, feature in ((axes.xaxis, x), (axes.yaxis, y)):
+        if feature.axis.column.kind != "numeric":
+            axis.set_ticks(*date_ticks(feature, 5))
+    figure.text(0.02, 0.02, caption, fontsize=9, color=FAINT, family=family)
+    return figure

@@ -1,0 +1,98 @@
+"""Drawing a figure's description with plotnine."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import plotnine as p9
+from mizani.bounds import squish
+from mizani.breaks import breaks_extended
+
+from rangerpdp.plots.description import Facets, Figure, Layer, Scale
+from rangerpdp.plots.geoms import facet_features, geom_floor, geom_strands, position_offset
+from rangerpdp.plots.text import literal, number_labels, wrapped
+
+_OWN_GEOMS = {"floor": geom_floor, "strands": geom_strands}
+#: matplotlib's names for shapes and line types, where they are not ggplot2's.
+_MARKS = {
+    "circle": "o",
+    "triangle": "^",
+    "square": "s",
+    "diamond": "D",
+    "cross": "x",
+    "dotdash": "dashdot",
+}
+
+
+def draw(figure: Figure) -> p9.ggplot:
+    """The figure as a ggplot."""
+    parts = [*map(_layer, figure.layers), *map(_scale, figure.scales), _theme(figure)]
+    parts += [_facets(figure.facets)] if figure.facets else []
+    parts += [p9.coord_flip()] if figure.flipped else []
+    # Legends are titled apart from their scales, so that a scale that the user adds keeps it.
+    titles = {s.aesthetic: s.title for s in figure.scales if s.title is not None} | figure.titles
+    titles |= {"caption": wrapped(figure.caption, figure.caption_width)} if figure.caption else {}
+    parts.append(p9.labs(**{name: literal(text) for name, text in titles.items()}))
+    keys = {s.aesthetic: p9.guide_legend(override_aes=s.keys) for s in figure.scales if s.keys}
+    parts += [p9.guides(**keys)] if keys else []
+    plot: p9.ggplot = p9.ggplot(figure.table, p9.aes(**figure.mapping)) + parts
+    return plot
+
+
+def with_title(plot: p9.ggplot, title: str) -> p9.ggplot:
+    """The plot under a title."""
+    return plot + p9.labs(title=literal(title))
+
+
+def _layer(layer: Layer) -> Any:
+    geom = _OWN_GEOMS.get(layer.geom) or getattr(p9, f"geom_{layer.geom}")
+    mapping: dict[str, Any] = dict(layer.mapping)
+    options = {name: _MARKS.get(value, value) for name, value in layer.fixed.items()}
+    if layer.fill_as_color:
+        mapping["fill"] = p9.after_scale("color")
+    if mapping.keys() & {"x_by", "xmin_by", "xmax_by"}:
+        options["position"] = position_offset()
+    hidden = {name: False for name in layer.mapping if name not in layer.legends}
+    legend = hidden if layer.legends else False
+    return geom(p9.aes(**mapping), layer.table, inherit_aes=False, show_legend=legend, **options)
+
+
+def _scale(scale: Scale) -> Any:
+    labels: Any = number_labels if scale.labels is None else list(map(literal, scale.labels))
+    breaks = breaks_extended(n=scale.breaks) if isinstance(scale.breaks, int) else scale.breaks
+    if scale.kind == "discrete":  # by level, since a panel may show only some
+        labels, breaks = dict(zip(breaks or [], labels, strict=True)), None
+    given = {
+        "limits": scale.limits,
+        "breaks": breaks,
+        "labels": labels,
+        "expand": scale.expand,
+        "oob": squish if scale.squish else None,
+        "na_value": scale.missing,
+    }
+    options = {name: value for name, value in given.items() if value is not None}
+    if scale.values is not None:
+        name = {"manual": "values", "gradient": "colors", "range": "range"}[scale.kind]
+        options[name] = [_MARKS.get(value, value) for value in scale.values]
+    kind = {"gradient": "gradientn", "range": "continuous"}.get(scale.kind, scale.kind)
+    return getattr(p9, f"scale_{scale.aesthetic}_{kind}")(**options)
+
+
+def _facets(facets: Facets) -> Any:
+    options: dict[str, Any] = {"ncol": facets.columns, "scales": facets.scales, "labeller": literal}
+    if facets.x_scales:
+        return facet_features(facets.x_scales, _scale, **options)
+    return p9.facet_wrap("_panel", **options)
+
+
+def _theme(figure: Figure) -> Any:
+    theme = figure.theme
+    base: Any = p9.theme_bw(base_size=theme.size, base_family=theme.family)
+    # Its stated angle of 0 would undo the turning of one panel's crowded labels.
+    base.themeables["text"].theme_element.properties.pop("rotation", None)
+
+    def element(kind: str, **properties: Any) -> Any:
+        return getattr(p9, f"element_{kind}")(**properties)
+
+    elements = {name: element(**properties) for name, properties in theme.elements.items()}
+    return base + p9.theme(figure_size=(figure.width, figure.height), **theme.settings, **elements)
