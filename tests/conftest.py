@@ -28,3 +28,11 @@ def classifier(rows):
 @pytest.fixture(scope="session")
 def survival(rows):
     return rp.fit_ranger("Surv(time, status) ~ a + b + f + o", rows, num_trees=20, seed=1)
+
+
+@pytest.fixture(scope="session")
+def insurance():
+    """Claims for each holder, with the holders as an offset."""
+    formula = "Claims ~ District + Group + Age + offset(log(Holders))"
+    cells = rp.r_data("Insurance", package="MASS")
+    return rp.fit_gbm(formula, cells, distribution="poisson", n_minobsinnode=4, seed=1)

@@ -79,3 +79,22 @@ def test_sentences_follow_the_numbers():
         "From 0 to 10, the middle 80% of rows change by −10.0 to +10.0; 30% move against the mean, "
         "so the mean hides opposite effects.",
     ]
+
+
+def test_grid_options_reach_the_features_that_take_them(boost, tmp_path):
+    options = {"top": 4, "pairs": 1, "grid": "uniform", "grid_size": 3}
+    files = Page(rp.report(boost, tmp_path / "r.html", **options)).downloads()
+    assert [len(pd.read_csv(io.StringIO(files[f"curve_{name}.csv"]))) for name in "af"] == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"top": 1, "pairs": 2}, "pairs= needs at least two"),
+        ({"grid": {"aa": [1]}}, "Unknown feature in grid"),
+        ({"grid": "steps", "grid_size": 9}, "grid_size= is for automatic"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(boost, tmp_path, options, message):
+    with pytest.raises(rp.InputError, match=message):
+        rp.report(boost, tmp_path / "r.html", **options)

@@ -45,3 +45,23 @@ def test_different_quantities_are_refused(rows, forest):
     ):
         with pytest.raises(rp.InputError, match=cause):
             rp.compare({"one": first, "other": second})
+
+
+def test_centring_is_compared_by_value_not_as_it_is_shown(forest):
+    near = [rp.ice(forest, "a", grid=[5], center_at=at).mean() for at in (3.0001, 3.0002)]
+    assert len(rp.compare({"one": near[0], "same": near[0]}).data) == 2
+    with pytest.raises(rp.InputError, match="differ in centring"):
+        rp.compare({"one": near[0], "other": near[1]})
+
+
+def test_raw_importance_on_two_scales_is_refused(classifier):
+    spreads = {scale: rp.importance(classifier, scale=scale) for scale in ("response", "link")}
+    with pytest.raises(rp.InputError, match="differ in scale") as caught:
+        rp.compare(spreads)
+    assert caught.value.options == ["scaling"]
+
+
+def test_a_comparison_is_not_compared_again(forest):
+    both = rp.compare({name: rp.partial_dependence(forest, "f") for name in "uv"})
+    with pytest.raises(rp.InputError, match="a comparison already"):
+        rp.compare({"both": both})

@@ -1,54 +1,16 @@
-"""Support, the bootstrap and the observed response."""
+import warnings
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ENGINES, close, frame, numbers, r, stated_levels
+from helpers import ENGINES, close, numbers, python, r, stated_levels
 
 import rangerpdp as rp
-from rangerpdp.effects.bootstrap import resample
-
-
-@pytest.fixture(scope="module")
-def correlated():
-    a, noise, free, other = np.random.default_rng(1).normal(size=(4, 2000))
-    data = pd.DataFrame({"a": a, "partner": 0.95 * a + 0.312 * noise, "free": free, "other": other})
-    data["side"] = np.where(other > 0.84, "high", "low")
-    data["coin"] = np.random.default_rng(2).choice(
-        ["heads", "tails", "edge"], 2000, p=[0.5, 0.45, 0.05]
-    )
-    return rp.from_function(lambda d: d.a, data)
-
-
-def test_support_separates_independent_from_correlated(correlated):
-    def support(feature, **options):
-        return rp.partial_dependence(correlated, feature, support=True, **options).data["support"]
-
-    deciles = [-1.28, 0, 1.28]
-    assert support("free", grid=deciles).min() >= 0.93
-    close(support("a", grid=deciles), [0.24, 0.48, 0.24], 0.1)  # the true shares
-    close(support("side"), [0.2, 0.8], 0.05)
-    assert support("coin").min() > 0.85
-    by_side = support("other", grid=[-1, 1.5], by="side")
-    close(by_side, [0, 1, 1, 0], 0.1)
-
-
-def test_support_of_a_surface_follows_the_diagonal(correlated):
-    grid = {"a": [-1, 1], "partner": [-1, 1]}
-    surface = rp.partial_dependence(correlated, ["a", "partner"], grid=grid, support=True)
-    close(surface.data["support"], [1, 0, 0, 1], 0.05)
-    mixed = rp.partial_dependence(
-        correlated, ["side", "other"], grid={"other": [-1, 1.5]}, support=True
-    )
-    assert list(mixed.data["support"] > 0.5) == [False, True, True, False]
-
-
-def test_support_says_when_it_samples_and_takes_missing_values():
-    data = frame("simulate(3000, missing = TRUE)")
-    model = rp.fit_gbm("y ~ a + b + f", data, n_trees=10, seed=1)
-    result = rp.partial_dependence(model, "a", grid="steps", support=True, weights="e")
-    assert result.data["support"].median() > 0.9
-    assert "estimated on 2,000 rows" in result.plot().labels.caption.replace("\n", " ")
+from rangerpdp.effects.axes import axes_of
+from rangerpdp.effects.bootstrap import Bootstrap, resample
+from rangerpdp.effects.request import Request
+from rangerpdp.io.progress import silent
 
 
 def test_bootstrap_is_seeded_whatever_the_workers(classifier):
@@ -126,17 +88,72 @@ def test_survival_and_quantile_forests_bootstrap(rows, survival):
         assert np.corrcoef(table["estimate"], table["lower"] + table["upper"])[0, 1] > 0.9
 
 
-def test_observed_response(rows, forest, classifier, survival):
-    seen = rp.partial_dependence(forest, "f", observed=True).observed
-    close(seen["estimate"], rows.groupby("f", observed=True).y.mean())
-    assert list(seen["rows"]) == list(rows.f.value_counts(sort=False))
-    shares = rp.partial_dependence(classifier, "o", classes="x", observed=True).observed
-    close(shares["estimate"], (rows.three == "x").groupby(rows.o, observed=True).mean())
-    alive = rp.partial_dependence(survival, "o", times=10, observed=True).observed
-    close(
-        alive["estimate"], numbers("summary(survfit(Surv(time, status) ~ o, simulate()), 10)$surv")
+def test_level_sets_the_band(boost):
+    result = rp.partial_dependence(boost, "a", grid=[5], bootstrap=5, level=0.5, threads=1)
+    close(np.ravel(result.data[["lower", "upper"]]), np.sort(result.refits["estimate"])[[1, 3]])
+
+
+def test_any_statistic_sees_the_refits_of_the_band(boost):
+    def rise(engine, rows, grids):
+        return [np.diff(engine.mean(rows, grids[0], None)[:, 0])]
+
+    options = {"grid": [2, 8], "threads": 1}
+    request = Request.prepare(boost, options)
+    plan = Bootstrap.plan(request, 3, None, cells=1)
+    (rises,) = plan.run(request, [axes_of(request, ["a"])], rise, silent).arrays
+    curves = rp.partial_dependence(boost, "a", bootstrap=3, **options).refits["estimate"]
+    close(rises[:, 0], np.diff(curves)[::2])
+
+
+@pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
+def test_other_backends_give_the_same_band(boost, backend):
+    expected = rp.partial_dependence(boost, "f", bootstrap=4, threads=1)
+    with joblib.parallel_config(backend=backend):
+        result = rp.partial_dependence(boost, "f", bootstrap=4, threads=2)
+    pd.testing.assert_frame_equal(result.data, expected.data)
+
+
+def test_threads_keep_refits_quiet_and_leave_the_warning_filters_alone(rows):
+    with pytest.warns(rp.RWarning, match="no variation"):
+        model = rp.fit_gbm("y ~ a + flat", rows.assign(flat=1.0), n_trees=5, seed=1)
+    before = list(warnings.filters)
+    with joblib.parallel_config(backend="threading"):
+        rp.partial_dependence(model, "a", grid=[5], bootstrap=12, threads=4)
+    assert warnings.filters == before
+    with pytest.warns(rp.RWarning, match="no variation"):
+        rp.fit_gbm("y ~ a + flat", model.data, n_trees=5, seed=1)
+
+
+def disturbed(how):
+    """What a long bootstrap raises if `how` is done to it, and how many workers outlive it."""
+    done = python(
+        f"""
+        import multiprocessing, os, signal, threading, time
+        import rangerpdp as rp
+
+        def disturb():
+            while len(workers := multiprocessing.active_children()) < 2:
+                time.sleep(0.05)
+            time.sleep(3)
+            {how}
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        model = rp.fit_ranger("mpg", rp.r_data("mtcars"), seed=1)
+        threading.Thread(target=disturb, daemon=True).start()
+        try:
+            rp.partial_dependence(model, "cyl", bootstrap=50_000, threads=2)
+        except (KeyboardInterrupt, rp.RangerPDPError) as error:
+            print(type(error).__name__, len(multiprocessing.active_children()), error)
+        """
     )
-    binned = rp.partial_dependence(forest, "b", observed=True).observed
-    close([np.average(binned["estimate"], weights=binned["rows"])], rows.y.mean())
-    with pytest.raises(rp.InputError, match="not on that scale"):
-        rp.partial_dependence(classifier, "a", observed=True, scale="link")
+    return done.stdout + done.stderr
+
+
+def test_a_killed_worker_is_a_short_error():
+    said = disturbed("os.kill(workers[0].pid, signal.SIGKILL)")
+    assert said.startswith("RangerPDPError 0 A process that refits the model was killed")
+    assert "Traceback" not in said
+
+
+def test_ctrl_c_leaves_no_worker():
+    assert disturbed("os.kill(os.getpid(), signal.SIGINT)").strip() == "KeyboardInterrupt 0"

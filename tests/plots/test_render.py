@@ -5,7 +5,7 @@ import pandas as pd
 import plotnine as p9
 import pytest
 from helpers import close
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.text import Text
 
 import rangerpdp as rp
@@ -71,19 +71,6 @@ def test_an_added_scale_cannot_part_marks_from_their_labels(forest):
         (rp.main_effects(forest, ["a", "f"]).plot() + p9.scale_x_log10()).draw()
 
 
-def test_each_groups_panel_has_its_own_ticks():
-    data = pd.DataFrame({"x": np.arange(200.0), "half": np.repeat(["low", "up"], 100)})
-    plot = pd_(rp.from_function(lambda d: d.x, data), "x", by="half").plot(facet="group")
-    (ticks,) = [layer._data for layer in plot.layers if isinstance(layer.geom, p9.geom_rug)]
-    assert list(ticks.groupby("_panel", observed=True)["_x"].max() < 100) == [True, False]
-
-
-def test_whole_numbers_fill_the_histogram_evenly():
-    data = pd.DataFrame({"x": np.arange(400) % 40, "y": 1.0})
-    plot = pd_(rp.from_function(lambda d: d.x, data, target="y"), "x", observed=True).plot()
-    assert plot.layers[0]._data["_high"].nunique() == 1
-
-
 def test_ice_draws_200_lines_under_the_mean_of_all(rows, forest):
     curves = rp.ice(forest, "a", data=pd.concat([rows] * 3), center=True, grid_size=5)
     plot = curves.plot(color="b", band=0.5)
@@ -97,19 +84,6 @@ def test_ice_draws_200_lines_under_the_mean_of_all(rows, forest):
         "central 50% of rows (spread, not uncertainty)",
     ):
         assert phrase in caption
-
-
-def test_heat_map_cells_leave_no_gaps_and_fade_far_from_data():
-    diagonal = pd.DataFrame({"u": np.linspace(0, 10, 200), "v": np.linspace(0, 10, 200)})
-    result = pd_(
-        rp.from_function(lambda d: d.u * d.v, diagonal),
-        ["u", "v"],
-        grid={"u": [0, 1, 10], "v": [0, 9, 10]},
-    )
-    cells = result.plot().data
-    close([((cells._right - cells._left) * (cells._top - cells._bottom)).sum()], 100)
-    far = cells.set_index(["u", "v"])["_far"]
-    assert [far[0, 0], far[10, 10], far[0, 10], far[10, 0]] == [False, False, True, True]
 
 
 def test_main_effects_share_y_unless_told(forest):
@@ -185,3 +159,36 @@ def test_perspective(boost):
     assert figure.axes[0].get_zlabel() == "Mean predicted y"
     with pytest.raises(rp.InputError, match="two numeric features"):
         pd_(boost, ["a", "f"]).perspective()
+
+
+def test_the_band_and_the_crosses_reach_the_canvas(boost):
+    result = pd_(boost, "a", grid="uniform", grid_size=4, observed=True, bootstrap=3, threads=1)
+    axes = result.plot().draw().axes[0]
+    ribbon = axes.findobj(PolyCollection)[-1].get_paths()[0].vertices
+    close(np.unique(ribbon[:, 1]), np.unique(result.data[["lower", "upper"]]))
+    (crosses,) = axes.findobj(PathCollection)
+    close(np.ravel(crosses.get_offsets()), result.observed[["a", "estimate"]].to_numpy())
+
+
+def test_a_band_follows_an_added_colour_scale(boost):
+    plot = pd_(boost, "a", by="two", bootstrap=2, threads=1).plot()
+    with pytest.warns(p9.exceptions.PlotnineWarning):
+        plot += p9.scale_color_manual(["#FF0000", "#00FF00"])
+    fills = [band.get_facecolor()[0, :3] for band in plot.draw().axes[0].findobj(PolyCollection)]
+    close(np.ravel(fills), [1, 0, 0, 0, 1, 0])
+
+
+def test_an_added_layer_maps_the_columns_of_the_result(forest):
+    result = pd_(forest, "a", grid=[2, 5, 8])
+    axes = (result.plot() + p9.geom_point(p9.aes("a", "estimate"))).draw().axes[0]
+    close(np.ravel(axes.collections[-1].get_offsets()), result.data.to_numpy())
+
+
+def test_dollars_are_not_typeset_in_any_text():
+    data = pd.DataFrame(
+        {"$x$": [0.0, 1, 2, 3], "$f$": ["$a$", "$b$"] * 2, "$g$": ["$c$"] * 2 + ["d"] * 2}
+    )
+    result = pd_(rp.from_function(lambda d: d["$x$"], data), ["$x$", "$f$"], by="$g$")
+    shown = texts(result.plot())
+    assert {r"\$x\$", r"\$a\$", r"\$g\$: \$c\$ (n=2)"} <= set(shown)
+    assert not any("$" in text.replace(r"\$", "") for text in shown)

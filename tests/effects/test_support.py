@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import close, frame
+
+import rangerpdp as rp
+
+
+@pytest.fixture(scope="module")
+def correlated():
+    a, noise, free, other = np.random.default_rng(1).normal(size=(4, 2000))
+    data = pd.DataFrame({"a": a, "partner": 0.95 * a + 0.312 * noise, "free": free, "other": other})
+    data["side"] = np.where(other > 0.84, "high", "low")
+    data["coin"] = np.random.default_rng(2).choice(
+        ["heads", "tails", "edge"], 2000, p=[0.5, 0.45, 0.05]
+    )
+    return rp.from_function(lambda d: d.a, data)
+
+
+def test_support_separates_independent_from_correlated(correlated):
+    def support(feature, **options):
+        return rp.partial_dependence(correlated, feature, support=True, **options).data["support"]
+
+    deciles = [-1.28, 0, 1.28]
+    assert support("free", grid=deciles).min() >= 0.93
+    close(support("a", grid=deciles), [0.24, 0.48, 0.24], 0.1)  # the true shares
+    close(support("side"), [0.2, 0.8], 0.05)
+    assert support("coin").min() > 0.85
+    by_side = support("other", grid=[-1, 1.5], by="side")
+    close(by_side, [0, 1, 1, 0], 0.1)
+
+
+def test_support_of_a_surface_follows_the_diagonal(correlated):
+    grid = {"a": [-1, 1], "partner": [-1, 1]}
+    surface = rp.partial_dependence(correlated, ["a", "partner"], grid=grid, support=True)
+    close(surface.data["support"], [1, 0, 0, 1], 0.05)
+    mixed = rp.partial_dependence(
+        correlated, ["side", "other"], grid={"other": [-1, 1.5]}, support=True
+    )
+    assert list(mixed.data["support"] > 0.5) == [False, True, True, False]
+
+
+def test_support_says_when_it_samples_and_takes_missing_values():
+    data = frame("simulate(3000, missing = TRUE)")
+    model = rp.fit_gbm("y ~ a + b + f", data, n_trees=10, seed=1)
+    result = rp.partial_dependence(model, "a", grid="steps", support=True, weights="e")
+    assert result.data["support"].median() > 0.9
+    assert "estimated on 2,000 rows" in result.plot().labels.caption.replace("\n", " ")
