@@ -134,9 +134,8 @@ def _rankings(results: dict[str, Ranking]) -> Ranking:
 
     fix = "Use one measure on one scale, or ", Option("scaling", "max"), " for all."
     _require_same(parts, "scale", _unit_of, *fix, said=said)
-    _require_same(
-        parts, "their columns", lambda part: list(part.table), "Ask for the same classes."
-    )
+    keys = {n: [k for k in ("feature2", "output") if k in p.table] for n, p in parts.items()}
+    _require_same(keys, "their columns", list, "Ask for the same classes.")
     return Ranking(ComparedScores(parts))
 
 

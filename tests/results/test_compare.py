@@ -41,6 +41,7 @@ def test_different_quantities_are_refused(rows, forest):
         (pd(forest, "a"), pd(rp.fit_gbm("time ~ a", rows), "a"), "target"),
         (pd(forest, "a"), rp.ice(forest, "a", center=True).mean(), "centring"),
         (rp.importance(forest), rp.importance(logistic), "scale"),
+        (rp.importance(forests), rp.importance(forests, classes="all"), "columns"),
         (pd(forest, "a"), rp.ice(forest, "a"), "one kind"),
     ):
         with pytest.raises(rp.InputError, match=cause):
