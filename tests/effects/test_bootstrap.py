@@ -11,6 +11,7 @@ from rangerpdp.effects.axes import axes_of
 from rangerpdp.effects.bootstrap import Bootstrap, resample
 from rangerpdp.effects.request import Request
 from rangerpdp.io.progress import silent
+from rangerpdp.models.capabilities import Refit
 
 
 def test_bootstrap_is_seeded_whatever_the_workers(classifier):
@@ -122,6 +123,33 @@ def test_threads_keep_refits_quiet_and_leave_the_warning_filters_alone(rows):
     assert warnings.filters == before
     with pytest.warns(rp.RWarning, match="no variation"):
         rp.fit_gbm("y ~ a + flat", model.data, n_trees=5, seed=1)
+
+
+def test_the_warning_filters_are_unchanged_even_during_a_refit(boost):
+    """Threads that each change them and put them back can do so in the wrong order."""
+    before, request = list(warnings.filters), Request.prepare(boost, {"threads": 1})
+    plan = Bootstrap.plan(request, 2, None, cells=1)
+    seen = plan.run(request, [], lambda *_: [warnings.filters == before], silent)
+    assert seen.arrays[0].tolist() == [True, True]
+
+
+def test_refits_are_averaged_with_the_weights(rows, boost):
+    options = {"grid": [2, 8], "bootstrap": 2, "threads": 1}
+    weighted = rp.partial_dependence(boost, "a", weights="y01", **options)
+    kept = rp.partial_dependence(boost, "a", data=rows[rows.y01 == 1], **options)
+    close(weighted.refits["estimate"], kept.refits["estimate"])
+
+
+def test_a_refit_may_order_its_features_and_levels_otherwise():
+    def fitted(data):
+        return rp.from_function(lambda d: d.x + 10.0 * (d.f == "v"), data)
+
+    data = pd.DataFrame({"x": [1.0, 3], "f": pd.Categorical(["u", "v"])})
+    turned = data[["f", "x"]].assign(f=data.f.cat.reorder_categories(["v", "u"]))
+    model = fitted(data)
+    model.refit = lambda n_trees: Refit(2, lambda rows, seed: fitted(turned), ())
+    result = rp.partial_dependence(model, "f", bootstrap=2, threads=1)
+    close(result.refits["estimate"], [2, 12, 2, 12])
 
 
 def disturbed(how):

@@ -30,3 +30,10 @@ def test_centring_anywhere_and_slopes():
 def test_a_huge_ice_table_is_refused_at_once(forest):
     with pytest.raises(rp.LimitError, match=r"60,000,000 values.*GB.*sample="):
         rp.ice(forest, "a", grid="uniform", grid_size=500_000)
+
+
+def test_sampled_rows_keep_their_own_weights():
+    data = pd.DataFrame({"x": 0.0, "z": np.arange(50.0)})
+    curves = rp.ice(rp.from_function(lambda d: d.z, data), "x", weights="z", sample=5)
+    drawn = curves.data["row"].to_numpy()
+    close(curves.mean(), np.average(drawn, weights=drawn))

@@ -136,3 +136,12 @@ def test_bars_are_the_largest_features_under_their_own_names(boost):
         ranking.data.head(2).itertuples(index=False, name=None)
     )
     assert figure.caption.endswith("The largest 2 are shown.")
+
+
+def test_whole_survival_curves_of_rows_lie_under_their_own_mean(survival):
+    options = {"times": [5, 10], "sample": 3, "grid_size": 11}
+    curves = rp.ice(survival, "a", **options).estimates
+    figure = described(rp.partial_dependence(survival, "a", **options), x="time", ice=curves)
+    tables = {layer.role: layer.table.groupby("_panel", observed=True) for layer in figure.layers}
+    assert list(tables["lines"].size()) == [9] * 6  # three rows, each with two times and a corner
+    close(tables["lines"]["estimate"].max() >= tables["mean"]["estimate"].max(), [True] * 6)
