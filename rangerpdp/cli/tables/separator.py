@@ -36,7 +36,7 @@ def choose_separator(lines: list[str]) -> str:
 
 
 def _faults(lines: list[str], separator: str) -> tuple[float, ...]:
-    """Rows of an odd width; then, to settle a tie, cells left unsplit and a lack of numbers."""
+    """Rows of an odd width; then numbers above the table, cells left unsplit, and few numbers."""
     try:
         rows = [row for row in split(lines, separator) if "".join(row).strip()]
     except csv.Error:
@@ -54,4 +54,4 @@ def _faults(lines: list[str], separator: str) -> tuple[float, ...]:
     unsplit = sum(bool(_UNSPLIT.search(cell)) and not _NUMBER.fullmatch(cell) for cell in cells)
     unsplit += sum('"' in name for name in header)
     # Splitting at blanks also finds the number in "12 Main Street".
-    return odd, unsplit, -sum(numbers) / (3 if separator == BLANKS else 1)
+    return odd, sum(numbers[:start]), unsplit, -sum(numbers) / (3 if separator == BLANKS else 1)
