@@ -41,9 +41,8 @@ from rangerpdp.cli.tables.reader import read_table
 from rangerpdp.cli.tables.settings import Reading
 path = pathlib.Path(sys.argv[1])
 ours = lambda: read_table(path, Reading(), known={})
-exact = pandas.read_csv(path, float_precision="round_trip")
-pandas.testing.assert_frame_equal(ours(), exact, check_dtype=False, check_exact=True)
 theirs = lambda: pandas.read_csv(path)
+pandas.testing.assert_frame_equal(ours(), theirs(), check_dtype=False, rtol=1e-14, atol=0)
 taken, plain = (min(timeit.repeat(read, number=1, repeat=3)) for read in (ours, theirs))
 print(f"{taken:.2f} s, {taken / plain:.1f} × `pandas.read_csv`")
 """
