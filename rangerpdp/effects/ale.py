@@ -76,7 +76,7 @@ def ale(model: Model, features: str | Sequence[str], **options: Unpack[Options])
     means = Means(
         "ale",
         request.provenance(),
-        features_of(axes, request.rows),
+        features_of(axes, request.rows, request.weights),
         values.reshape(1, -1, values.shape[-1]),
         weights=request.weights,
         centring=ON_MEAN if len(axes) == 1 else Centring("main effects"),

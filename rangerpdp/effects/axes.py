@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence, Sized
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -86,12 +87,38 @@ def known_values(request: Request, j: int) -> Floats:
     return np.concatenate([values, request.model.reference(None)[1].columns[j]])
 
 
+def with_point(request: Request, axis: Axis, point: float | None) -> tuple[Axis, Axis]:
+    """The grid to show and the grid to evaluate, so that a curve is known at `point`.
+
+    An automatic grid gains the point. One that the user gave is shown as it is.
+    """
+    if point is None or point in axis.values:
+        return axis, axis
+    grids.warn_outside(axis.column, known_values(request, axis.index), np.array([point]))
+    evaluated = replace(axis, values=np.r_[axis.values, point])
+    grid = request.options.get("grid")
+    if isinstance(grid.get(axis.column.name) if isinstance(grid, Mapping) else grid, str | None):
+        axis = evaluated = replace(axis, values=np.sort(evaluated.values))
+    return axis, evaluated
+
+
+def _grid_source(request: Request, j: int) -> Floats:
+    """The values that lay out an automatic grid: the model's own, since `data` may be one row."""
+    if request.model.has_reference:
+        own = request.model.reference(None)[1]
+        alike = own.schema[j].kind == request.reference.schema[j].kind
+        if alike and np.isfinite(own.columns[j]).any():
+            return own.columns[j]
+    return request.reference.columns[j]
+
+
 def _axis(request: Request, j: int, choice: Any, size: int, paneled: bool) -> Axis:
     column, values = request.reference.schema[j], request.reference.columns[j]
     if choice is not None and not isinstance(choice, str):
         return grids.given_axis(j, column, known_values(request, j), choice)
     if column.discrete:
         return grids.level_axis(j, column, known_values(request, j) if column.doubtful else values)
+    values = _grid_source(request, j)
     if choice == "steps":
         try:
             layout = tree_engine(

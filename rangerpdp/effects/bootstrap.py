@@ -14,6 +14,7 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import MAX_CELLS, Axis
 from rangerpdp.data.rows import Rows
+from rangerpdp.effects.options import refuse, stated
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
 from rangerpdp.engines import choose_engine
@@ -25,14 +26,17 @@ from rangerpdp.errors import (
     Option,
     RangerPDPError,
     RWarning,
+    one_of,
     silenced,
     whole_number,
 )
+from rangerpdp.estimates.bands import Refits, least_refits
 from rangerpdp.io.progress import Tick
 from rangerpdp.models.capabilities import Refit, Refittable
 from rangerpdp.models.outputs import Output, choose_output
 
 LEVEL = 0.95
+BANDS = ("pointwise", "simultaneous")
 
 #: From a refit's engine, and the rows and grids in that refit's own encoding, to some arrays.
 #: It goes to other processes, so it has to pickle.
@@ -40,11 +44,12 @@ Statistic = Callable[[Engine, Rows, list[list[Axis]]], Sequence[Floats]]
 
 
 @dataclass(frozen=True)
-class Replicates:
-    """Each of a statistic's arrays, with the refits along a new first axis."""
+class BandOptions:
+    """The options `bootstrap`, `level` and `band`, as given."""
 
-    arrays: list[Floats]
-    n_repaired: int
+    count: int | None = None
+    level: float | None = None
+    band: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,20 +59,25 @@ class Bootstrap:
     refit: Refit
     count: int
     level: float
+    simultaneous: bool
 
     @classmethod
-    def plan(
-        cls, request: Request, count: int | None, level: float | None, cells: int
-    ) -> Bootstrap | None:
+    def plan(cls, request: Request, given: BandOptions, cells: int) -> Bootstrap | None:
         """None if no refits are wanted. Raises before any work if they cannot be had."""
-        if count is None or count == 0:
-            if level is not None:
-                problem = " sets the width of a band, so it needs "
-                raise InputError(Option("level"), problem, Option("bootstrap"), ".")
+        if given.count is None or given.count == 0:
+            unused = stated(vars(given), "level", "band")
+            refuse(unused, " sets the width of a band, so it needs ", Option("bootstrap"), ".")
             return None
-        count, level = whole_number("bootstrap", count, least=2), LEVEL if level is None else level
+        count = whole_number("bootstrap", given.count, least=2)
+        level = LEVEL if given.level is None else given.level
         if not isinstance(level, float) or not 0 < level < 1:
             raise InputError(Option("level"), f" must be a share between 0 and 1, not {level!r}.")
+        simultaneous = one_of("band", given.band or BANDS[0], BANDS) == "simultaneous"
+        if simultaneous and count < least_refits(level):
+            raise InputError(
+                *(Option("band", "simultaneous"), f" at {level:.4g} needs at least "),
+                *(Option("bootstrap", least_refits(level)), ", and is steadier with 100 or more."),
+            )
         if count * cells > MAX_CELLS:
             raise LimitError(
                 f"{count:,} refits on this grid need {count * cells:,} values; the limit is "
@@ -80,12 +90,12 @@ class Bootstrap:
                 Option("bootstrap"),
                 " needs. Fit the model with fit_ranger or fit_gbm.",
             )
-        return cls(request.model.refit(request.output.n_trees), count, level)
+        return cls(request.model.refit(request.output.n_trees), count, level, simultaneous)
 
     def run(
         self, request: Request, grids: list[list[Axis]], statistic: Statistic, tick: Tick
-    ) -> Replicates:
-        """Compute a statistic on each refit, with the grids and the reference rows held fixed."""
+    ) -> list[Refits]:
+        """A band for each of a statistic's arrays. The grids and the reference rows stay fixed."""
         frame, engine = request.frame[request.model.features], request.options.get("engine")
         job = _Job(self.refit, frame, grids, request.output, engine or "auto", statistic)
         seeds = request.random(Stream.RESAMPLES).integers(2**62, size=self.count).tolist()
@@ -103,7 +113,8 @@ class Bootstrap:
                 Option("threads"),
                 " to run fewer at once.",
             ) from error
-        return Replicates([np.array(one) for one in zip(*values, strict=True)], n_repaired)
+        each = zip(*values, strict=True)
+        return [Refits(np.array(one), self.level, n_repaired, self.simultaneous) for one in each]
 
 
 def _in_parallel(work: Callable[[int], Any], seeds: list[int], threads: int | None) -> Any:

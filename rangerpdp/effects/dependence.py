@@ -6,14 +6,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from rangerpdp.data.frames import is_dask
 from rangerpdp.data.grids import Axis, require_room, shape_of
-from rangerpdp.effects.axes import axes_of
-from rangerpdp.effects.bootstrap import Bootstrap
+from rangerpdp.effects.axes import axes_of, with_point
+from rangerpdp.effects.bootstrap import BandOptions, Bootstrap
+from rangerpdp.effects.contrasts import is_ratio, reference_points
 from rangerpdp.effects.groups import group_means, groups_of, require_by
 from rangerpdp.effects.importance import rank_features
 from rangerpdp.effects.observed import observed_table
@@ -23,7 +24,9 @@ from rangerpdp.effects.request import Request
 from rangerpdp.effects.support import support_of
 from rangerpdp.effects.traversal import traversal, without_rows
 from rangerpdp.errors import Option, one_of, whole_number
-from rangerpdp.estimates.means import Means, Refits
+from rangerpdp.estimates.bands import Refits
+from rangerpdp.estimates.contrast import against, cut_to
+from rangerpdp.estimates.means import Means
 from rangerpdp.estimates.table import features_of
 from rangerpdp.io.progress import part, progress_bar
 from rangerpdp.models.model import Model
@@ -32,22 +35,21 @@ from rangerpdp.results.main_effects import MainEffects
 
 
 @dataclass(frozen=True)
-class _OwnOptions:
-    """The options of `partial_dependence` beside the common ones."""
+class CurveOptions:
+    """The options of `partial_dependence` beside the common ones and those of a contrast."""
 
-    by: str | None
-    n_groups: int | None
-    oob: bool
-    support: bool
-    bootstrap: int | None
-    level: float | None
-    observed: bool
-    estimator: str
+    by: str | None = None
+    n_groups: int | None = None
+    oob: bool = False
+    support: bool = False
+    refits: BandOptions = BandOptions()  # noqa: RUF009 (it is frozen)
+    observed: bool = False
+    estimator: str = "mean"
 
     def prepare(self, model: Model, options: Options) -> tuple[Request, Partitions | None]:
         """Refuse combinations that have no meaning, and pick the rows."""
         require_by(self.by, self.n_groups)
-        refits = {Option("bootstrap"): bool(self.bootstrap)}
+        refits = {Option("bootstrap"): bool(self.refits.count)}
         picking = {Option("oob", True): self.oob, **refits, **stated(options, "sample")}
         traversing = one_of("estimator", self.estimator, ("mean", "traversal")) == "traversal"
         estimator = Option("estimator", "traversal")
@@ -76,12 +78,15 @@ def partial_dependence(
     model: Model,
     features: str | Sequence[str],
     *,
+    reference: Any = None,
+    contrast: str | None = None,
     by: str | None = None,
     n_groups: int | None = None,
     oob: bool = False,
     support: bool = False,
     bootstrap: int | None = None,
     level: float | None = None,
+    band: str | None = None,
     observed: bool = False,
     estimator: str = "mean",
     **options: Unpack[Options],
@@ -96,6 +101,13 @@ def partial_dependence(
     model : Model
     features : str or list of str
         One to three features, taken jointly.
+    reference : value, level, True or dict, optional
+        Show the curve against its own value there. An automatic grid gains that point. True
+        takes the heaviest level or the median. Of several features, a dict may name only some;
+        there is then a contrast at each value of the others.
+    contrast : {"difference", "ratio"}, optional
+        How the two means are compared; by default as a difference. Each refit of `bootstrap`
+        is compared with its own value at the reference.
     by : str, optional
         A column of the reference data; each of its groups gets its own mean.
     n_groups : int, optional
@@ -107,7 +119,10 @@ def partial_dependence(
     bootstrap : int, optional
         Refit this many times on resampled training rows, and add `lower` and `upper`.
     level : float, optional
-        The central share of the refitted curves between `lower` and `upper`; 0.95 by default.
+        The level of that band; 0.95 by default.
+    band : {"pointwise", "simultaneous"}, optional
+        By default the band is the central `level` of the refits at each point. A simultaneous
+        band is wider, so as to hold the whole of a curve with probability `level`.
     observed : bool
         Add the observed response in bins of the feature, as `.observed` and in the plot.
     estimator : {"mean", "traversal"}
@@ -123,9 +138,15 @@ def partial_dependence(
     [4.0, 6.0, 8.0]
     """
     names = feature_names(features, most=3)
-    own = _OwnOptions(by, n_groups, oob, support, bootstrap, level, observed, estimator)
+    refits = BandOptions(bootstrap, level, band)
+    own = CurveOptions(by, n_groups, oob, support, refits, observed, estimator)
     request, partitions = own.prepare(model, options)
-    return _compute(request, partitions, [axes_of(request, names)], own)[0]
+    axes = axes_of(request, names)
+    points = reference_points(request, axes, reference, jointly=True)
+    shown, evaluated = _with_points(request, axes, points)
+    ratio = is_ratio(request, contrast, points)
+    (means,) = mean_curves(request, [evaluated], own, partitions)
+    return Effect(cut_to(against(means, points, ratio=ratio), shown) if points else means)
 
 
 @takes_options()
@@ -134,12 +155,15 @@ def main_effects(
     features: Sequence[str] | None = None,
     top: int | None = None,
     *,
+    reference: Any = None,
+    contrast: str | None = None,
     by: str | None = None,
     n_groups: int | None = None,
     oob: bool = False,
     support: bool = False,
     bootstrap: int | None = None,
     level: float | None = None,
+    band: str | None = None,
     observed: bool = False,
     estimator: str = "mean",
     **options: Unpack[Options],
@@ -153,7 +177,10 @@ def main_effects(
         By default all of the model's.
     top : int, optional
         Keep the most important so many, in order, by the default measure of `importance`.
-    by, n_groups, oob, support, bootstrap, level, observed, estimator
+    reference : True or dict, optional
+        Show each curve against its own value at the heaviest level or the median, or at the
+        value that the dict gives for its feature.
+    contrast, by, n_groups, oob, support, bootstrap, level, band, observed, estimator
         As for `partial_dependence`. One set of refits serves all features.
     **options
         The common options. `data` may also be a Dask DataFrame.
@@ -165,25 +192,43 @@ def main_effects(
     >>> sorted(rp.main_effects(forest, top=2))
     ['Petal.Length', 'Petal.Width']
     """
-    own = _OwnOptions(by, n_groups, oob, support, bootstrap, level, observed, estimator)
+    refits = BandOptions(bootstrap, level, band)
+    own = CurveOptions(by, n_groups, oob, support, refits, observed, estimator)
     request, partitions = own.prepare(model, options)
     names = model.features if features is None else feature_names(features)
-    axes = dict(zip(names, axes_of(request, names, jointly=False), strict=True))
+    axes = axes_of(request, names, jointly=False)
+    points = reference_points(request, axes, reference, jointly=False)
+    shown, evaluated = _with_points(request, axes, points)
+    ratio, kept = is_ratio(request, contrast, points), list(range(len(names)))
     if top is not None:
-        names = rank_features(request, list(axes.values()))[: whole_number("top", top)]
-    effects = _compute(request, partitions, [[axes[name]] for name in names], own)
-    return MainEffects(dict(zip(names, effects, strict=True)))
+        kept = rank_features(request, axes)[: whole_number("top", top)]
+    every, effects = mean_curves(request, [[evaluated[k]] for k in kept], own, partitions), {}
+    for k, means in zip(kept, every, strict=True):
+        contrasted = cut_to(against(means, points, ratio=ratio), [shown[k]]) if points else means
+        effects[names[k]] = Effect(contrasted)
+    return MainEffects(effects)
 
 
-def _compute(
-    request: Request, partitions: Partitions | None, grids: list[list[Axis]], own: _OwnOptions
-) -> list[Effect]:
-    """One result for each grid."""
+def _with_points(
+    request: Request, axes: list[Axis], points: dict[str, float]
+) -> tuple[list[Axis], list[Axis]]:
+    """The grids to show, and those to evaluate."""
+    both = [with_point(request, axis, points.get(axis.column.name)) for axis in axes]
+    return [shown for shown, _ in both], [evaluated for _, evaluated in both]
+
+
+def mean_curves(
+    request: Request,
+    grids: list[list[Axis]],
+    own: CurveOptions,
+    partitions: Partitions | None = None,
+) -> list[Means]:
+    """The partial dependence on each grid."""
     groups = None if partitions else groups_of(request, own.by, own.n_groups)
     cells = max(math.prod(shape_of(axes)) for axes in grids)
     cells *= len(request.output.labels) * len(groups or [0])
     require_room(cells)
-    plan = Bootstrap.plan(request, own.bootstrap, own.level, cells)
+    plan = Bootstrap.plan(request, own.refits, cells)
     observed = [observed_table(request, axes, groups) if own.observed else None for axes in grids]
     # Rough shares of the time, for the progress bar: the curves, their support, the refits.
     costs = np.array([1, 5 * own.support, 5 * (plan.count if plan else 0)])
@@ -204,19 +249,18 @@ def _compute(
             estimates = statistic(request.engine, request.rows, grids, tick=part(tick, for_means))
         bands: Sequence[Refits | None] = [None] * len(grids)
         if plan:
-            refits = plan.run(request, grids, statistic, part(tick, for_refits))
-            bands = [Refits(curves, plan.level, refits.n_repaired) for curves in refits.arrays]
+            bands = plan.run(request, grids, statistic, part(tick, for_refits))
 
     provenance = request.provenance()
     if partitions:
         provenance = replace(provenance, n_rows=partitions.n_rows)
     elif own.estimator == "traversal":
         provenance = without_rows(provenance)
-    every = (
+    return [
         Means(
             "traversal" if own.estimator == "traversal" else "dependence",
             provenance,
-            features_of(axes, request.rows),
+            features_of(axes, request.rows, request.weights),
             estimates[k],
             weights=request.weights,
             groups=groups,
@@ -225,5 +269,4 @@ def _compute(
             observed=observed[k],
         )
         for k, axes in enumerate(grids)
-    )
-    return [Effect(means) for means in every]
+    ]

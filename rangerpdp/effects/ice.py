@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from rangerpdp.data.columns import label_of
-from rangerpdp.data.grids import warn_outside
-from rangerpdp.effects.axes import axes_of, grid_choices, known_values
+from rangerpdp.effects.axes import axes_of, with_point
 from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError, LimitError, Option
+from rangerpdp.estimates.contrast import centring_at
 from rangerpdp.estimates.curves import RowCurves
-from rangerpdp.estimates.means import Centring
 from rangerpdp.estimates.table import features_of
 from rangerpdp.io.progress import progress_bar
 from rangerpdp.models.model import Model
@@ -82,26 +79,19 @@ def ice(
             Option("grid_size"),
             "; partial_dependence gives the mean over all rows without the table.",
         )
-    anchor = axis.values[:1] if center else None
-    evaluated = axis
+    anchor = axis.values[0] if center else None
     if center_at is not None:
-        anchor = axis.column.encode_values([center_at])
-        if anchor[0] not in axis.values:
-            warn_outside(axis.column, known_values(request, axis.index), anchor)
-            evaluated = replace(axis, values=np.r_[axis.values, anchor])
-            if isinstance(grid_choices(request, names)[names[0]], str | None):
-                axis = evaluated = replace(axis, values=np.sort(evaluated.values))
-    with progress_bar("ICE curves", options.get("progress")) as tick:
+        anchor = axis.column.encode_values([center_at])[0]
+    axis, evaluated = with_point(request, axis, anchor)
+    with progress_bar("ICE curves", request.options.get("progress")) as tick:
         values = request.engine.curves(request.rows, [evaluated], tick)
     centring = None
     if anchor is not None:
-        values = values[:, : len(axis)] - values[:, evaluated.values == anchor[0]]
-        value = axis.column.decode(anchor)[0]
-        shown = f"{axis.column.name} = {axis.column.show(anchor[0])}"
-        centring = Centring("value", label_of(value) if axis.column.discrete else value, shown)
+        values = values[:, : len(axis)] - values[:, evaluated.values == anchor]
+        centring = centring_at([(axis.column, anchor)])
     curves = RowCurves(
         request.provenance(),
-        features_of([axis], request.rows)[0],
+        features_of([axis], request.rows, request.weights)[0],
         values,
         request.frame if options.get("data") is None else request.frame.copy(),
         request.chosen.positions,

@@ -19,7 +19,7 @@ from rangerpdp.effects.spread import spreads
 from rangerpdp.errors import InputError, ModelError, Option, one_of, whole_number
 from rangerpdp.estimates.provenance import Provenance, RowsUsed
 from rangerpdp.estimates.scores import Measure, Scores
-from rangerpdp.models.capabilities import stored_importance
+from rangerpdp.models.capabilities import StoredImportance, stored_importance
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import choose_output
 from rangerpdp.results.ranking import Ranking
@@ -71,17 +71,12 @@ def importance(
     'Petal.Length'
     """
     require_model(model)
-    on_rows = [name for name in _ON_ROWS if options.get(name) is not None]
-    apart = any(options.get(name) is not None for name in ("classes", "times", "quantiles"))
+    on_rows, apart = _on_rows(options), _apart(options)
     output = choose_output(
         model.target, classes=options.get("classes"), n_trees=options.get("n_trees")
     )
     recorded = stored_importance(model, output.n_trees)
-    usable = {
-        name: stored
-        for name, stored in recorded.items()
-        if not on_rows and (stored.values.shape[1] > 1 or not apart)
-    }
+    usable = _usable(recorded, options)
     if measure is None:
         measure = next(iter(usable), "spread")
     one_of("measure", measure, (*_STORED, "spread"))
@@ -132,15 +127,35 @@ def importance(
     return Ranking(Scores(described, provenance, keys, {"estimate": estimate}, apart))
 
 
-def rank_features(request: Request, axes: Sequence[Axis]) -> list[str]:
-    """The axes' features, the most important first."""
-    names = [axis.column.name for axis in axes]
-    stored = next(iter(stored_importance(request.model, request.output.n_trees).values()), None)
+def rank_features(request: Request, axes: Sequence[Axis]) -> list[int]:
+    """Positions among `axes`, the most important first, by the default measure of `importance`."""
+    names, output = [axis.column.name for axis in axes], request.output
+    usable = _usable(stored_importance(request.model, output.n_trees), request.options)
+    stored = next(iter(usable.values()), None)
     if stored and set(names) <= set(stored.values.index):
-        values = stored.values.sum(axis=1)[names].to_numpy()
+        by_class = stored.values.loc[names].to_numpy()
+        values = (by_class[:, output.picked] if _apart(request.options) else by_class).sum(axis=1)
     else:
         values = spreads(request, axes, apart=False)[:, 0]
-    return [names[k] for k in np.argsort(-values, kind="stable")]
+    return [int(k) for k in np.argsort(-values, kind="stable")]
+
+
+def _on_rows(options: Options) -> list[str]:
+    """The given options that only a measure on rows can follow."""
+    return [name for name in _ON_ROWS if options.get(name) is not None]
+
+
+def _apart(options: Options) -> bool:
+    return any(options.get(name) is not None for name in ("classes", "times", "quantiles"))
+
+
+def _usable(recorded: dict[str, StoredImportance], options: Options) -> dict[str, StoredImportance]:
+    """The recorded measures that answer the question which the options ask."""
+    return {
+        name: stored
+        for name, stored in recorded.items()
+        if not _on_rows(options) and (stored.values.shape[1] > 1 or not _apart(options))
+    }
 
 
 def _scaled(values: Floats, scaling: str) -> Floats:

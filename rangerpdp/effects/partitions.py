@@ -52,9 +52,8 @@ class Partitions:
             request.drew = True
             used = replace(request.chosen.used, count=self.n_rows, total=self.n_rows)
             request.chosen = replace(request.chosen, used=used)
-            request.notes.append(
-                f"Grid, ticks and counts: from a sample of {len(request.rows):,} rows."
-            )
+            sampled = "Ticks and counts" if model.has_reference else "Grid, ticks and counts"
+            request.notes.append(f"{sampled}: from a sample of {len(request.rows):,} rows.")
 
     def means(
         self, grids: list[list[Axis]], n_groups: int | None

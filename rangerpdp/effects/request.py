@@ -29,8 +29,9 @@ class Request:
     model: Model
     options: Options
     output: Output
-    #: All the reference rows, which give the grids.
+    #: All the reference rows, and their weights.
     reference: Rows
+    reference_weights: Floats | None
     #: Those of them to average.
     chosen: ChosenRows
     #: Sentences for the caption, which the steps of the work add to.
@@ -55,7 +56,7 @@ class Request:
             n_trees=options.get("n_trees"),
         )
         every = ChosenRows.every(model, options.get("data"), options.get("weights"))
-        request = cls(model, options, output, every.rows, every)
+        request = cls(model, options, output, every.rows, every.weights, every)
         if oob:
             request.chosen = every.out_of_bag(model, output)
             request.notes.append("Each row uses only the trees grown without it.")

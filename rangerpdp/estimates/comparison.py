@@ -98,9 +98,11 @@ def _merged(features: list[Feature]) -> Feature:
         return column.encode(pd.Series(feature.axis.column.decode(values)))
 
     samples: list[Any] = []
-    for values in (recoded(feature, feature.values) for feature in features):
-        if not any(np.array_equal(values, other, equal_nan=True) for other in samples):
-            samples.append(values)
+    for feature in features:
+        weights = np.ones(len(feature.values)) if feature.weights is None else feature.weights
+        sample = np.array([recoded(feature, feature.values), weights])
+        if not any(np.array_equal(sample, other, equal_nan=True) for other in samples):
+            samples.append(sample)
     axis = replace(
         first.axis,
         column=column,
@@ -108,4 +110,6 @@ def _merged(features: list[Feature]) -> Feature:
         trimmed=all(feature.axis.trimmed for feature in features),
         step=first.axis.step if len({feature.axis.step for feature in features}) == 1 else None,
     )
-    return Feature(first.key, axis, np.concatenate(samples))
+    values, weights = np.hstack(samples)
+    weighted = any(feature.weights is not None for feature in features)
+    return Feature(first.key, axis, values, weights if weighted else None)

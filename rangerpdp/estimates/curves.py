@@ -10,7 +10,8 @@ import pandas as pd
 
 from rangerpdp.data.frames import Floats, Ints, Selection
 from rangerpdp.errors import InputError, Option
-from rangerpdp.estimates.means import Centring, Means, Spread, tails
+from rangerpdp.estimates.bands import Spread, tails
+from rangerpdp.estimates.means import Centring, Means
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.estimates.table import Feature, Groups, tidy, with_quantity
 

@@ -11,49 +11,29 @@ import pandas as pd
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.errors import InputError
+from rangerpdp.estimates.bands import Refits, Spread
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.estimates.table import Feature, Groups, tidy, with_quantity
 
 
 @dataclass(frozen=True)
 class Centring:
-    """What has been subtracted from a curve. Compared curves must agree in it."""
+    """What a curve is taken against. Compared curves must agree in it."""
 
     on: Literal["mean", "value", "main effects"]
-    #: For "value", the feature's value at which the curve is zero, and that value rounded.
+    #: For "value", each feature with its reference value; and the same in words, rounded.
     value: Any = None
     shown: str = field(default="", compare=False)
+    #: The curve is divided by its value there, not less it.
+    ratio: bool = False
+
+    @property
+    def baseline(self) -> float | None:
+        """The curve's value at the reference, if it has one."""
+        return float(self.ratio) if self.on == "value" else None
 
 
 ON_MEAN = Centring("mean")
-
-
-def tails(share: float) -> list[float]:
-    """The two quantile levels that enclose a central share."""
-    return [(1 - share) / 2, (1 + share) / 2]
-
-
-@dataclass(frozen=True, eq=False)
-class Refits:
-    """A band from a bootstrap."""
-
-    #: Refits by groups by cells by labels.
-    curves: Floats
-    level: float
-    n_repaired: int
-
-    @property
-    def ends(self) -> Floats:
-        return np.quantile(self.curves, tails(self.level), axis=0)
-
-
-@dataclass(frozen=True, eq=False)
-class Spread:
-    """A band that holds the central share of the rows' own curves."""
-
-    level: float
-    #: The lower and the upper end, each of the estimate's shape.
-    ends: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +67,21 @@ class Means:
         return {"": self}
 
     @cached_property
+    def ends(self) -> Floats | None:
+        """The lower and the upper end of the band."""
+        if not isinstance(self.band, Refits):
+            return self.band.ends if self.band else None
+        ratio = bool(self.centring and self.centring.ratio)
+        ends = self.band.ends_around(self.estimate, ratio=ratio)
+        if self.centring or not self.band.simultaneous:
+            return np.maximum(ends, 0) if ratio else ends
+        return np.clip(ends, *self.provenance.output.bounds)
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         values = {"estimate": self.estimate}
-        if self.band:
-            values["lower"], values["upper"] = self.band.ends
+        if self.ends is not None:
+            values["lower"], values["upper"] = self.ends
         if self.support is not None:
             values["support"] = np.broadcast_to(self.support[..., None], self.estimate.shape)
         blocks = {"group": self.groups.column()} if self.groups else {}
@@ -114,7 +105,9 @@ class Means:
         if self.centring == ON_MEAN:
             return self
         if self.centring or self.slopes:
-            raise InputError("This result is a difference already, so it cannot be centred.")
+            raise InputError(
+                "This result is a contrast or a slope already, so it cannot be centred."
+            )
         shares = self._cell_shares()[..., None]
 
         def less_mean(curves: Floats) -> Floats:

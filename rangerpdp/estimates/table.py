@@ -27,6 +27,8 @@ class Feature:
     axis: Axis
     #: The feature's encoded value in each reference row.
     values: Floats
+    #: Each of those rows' weight, such as its exposure. None where all count alike.
+    weights: Floats | None = None
 
     @property
     def name(self) -> str:
@@ -55,7 +57,9 @@ class Groups:
         return pd.Categorical.from_codes(codes, dtype=self.labels)
 
 
-def features_of(axes: Sequence[Axis], rows: Rows) -> tuple[Feature, ...]:
+def features_of(
+    axes: Sequence[Axis], rows: Rows, weights: Floats | None = None
+) -> tuple[Feature, ...]:
     """Give each axis its column name in the table: its own, unless the table needs that."""
     names = [axis.column.name for axis in axes]
     features = []
@@ -63,7 +67,7 @@ def features_of(axes: Sequence[Axis], rows: Rows) -> tuple[Feature, ...]:
         key = name
         while key in RESERVED or (key != name and key in names):
             key += "_"
-        features.append(Feature(key, axis, rows.columns[axis.index].copy()))
+        features.append(Feature(key, axis, rows.columns[axis.index].copy(), weights))
     return tuple(features)
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.comparison import AnyMeans, ComparedMeans
 from rangerpdp.estimates.curves import RowCurves
-from rangerpdp.estimates.means import ON_MEAN, Centring, Means, Refits
+from rangerpdp.estimates.means import ON_MEAN, Centring, Means
 from rangerpdp.estimates.provenance import Provenance, RowsUsed
 from rangerpdp.estimates.scores import ComparedScores, Scores
 from rangerpdp.estimates.table import Feature
@@ -64,6 +65,8 @@ def centring(centred: Centring | None, slopes: bool = False) -> str:
     """What has been done to the level of a curve."""
     if centred is None:
         return "slopes" if slopes else "not centred"
+    if centred.ratio:
+        return f"relative to {centred.shown}"
     said = {"mean": "centred", "main effects": "main effects removed"}
     return said.get(centred.on, f"centred at {centred.shown}")
 
@@ -96,9 +99,13 @@ def means_label(means: AnyMeans) -> str:
         if len({part.method for part in means.parts.values()}) == 1:
             return means_label(means.leader)
         centred = means.leader.centring
+        if centred and centred.ratio:
+            return means_label(means.leader)
         return f"Centred effect on {output.quantity()}" if centred else output.mean_quantity()
     if means.method == "ale":
         return f"{'Interaction ' * (len(means.features) > 1)}ALE on {output.quantity()}"
+    if means.centring and means.centring.ratio:
+        return f"{output.mean_quantity()}, ratio to the reference"
     if means.slopes or means.centring not in (None, ON_MEAN):
         return f"Mean {_change(output, means.features[0], means.slopes)}"
     label = output.mean_quantity()
@@ -146,6 +153,9 @@ def bands(means: AnyMeans) -> list[str]:
             said.append(f"{central} rows (spread, not uncertainty).")
             continue
         text = f"{central} {len(band.curves):,} refits on resampled rows."
+        if band.simultaneous:
+            text = f"Band: {band.level:.0%} for the whole curve at once,"
+            text += f" from {len(band.curves):,} refits on resampled rows."
         if band.n_repaired:
             text += f" {band.n_repaired:,} resamples lost a level or class"
             text += " and got a row of it back."

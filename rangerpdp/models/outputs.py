@@ -80,6 +80,20 @@ class Output:
         return self.rule.like_response and not (target.quantity or offset_unclear)
 
     @property
+    def has_zero(self) -> bool:
+        """Whether zero means "none", so that a ratio of two means has a meaning."""
+        scores = self.target.is_score or (self.target.link.signed and self.scale != "label")
+        return not scores and (self.scale not in ("link", "clr") or self.rule.like_response)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the most that the numbers can be."""
+        if self.kind in ("class", "time") and self.has_zero:
+            return 0, np.inf if self.scale == "cumhaz" else 1
+        positive = self.target.link.offset == "factor" and self.has_zero
+        return 0 if positive else -np.inf, np.inf
+
+    @property
     def keyword(self) -> str | None:
         """The option that chooses the labels."""
         return {"class": "classes", "time": "times", "quantile": "quantiles"}.get(self.kind)

@@ -113,7 +113,7 @@ def _effects(results: dict[str, Effect]) -> Effect:
         parts,
         "centring",
         lambda part: (part.centring, part.slopes),
-        "Centre all of them alike.",
+        *("Centre all of them alike, or give each the same ", Option("reference"), "."),
         said=lambda part: wording.centring(part.centring, part.slopes),
     )
     return Effect(ComparedMeans(parts))

@@ -10,9 +10,10 @@ import pandas as pd
 
 from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates import wording
+from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.comparison import AnyMeans
 from rangerpdp.estimates.curves import RowCurves
-from rangerpdp.estimates.means import Means, Refits
+from rangerpdp.estimates.means import Means
 from rangerpdp.estimates.table import free_name
 from rangerpdp.results.base import Result
 

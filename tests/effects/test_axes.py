@@ -30,6 +30,13 @@ def test_named_grids():
     close(grid_of(values, grid="quantile", grid_size=3), [1, 2500, 9801])
 
 
-def test_a_feature_with_no_observed_value(rows, boost):
+def test_a_feature_with_no_observed_value(rows):
+    model = rp.from_function(lambda d: d.b, rows.assign(a=np.nan))
     with pytest.raises(rp.InputError, match="'a' has no observed value"):
-        rp.partial_dependence(boost, "a", data=rows.assign(a=np.nan))
+        rp.partial_dependence(model, "a")
+
+
+def test_an_automatic_grid_comes_from_the_models_own_rows(forest, rows):
+    whole = rp.partial_dependence(forest, "a").data["a"].tolist()
+    assert rp.partial_dependence(forest, "a", data=rows.head(1)).data["a"].tolist() == whole
+    assert rp.ice(forest, "a", data=rows.head(1)).data["a"].tolist() == whole

@@ -185,3 +185,16 @@ def test_a_killed_worker_is_a_short_error():
 
 def test_ctrl_c_leaves_no_worker():
     assert disturbed("os.kill(os.getpid(), signal.SIGINT)").strip() == "KeyboardInterrupt 0"
+
+
+def test_a_simultaneous_band_holds_whole_refits_and_stays_a_probability(classifier):
+    options = {"bootstrap": 19, "level": 0.9, "threads": 1, "classes": "x", "grid_size": 9}
+    curve = rp.partial_dependence(classifier, "a", band="simultaneous", **options)
+    table, refits = curve.data, curve.refits.estimate.to_numpy().reshape(19, -1)
+    inside = (table.lower.to_numpy() - 1e-12 <= refits) & (refits <= table.upper.to_numpy() + 1e-12)
+    assert inside.all(axis=1).sum() >= 18
+    assert table.lower.min() >= 0
+    assert table.upper.max() <= 1
+    assert "90% for the whole curve" in curve.plot().labels.caption.replace("\n", " ")
+    with pytest.raises(rp.InputError, match="at least bootstrap=19"):
+        rp.partial_dependence(classifier, "a", band="simultaneous", bootstrap=18)

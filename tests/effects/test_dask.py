@@ -45,7 +45,7 @@ def test_the_mean_is_exact_when_the_grid_comes_from_a_sample(client, rows, boost
     )
     pd.testing.assert_frame_equal(found.data, expected.data, rtol=0, atol=1e-10)
     assert "all 120 rows," in found.summary()
-    assert "Grid, ticks and counts: from a sample" in found.plot().labels.caption
+    assert "Ticks and counts: from a sample" in found.plot().labels.caption
 
 
 def test_options_that_need_rows_in_memory_are_refused(rows, boost):

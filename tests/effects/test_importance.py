@@ -83,3 +83,12 @@ def test_exposure_counts_once_in_the_permutation_loss(insurance, weights):
     result = rp.importance(insurance, "permutation", weights=weights, repeats=1)
     close([result.data.set_index("feature").estimate["District"]], loss(shuffled) - loss(cells))
     assert result.label.endswith("of the rate") == bool(weights)
+
+
+def test_top_follows_the_default_measure_with_and_without_rows(boost, rows):
+    few = rows[rows.a > rows.a.quantile(0.9)]
+    orders = []
+    for options in ({}, {"data": few}):
+        orders.append(rp.importance(boost, **options).data.feature.tolist())
+        assert list(rp.main_effects(boost, top=4, **options)) == orders[-1]
+    assert orders[0] != orders[1]

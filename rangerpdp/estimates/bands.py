@@ -1,0 +1,65 @@
+"""Bands around a mean curve: from refits, or from the rows' own curves."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rangerpdp.data.frames import Floats
+
+
+def tails(share: float) -> list[float]:
+    """The two quantile levels that enclose a central share."""
+    return [(1 - share) / 2, (1 + share) / 2]
+
+
+def least_refits(level: float) -> int:
+    """The fewest refits of which the most extreme one gives a simultaneous band."""
+    return max(math.ceil(round(level / (1 - level), 6)), 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Refits:
+    """A band from a bootstrap."""
+
+    #: Refits by groups by cells by labels.
+    curves: Floats
+    level: float
+    n_repaired: int
+    #: The band is to hold each whole curve, not each point.
+    simultaneous: bool = False
+
+    def ends_around(self, estimate: Floats, *, ratio: bool = False) -> Floats:
+        """The lower and the upper end, each of the estimate's shape."""
+        ends = np.quantile(self.curves, tails(self.level), axis=0)
+        if not self.simultaneous:
+            return ends
+        # A ratio varies in proportion to its size.
+        logs = ratio and bool((self.curves > 0).all() and (estimate > 0).all())
+        curves, middle = (np.log(a) if logs else a for a in (self.curves, estimate))
+        reach = _reach(curves, middle, self.level)
+        low, high = (np.exp(a) if logs else a for a in (middle - reach, middle + reach))
+        return np.array([np.minimum(low, ends[0]), np.maximum(high, ends[1])])
+
+
+def _reach(curves: Floats, estimate: Floats, level: float) -> Floats:
+    """The half-width of a sup-t band: one multiple of each cell's standard deviation."""
+    # From the estimate and not from the refits' own mean, which gives too narrow a band.
+    count, deviations = len(curves), np.abs(curves - estimate)
+    spread = curves.std(axis=0, ddof=1)
+    # Cells that no refit moves, such as a reference, would divide rounding error by itself.
+    moves = spread > 1e-9 * np.nan_to_num(np.abs(curves)).max(axis=(0, 2), keepdims=True)[0]
+    worst = np.divide(deviations, spread, out=np.zeros_like(curves), where=moves).max(axis=2)
+    rank = min(math.ceil(round((count + 1) * level, 6)), count)
+    return np.asarray(np.sort(worst, axis=0)[rank - 1][:, None] * spread)
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A band that holds the central share of the rows' own curves."""
+
+    level: float
+    #: The lower and the upper end, each of the estimate's shape.
+    ends: Floats
