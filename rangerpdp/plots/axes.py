@@ -2,67 +2,151 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import dates
+from matplotlib.ticker import MaxNLocator
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.estimates.table import Feature
 from rangerpdp.plots.description import Scale
-from rangerpdp.plots.text import wrapped
+from rangerpdp.plots.dimensions import Dimension, has_few_values, is_number, total_texts
+from rangerpdp.plots.page import CHARACTERS, LINE
+from rangerpdp.plots.text import number_labels, wrapped
 
-#: How many upright labels fit across a figure.
-LEVELS_ACROSS = 64
+
+@dataclass(frozen=True)
+class Room:
+    """The slide inches that an axis has."""
+
+    along: float
+    #: For labels that stand at a right angle to it.
+    deep: float
+
+    @property
+    def characters(self) -> int:
+        return int(self.along * CHARACTERS)
+
+    @property
+    def lines(self) -> int:
+        return max(int(self.along / LINE), 1)
 
 
 def coordinates(feature: Feature, table: pd.DataFrame) -> Floats:
     """Where each row of a table lies: levels stand at 1, 2, ... in the grid's order."""
-    values = feature.axis.column.encode(table[feature.key])
+    return coordinates_of(feature, feature.axis.column.encode(table[feature.key]))
+
+
+def coordinates_of(feature: Feature, values: Floats) -> Floats:
+    """Where encoded values lie."""
     if not feature.discrete:
         return values
     positions = feature.axis.nearest(values)
     return np.where(positions < 0, np.nan, positions + 1.0)
 
 
-def has_few_values(feature: Feature) -> bool:
-    """Whether a numeric feature is plotted at its only few values, as a 0/1 column is."""
-    if feature.discrete or len(feature.axis) > 5:
+def _level_totals(feature: Dimension) -> list[str]:
+    return total_texts(feature.axis.nearest(feature.values), feature.weights, len(feature.axis))
+
+
+def is_crowded(feature: Dimension, room: Room, *, counts: bool = True) -> bool:
+    """Whether a factor's labels fail to fit side by side."""
+    if not feature.discrete or not feature.names:
         return False
-    return bool(np.isin(feature.values[np.isfinite(feature.values)], feature.axis.values).all())
+    each = room.characters // len(feature.axis) - 1
+    words = [word for name in feature.names for word in name.split()]
+    words += _level_totals(feature) if counts else []
+    return max(map(len, words), default=0) > each or max(map(len, feature.names)) > 2 * each
 
 
-def level_counts(feature: Feature) -> list[int]:
-    """The number of reference rows at each level of the grid."""
-    positions = feature.axis.nearest(feature.values)
-    return [int(n) for n in np.bincount(positions[positions >= 0], minlength=len(feature.axis))]
+def _level_labels(feature: Dimension, room: Room, *, listed: bool, counts: bool) -> list[str]:
+    """Levels with their totals: on one line if `listed`, else the total beneath."""
+    names, sums = feature.names or [], _level_totals(feature)
+    if not listed:
+        each = room.characters // len(names) - 1
+        pairs = zip(names, sums, strict=True)
+        return [wrapped(name, each) + f"\n{total}" * counts for name, total in pairs]
+    width, lines = max(int(room.deep * CHARACTERS), 6), 2 if room.lines > 2.5 * len(names) else 1
+    # The names matter more than the totals.
+    beside = width - max(map(len, sums)) - 3
+    if counts and beside >= min(max(map(len, names)), 20):
+        pairs = zip(names, sums, strict=True)
+        return [f"{wrapped(name, beside, lines)} ({total})" for name, total in pairs]
+    return [wrapped(name, width, lines) for name in names]
 
 
-def level_names(feature: Feature) -> list[str]:
-    """The grid's levels as text."""
-    return [feature.axis.column.show(value) for value in feature.axis.values]
+def label_depth(scale: Scale) -> float:
+    """The slide inches that the longest line of a scale's labels takes."""
+    lines = [line for label in scale.labels or [] for line in label.splitlines()]
+    return max(map(len, lines), default=4) / CHARACTERS
 
 
-def is_crowded(feature: Feature, characters: int) -> bool:
-    """Whether a factor's labels fail to fit side by side in so many characters."""
-    if not feature.discrete:
-        return False
-    names, room = level_names(feature), characters // len(feature.axis) - 1
-    words = [word for name in names for word in name.split()]
-    words += [f"n={count:,}" for count in level_counts(feature)]
-    return max(map(len, words)) > room or max(map(len, names)) > 2 * room
+def _log_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round values for a log axis: as many of 1, 2, 5, 10, ... as there is room for."""
+    powers = range(int(np.floor(np.log10(low))), int(np.ceil(np.log10(high))) + 1)
+    for steps in ((1, 2, 5), (1, 3), (1,)):
+        ticks = [float(f"{step}e{power}") for power in powers for step in steps]
+        if len(ticks := [tick for tick in ticks if low / 1.02 <= tick <= high * 1.02]) <= most:
+            break
+    if len(ticks) < 3 and high < 10 * low:
+        even = MaxNLocator(most - 1, steps=[1, 2, 5, 10]).tick_values(low, high)
+        return [float(tick) for tick in even if low <= tick <= high] or [low]
+    return ticks[:: -(-len(ticks) // most)]
 
 
-def level_labels(feature: Feature, characters: int, *, listed: bool) -> list[str]:
-    """Levels with their row counts: on one line if `listed`, else the count beneath."""
-    pairs = zip(level_names(feature), level_counts(feature), strict=True)
-    if listed:
-        width, lines = min(max(characters // 2, 20), 36), 2 if len(feature.axis) <= 6 else 1
-        return [f"{wrapped(name, width, lines)} (n={count:,})" for name, count in pairs]
-    room = characters // len(feature.axis) - 1
-    return [f"{wrapped(name, room)}\nn={count:,}" for name, count in pairs]
+def tick_count(room: Room, *, side: bool = False) -> int:
+    """About how many numbers to put on an axis."""
+    return int(np.clip(room.along / (0.45 if side else 0.6), 3, 5 if side else 6))
+
+
+def feature_scale(
+    feature: Dimension, aesthetic: str, room: Room, *, side: bool = False, counts: bool = True
+) -> Scale:
+    """A continuous scale that labels a feature's coordinates, at the bottom or up the `side`."""
+    scale, grid = Scale(aesthetic, "continuous", log=feature.log), feature.axis.values
+    if feature.discrete:
+        listed = side or is_crowded(feature, room, counts=counts)
+        flat = counts and listed and not side and not is_crowded(feature, room, counts=False)
+        if flat and room.deep < 1:  # names that lie flat are worth more than their totals
+            listed = counts = False
+        labels = _level_labels(feature, room, listed=listed, counts=counts)
+        count, every = len(labels), -(-len(labels) // room.lines) if listed else 1
+        breaks, limits = list(range(1, count + 1, every)), [0.5, count + 0.5]
+        turned = listed and not side
+        return replace(scale, breaks=breaks, labels=labels[::every], limits=limits, turned=turned)
+    if not is_number(feature):
+        ticks, labels = date_ticks(feature, max(3, room.characters // 8))
+        return replace(scale, breaks=ticks.tolist(), labels=labels)
+    if feature.names:
+        each = max(room.characters // len(grid), 4)
+        return replace(
+            scale, breaks=grid.tolist(), labels=[wrapped(n, each) for n in feature.names]
+        )
+    if feature.log:
+        most = int(np.clip(room.along / (0.35 if side else 0.5), 3, 9))
+        few = has_few_values(feature)
+        round_ones = (
+            grid.tolist() if few else _log_ticks(float(grid.min()), float(grid.max()), most)
+        )
+        labels = [number_labels([tick])[0] for tick in round_ones]
+        return replace(scale, breaks=round_ones, labels=labels)
+    if has_few_values(feature):
+        return replace(scale, breaks=sorted(grid.tolist()))
+    long = not side and np.abs(grid).max() >= 1e4
+    return replace(scale, breaks=tick_count(Room(room.along / (1 + 0.6 * long), 0), side=side))
+
+
+def cell_edges(feature: Dimension, points: Floats, step: str | None = None) -> Floats:
+    """Boundaries that give each of some ascending coordinates a cell, with no gaps."""
+    at = feature.spaced(points)
+    if len(at) == 1 or feature.discrete:
+        return feature.unspaced(np.r_[at - 0.5, at[-1] + 0.5])
+    middles = feature.unspaced((at[1:] + at[:-1]) / 2)
+    inner = {None: middles, "left": points[:-1], "right": points[1:]}[step]
+    return np.concatenate([points[:1], inner, points[-1:]])
 
 
 def date_ticks(feature: Feature, most: int) -> tuple[Floats, list[str]]:
@@ -80,28 +164,3 @@ def date_ticks(feature: Feature, most: int) -> tuple[Floats, list[str]]:
         monthly = "%Y" if stamps.dt.month.eq(1).all() else "%b\n%Y"
         pattern = monthly if stamps.dt.day.eq(1).all() else "%b %d\n%Y"
     return column.encode(stamps), stamps.dt.strftime(pattern).tolist()
-
-
-def feature_scale(feature: Feature, aesthetic: str, characters: int) -> Scale:
-    """A continuous scale that labels a feature's coordinates, whatever its kind."""
-    scale = Scale(aesthetic, "continuous", wrapped(feature.name, 60 if aesthetic == "x" else 40))
-    if feature.discrete:
-        crowded = is_crowded(feature, characters)
-        labels = level_labels(feature, characters, listed=crowded)
-        count, every = len(labels), -(-len(labels) // LEVELS_ACROSS)
-        breaks, limits = list(range(1, count + 1, every)), [0.55, count + 0.45]
-        return replace(scale, breaks=breaks, labels=labels[::every], limits=limits, turned=crowded)
-    if feature.axis.column.kind != "numeric":
-        ticks, labels = date_ticks(feature, max(4, characters // 8))
-        return replace(scale, breaks=ticks.tolist(), labels=labels)
-    if has_few_values(feature):
-        return replace(scale, breaks=sorted(feature.axis.values.tolist()))
-    return replace(scale, breaks=6 if characters > 50 else 5)
-
-
-def cell_edges(points: Floats, step: str | None = None) -> Floats:
-    """Boundaries that give each of some ascending points a cell, with no gaps."""
-    if len(points) == 1:
-        return np.array([points[0] - 0.5, points[0] + 0.5])
-    inner = {None: (points[1:] + points[:-1]) / 2, "left": points[:-1], "right": points[1:]}[step]
-    return np.concatenate([points[:1], inner, points[-1:]])

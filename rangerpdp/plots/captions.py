@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.comparison import AnyMeans
+from rangerpdp.plots.dimensions import Dimension
 from rangerpdp.plots.marks import Curve
 
 
@@ -18,13 +19,26 @@ def means_caption(means: AnyMeans, curves: Sequence[Curve] = ()) -> str:
     shown = [curve.feature for curve in curves]
     if any(feature.axis.trimmed for feature in (*means.features, *shown)):
         sentences.append("Grid: 1st to 99th percentile.")
+    binned, weight = any(not feature.discrete for feature in shown), _weight(means, shown)
     if any(curve.observed is not None for curve in curves):
-        sentences.append("×: observed response by bin. Bars: rows.")
+        sentences.append(f"×: observed response{' by bin' * binned}. Bars: {weight or 'rows'}.")
     elif any(not feature.discrete and len(feature.values) for feature in shown):
-        sentences.append("Ticks: deciles.")
+        sentences.append("Ticks: weighted deciles." if weight else "Ticks: deciles.")
+    if weight and (means.groups or any(feature.discrete for feature in shown)):
+        sentences.append(f"w: total {weight}.")
     if any("support" in curve.table for curve in curves):
         sentences.append("Support: share of rows for which the value is plausible.")
     if any("lower" in curve.table for curve in curves):
         sentences += wording.bands(means)
     sentences += [note for curve in curves for note in curve.notes]
-    return " ".join(dict.fromkeys(sentences))
+    return " ".join(dict.fromkeys(filter(None, sentences)))
+
+
+def _weight(means: AnyMeans, shown: Sequence[Dimension]) -> str | None:
+    """What the rows are weighted by, where bars and totals follow weights."""
+    weighted = (
+        shown[0].weights is not None if shown else any(r.weights for r in means.provenance.rows)
+    )
+    named = {used.weights for used in means.provenance.rows}
+    name = named.pop() if len(named) == 1 else None
+    return (name if isinstance(name, str) else "weight") if weighted else None

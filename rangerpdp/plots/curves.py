@@ -3,27 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from rangerpdp.errors import InputError, Option
-from rangerpdp.estimates.table import Feature
 from rangerpdp.plots import marks
-from rangerpdp.plots.axes import (
-    LEVELS_ACROSS,
-    feature_scale,
-    is_crowded,
-    level_labels,
-    level_names,
-)
+from rangerpdp.plots.axes import Room, feature_scale, is_crowded, label_depth, tick_count
 from rangerpdp.plots.description import Facets, Figure, Layer, Scale
+from rangerpdp.plots.dimensions import Dimension, is_number
 from rangerpdp.plots.layers import Tables, layers
+from rangerpdp.plots.legends import fitted, legend_inches
+from rangerpdp.plots.look import Look
 from rangerpdp.plots.marks import Curve
-from rangerpdp.plots.splits import arrange
-from rangerpdp.plots.text import axis_title, caption_width
-from rangerpdp.plots.theme import BLANK, panel_layout, style_of
+from rangerpdp.plots.page import AXIS, HEADING, LINE, Page, panel_layout, title_along
+from rangerpdp.plots.splits import arrange, headings, require_few_panels
+from rangerpdp.plots.theme import Style
+
+#: How many upright labels fit across a slide.
+_LEVELS_ACROSS = 56
+_ALONG_X = ["_x", "_from", "_to"]
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Panels on a page."""
+
+    page: Page
+    count: int
+    columns: int
+    #: The slide inches that legends take.
+    legend: float
+
+    @property
+    def rows(self) -> int:
+        return -(-self.count // self.columns)
+
+    @property
+    def wide(self) -> float:
+        """The width of all panels together."""
+        return self.page.across - AXIS - 0.2 - self.legend
+
+    @property
+    def bottom(self) -> Room:
+        """The room for one panel's bottom axis."""
+        deep = 0.3 * self.page.down / self.rows if self.page.look.size else 2.6
+        return Room(self.wide / self.columns - 0.1 * (self.columns > 1), deep)
+
+    @property
+    def side(self) -> Room:
+        """The room for its side axis."""
+        along = (self.page.down - 0.6) / self.rows - HEADING * (self.count > 1)
+        return Room(along, min(0.45 * self.wide, 4))
 
 
 def curves_figure(
@@ -33,70 +65,94 @@ def curves_figure(
     *,
     facet: str | None = None,
     share_y: bool,
-    theme: str,
+    look: Look,
 ) -> Figure:
     """One figure for all of `curves`, which have the same splits."""
-    style, several = style_of(theme), len(curves) > 1
-    color, by_panel = arrange(curves[0].splits, facet, colored=curves[0].lines is None)
-    parts = [marks.tables(c, color, by_panel, c.feature.name if several else "") for c in curves]
+    style, several, first = Style.of(look), len(curves) > 1, curves[0]
+    color, by_panel = arrange(first.splits, facet, colored=first.lines is None)
+    if color and look.color:
+        fix = Option("facet", color.key)
+        problem = (
+            " is for a single curve, and here colours tell several apart. Leave it out, or use "
+        )
+        raise InputError(Option("color"), problem, fix, ".")
+    require_few_panels(len(curves))
+    parts = [marks.tables(c, color, by_panel, c.feature.title if several else "") for c in curves]
     features = {
         label: curve.feature
         for curve, part in zip(curves, parts, strict=True)
         for label in part["mean"]["_panel"].cat.remove_unused_categories().cat.categories
     }
-    tables = _stack(parts, list(features))
-    across = [curve.feature for curve in curves] if several else []
-    columns, width, height, characters = _layout(len(features), across, legend=bool(color))
-    rows, feature = -(-len(features) // columns), curves[0].feature
+    require_few_panels(len(features))
     if len(features) == 1 and not share_y:
         raise InputError(Option("share_y", False), " is for panels, and this figure has only one.")
-    flipped = not several and is_crowded(feature, characters)
-    scales, facets = [], None
+    tables = _stack(parts, list(features))
+    legends = [part for part in layers(tables, color, style, first.tint) if isinstance(part, Scale)]
+    across = [curve.feature for curve in curves] if several else []
+    layout = _layout(len(features), across, legends, look, caption)
+    flipped = not several and is_crowded(first.feature, layout.bottom)
+    scales, own, titles = [], {}, {}
     if several:
-        own = {panel: feature_scale(f, "x", characters) for panel, f in features.items()}
-        facets = Facets(columns, "free_x" if share_y else "free", own)
+        own = {panel: _own_axis(f, panel, tables, layout.bottom) for panel, f in features.items()}
+        below = max(label_depth(scale) if scale.turned else 0.3 for scale in own.values())
         if any(scale.turned for scale in own.values()):
-            height = min(height + 1.3 * rows, 24)
+            layout = replace(layout, page=layout.page.grown(layout.rows * (2.1 + below)))
+        titles["y"] = title_along(label, layout.page.down - HEADING - below)
     else:
-        scales.append(_single_axis(feature, tables, characters))
         if flipped:
-            height = min(max(height, 1.4 + 0.22 * len(feature.axis) * rows), 24)
-        if len(features) > 1:
-            facets = Facets(columns, "fixed" if share_y else "free_x" if flipped else "free_y")
+            needed = 0.6 + layout.rows * (HEADING + 1.3 * LINE * len(first.feature.axis))
+            layout = replace(layout, page=layout.page.grown(needed))
+        scales.append(_single_axis(first.feature, tables, layout, flipped=flipped))
+        wide = layout.wide - (label_depth(scales[0]) - 0.4) * flipped
+        tall = layout.page.down - 0.6 - 0.2 * first.feature.discrete - HEADING * (layout.count > 1)
+        titles["x"] = title_along(first.feature.title, tall if flipped else wide)
+        titles["y"] = title_along(label, wide if flipped else tall)
+    page, facets = layout.page, None
+    if layout.count > 1:
+        page.require_room(
+            min(layout.bottom.along, layout.side.along) > 0.6, f"{layout.count} panels"
+        )
+        free_x, free_y = (not share_y, False) if flipped else (several, not share_y)
+        names = headings(list(features), layout.bottom.along)
+        facets = Facets(layout.columns, names, free_x, free_y, own)
     floor = marks.STRIP * ("strip" in tables) + marks.HISTOGRAM * ("histogram" in tables)
-    scales.append(Scale("y", "continuous", expand=(0.07 + 1.3 * floor, 0, 0.05, 0)))
-    drawn = list(layers(tables, color, style, curves[0].tint))
-    titles = {"y": axis_title(label, int(((width if flipped else height) - 1.2) * 9.5))}
+    room = (
+        Room((layout.wide - label_depth(scales[0])) / layout.columns, 0) if flipped else layout.side
+    )
+    ticks, expand = tick_count(room, side=not flipped), (0.07 + 1.3 * floor, 0, 0.05, 0)
+    scales.append(Scale("y", "continuous", breaks=ticks, expand=expand, unticked=floor))
+    # The axis has changed the tables' coordinates since the legends were made.
+    drawn = [part for part in layers(tables, color, style, first.tint) if isinstance(part, Layer)]
     return Figure(
         tables["mean"],
         {"x": "_x", "y": "estimate"},
-        [part for part in drawn if isinstance(part, Layer)],
-        [*scales, *(part for part in drawn if isinstance(part, Scale))],
-        titles | ({"x": ""} if several else {}),
-        caption,
-        caption_width(width),
-        style.theme(axis_title_x=BLANK) if several else style.theme(),
-        width,
-        height,
+        page.marks(drawn),
+        [*scales, *fitted(legends, page)],
+        titles,
+        page.caption,
+        page.caption_width,
+        page.theme(style),
+        page.width,
+        page.height,
         facets,
         flipped,
     )
 
 
-def _layout(count: int, features: list[Feature], *, legend: bool) -> tuple[int, float, float, int]:
-    """Columns, width, height, and the characters that fit across a panel.
+def _layout(
+    count: int, features: list[Dimension], legends: list[Scale], look: Look, caption: str
+) -> _Layout:
+    """Panels get wider where that lets all the labels of `features` lie flat."""
 
-    Panels get wider where that lets all the labels of `features` lie flat.
-    """
-
-    def with_at_most(most: int) -> tuple[int, float, float, int]:
+    def with_at_most(most: int) -> _Layout:
         columns, width, height = panel_layout(count, most)
-        return columns, width, height, int((width - 1.2 - 1.3 * legend) * 11 / columns)
+        page = Page.of(look, width, height, caption)
+        return _Layout(page, count, page.columns(count, columns), legend_inches(legends, page))
 
     levels = max((len(feature.axis) for feature in features if feature.discrete), default=1)
-    usual = with_at_most(max(1, LEVELS_ACROSS // levels))
-    wider = (with_at_most(most) for most in range(usual[0], 1, -1) if count <= 4 * most + 1)
-    flat = (layout for layout in wider if not any(is_crowded(f, layout[3]) for f in features))
+    usual = with_at_most(max(1, _LEVELS_ACROSS // levels))
+    wider = (with_at_most(most) for most in range(usual.columns, 1, -1) if count <= 4 * most + 1)
+    flat = (layout for layout in wider if not any(is_crowded(f, layout.bottom) for f in features))
     return next(flat, usual)
 
 
@@ -108,28 +164,43 @@ def _stack(parts: list[Tables], panels: list[str]) -> Tables:
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def _single_axis(feature: Feature, tables: Tables, characters: int) -> Scale:
+def _own_axis(feature: Dimension, panel: str, tables: Tables, room: Room) -> Scale:
+    """The x scale of one panel among those of other features.
+
+    A transform would act on all panels, so a log axis takes its tables' logarithms, in place.
+    """
+    scale = replace(feature_scale(feature, "x", room), title=feature.title)
+    if not feature.log:
+        return scale
+    for table in tables.values():
+        own = table["_panel"] == panel
+        for key in table.columns.intersection(_ALONG_X):
+            table.loc[own, key] = feature.spaced(table.loc[own, key].to_numpy())
+    return replace(scale, log=False, breaks=feature.spaced(np.array(scale.breaks)).tolist())
+
+
+def _single_axis(feature: Dimension, tables: Tables, layout: _Layout, *, flipped: bool) -> Scale:
     """The x scale of a figure with one feature, which is of the feature's own type.
 
     The tables' coordinates are turned into that type, in place.
     """
-    column, scale = feature.axis.column, feature_scale(feature, "x", characters)
-    if feature.discrete:
-        flipped, names = is_crowded(feature, characters), level_names(feature)
-        labels = level_labels(
-            feature, max(characters, 50) if flipped else characters, listed=flipped
-        )
-        # Marks are tied to their level, not to its place, so that reordering the axis is safe.
-        for table in tables.values():
-            for key in table.columns.intersection(["_x", "_from", "_to"]):
-                level = table[key].round()
-                table[f"{key}_by"] = (table[key] - level) * (-1 if flipped else 1)
-                table[key] = pd.Categorical.from_codes(level.astype(int) - 1, pd.Index(names))
-        order = names[::-1] if flipped else names  # the first level belongs at the top
-        return Scale("x", "discrete", scale.title, limits=order, breaks=names, labels=labels)
-    if column.kind == "numeric":
+    column, room = feature.axis.column, layout.side if flipped else layout.bottom
+    scale = feature_scale(feature, "x", room, side=flipped)
+    if is_number(feature):
         return scale
+    if not feature.discrete:
+        for table in tables.values():
+            for key in table.columns.intersection(_ALONG_X):
+                table[key] = column.decode(table[key].to_numpy())
+        return replace(scale, kind="datetime", breaks=list(column.decode(np.array(scale.breaks))))
+    levels = column.show_apart(feature.axis.values)
+    # Marks are tied to their level, not to its place, so that reordering the axis is safe.
     for table in tables.values():
-        for key in table.columns.intersection(["_x", "_from", "_to"]):
-            table[key] = column.decode(table[key].to_numpy())
-    return replace(scale, kind="datetime", breaks=list(column.decode(np.array(scale.breaks))))
+        for key in table.columns.intersection(_ALONG_X):
+            level = table[key].round()
+            table[f"{key}_by"] = (table[key] - level) * (-1 if flipped else 1)
+            table[key] = pd.Categorical.from_codes(level.astype(int) - 1, pd.Index(levels))
+    named = [levels[place - 1] for place in np.ravel(scale.breaks or [])]
+    layout.page.require_room(named == levels, f"the names of {len(levels)} levels")
+    order = levels[::-1] if flipped else levels  # the first level belongs at the top
+    return Scale("x", "discrete", limits=order, breaks=named, labels=scale.labels)

@@ -1,7 +1,8 @@
 """A figure as plain data: everything that a renderer needs, and no decision left to it.
 
 Names are those of the grammar of graphics. Text is literal, and already broken into lines but
-for the caption. Sizes of marks are in plotnine's units, and those of the figure in inches.
+for the caption. The figure's size is in inches, and that of text in points. A line of `size` 1
+is √π points wide, and a point of `size` s and `stroke` t is (s + t)√π points across.
 """
 
 from __future__ import annotations
@@ -12,7 +13,8 @@ from typing import Any, Literal
 import pandas as pd
 
 #: Two are not in the grammar. "floor" is a rectangle whose `low` and `high` are shares of the
-#: panel's height. "strands" is "line", for many thin lines of one colour each.
+#: panel's height. "strands" is "line", for many thin lines of one colour each. A "label" has
+#: no border.
 Geom = Literal[
     "blank", "col", "floor", "label", "line", "linerange", "path", "point", "rect", "ribbon",
     "rug", "segment", "step", "strands",
@@ -45,6 +47,7 @@ class Scale:
     #: The first three are positions. The others map to `values`: "manual" one for each level
     #: of `limits`, "gradient" along colours, and "range" between two numbers.
     kind: Literal["continuous", "discrete", "datetime", "manual", "gradient", "range"]
+    #: The title of a legend. Scales with the same title and labels share one.
     title: str | None = None
     limits: list[Any] | None = None
     values: list[Any] | None = None
@@ -62,6 +65,14 @@ class Scale:
     keys: dict[str, Any] = field(default_factory=dict)
     #: The labels stand upright.
     turned: bool = False
+    #: Positions are the logarithms of the values. Limits and breaks are values.
+    log: bool = False
+    #: This share of the axis, from its low end, has no ticks: bars stand there, not estimates.
+    unticked: float = 0
+    #: The levels have an order, so a legend need not list them all.
+    ordered: bool = False
+    #: The columns of a legend.
+    columns: int = 1
 
 
 @dataclass(frozen=True)
@@ -69,22 +80,36 @@ class Facets:
     """A panel for each category of the column `_panel`, which every table has."""
 
     columns: int
-    #: Which axes, as they are seen, differ between panels.
-    scales: Literal["fixed", "free", "free_x", "free_y"] = "fixed"
+    #: By panel, its heading.
+    headings: dict[str, str]
+    #: Whether the bottom axis, and the side axis, differ between panels.
+    free_bottom: bool = False
+    free_side: bool = False
     #: By panel, where each has its own feature along x.
     x_scales: dict[str, Scale] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Theme:
-    """Changes to the black-and-white theme."""
+    """Text and lines, on white. Panels have a frame and plain headings; legends are top right."""
 
     family: str
-    size: float
-    #: By element, its properties with its `kind` ("text", "line", "rect" or "blank").
-    elements: dict[str, dict[str, Any]]
-    #: Settings that are a single value.
-    settings: dict[str, Any]
+    #: Axis titles; ticks and legends; the ticks of the side axis; the caption, set flush left.
+    title_size: float
+    label_size: float
+    side_label_size: float
+    caption_size: float
+    text_color: str
+    caption_color: str
+    #: The frame and its ticks.
+    frame_color: str
+    grid_color: str | None
+    #: The grid lines that help in this figure, as they are seen. It holds in any theme.
+    grid: Literal["both", "upright", "none"]
+    #: Of the frame and the grid, in points.
+    line_width: float
+    #: The ground of legend keys, for marks that are veils. It holds in any theme.
+    key_color: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +122,7 @@ class Figure:
     #: From the back to the front.
     layers: list[Layer]
     scales: list[Scale]
-    #: For "x", "y" and "subtitle".
+    #: For "x", "y" and "subtitle". An axis that is not here has no title.
     titles: dict[str, str]
     #: On one line, since a page may set it as text. In the figure it breaks at `caption_width`.
     caption: str

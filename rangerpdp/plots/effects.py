@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from rangerpdp.data.columns import Column, label_of
-from rangerpdp.data.frames import column_of, standardize
+from rangerpdp.data.columns import Column
 from rangerpdp.data.grids import Axis
 from rangerpdp.errors import InputError, Option, one_of, whole_number
 from rangerpdp.estimates import wording
@@ -21,11 +19,16 @@ from rangerpdp.plots.axes import coordinates
 from rangerpdp.plots.captions import means_caption
 from rangerpdp.plots.curves import curves_figure
 from rangerpdp.plots.description import Figure
+from rangerpdp.plots.dimensions import dimension, is_number
+from rangerpdp.plots.look import Look, Names
 from rangerpdp.plots.marks import Curve
 from rangerpdp.plots.splits import feature_split, sliced, splits_of
+from rangerpdp.plots.strands import MAX_LINES, over, over_rows
 from rangerpdp.plots.surfaces import surface_figure
 
-MAX_LINES = 200
+#: Two factors with more levels than this each are a heat map.
+_FEW_LEVELS = 5
+_SLIDE = Look()
 
 
 def effect_figure(
@@ -37,39 +40,46 @@ def effect_figure(
     ice: RowCurves | None = None,
     refits: bool = False,
     share_y: bool = True,
-    theme: str = "slide",
+    look: Look = _SLIDE,
 ) -> Figure:
     """The figure of `Effect.plot`."""
-    if sum(not feature.discrete for feature in means.features) >= 2 and x is None:
-        for_curves = {
-            Option("ice"): ice is not None,
-            Option("refits", True): refits,
-            Option("facet"): facet is not None,
-            Option("share_y", False): not share_y,
-        }
+    for_curves = {
+        Option("ice"): ice is not None,
+        Option("refits", True): refits,
+        Option("facet"): facet is not None,
+        Option("share_y", False): not share_y,
+    }
+    ranged = sum(not feature.discrete for feature in means.features)
+    many = sum(len(feature.axis) > _FEW_LEVELS for feature in means.features) >= 2
+    # A heat map has no place for a band, so factors that have one keep their points.
+    factors = not ranged and many and not any(for_curves.values()) and "lower" not in means.table
+    if x is None and len(means.features) > 1 and (ranged >= 2 or factors or kind is not None):
         for option in filter(for_curves.get, for_curves):
             problem = " is for curves, and this is a surface. Choose an axis for curves with "
             raise InputError(option, problem, Option("x"), ".")
-        return surface_figure(
-            means, one_of("kind", kind or "heatmap", ("heatmap", "contour")), theme
-        )
+        if (
+            kind := one_of("kind", kind or "heatmap", ("heatmap", "contour"))
+        ) == "contour" and ranged < 2:
+            raise InputError(Option("kind", kind), " needs two numeric features.")
+        return surface_figure(means, kind, look)
     if kind is not None:
-        problem = " is for a surface over two numeric features, and this figure is of curves."
+        problem = " is for a surface over two features, and this figure is of curves."
         raise InputError(Option("kind"), problem)
     if ice is not None and refits:
         raise InputError(Option("ice"), " does not go with ", Option("refits", True), ".")
-    curve = _curve(means, x)
+    names = Names(look.labels)
+    (curve,) = _curves([means], x, names, look)
     if refits:
         if (lines := means.refit_table("row")) is None:
             problem = " needs a single result computed with "
             raise InputError(Option("refits", True), problem, Option("bootstrap"), ".")
         curve = replace(curve, table=curve.table.drop(columns=["lower", "upper"]))
-        curve = _over(curve, lines, "Thin lines: refits on resampled rows.")
+        curve = over(curve, lines, "Thin lines: refits on resampled rows.")
     elif ice is not None:
         _require_same_quantity(means, ice)
-        curve = _over(curve, *_some_lines(ice, MAX_LINES, None))
-    label, caption = wording.means_label(means), means_caption(means, [curve])
-    return curves_figure([curve], label, caption, facet=facet, share_y=share_y, theme=theme)
+        curve = over_rows(curve, ice, names)
+    label, caption = _label(wording.means_label(means), names), means_caption(means, [curve])
+    return curves_figure([curve], label, caption, facet=facet, share_y=share_y, look=look)
 
 
 def main_effects_figure(
@@ -77,12 +87,14 @@ def main_effects_figure(
     *,
     facet: str | None = None,
     share_y: bool = True,
-    theme: str = "slide",
+    look: Look = _SLIDE,
 ) -> Figure:
     """The figure of `MainEffects.plot`."""
-    curves = [_curve(means, None) for means in every]
-    label, caption = wording.means_label(every[0]), means_caption(every[0], curves)
-    return curves_figure(curves, label, caption, facet=facet, share_y=share_y, theme=theme)
+    names = Names(look.labels)
+    names.features([means.features[0].name for means in every])
+    curves = _curves(every, None, names, look)
+    label, caption = _label(wording.means_label(every[0]), names), means_caption(every[0], curves)
+    return curves_figure(curves, label, caption, facet=facet, share_y=share_y, look=look)
 
 
 def ice_figure(
@@ -91,31 +103,44 @@ def ice_figure(
     color: str | None = None,
     band: float | bool | None = None,
     max_lines: int | None = None,
+    highlight: int | Iterable[int] | None = None,
+    points: bool = False,
     share_y: bool = True,
-    theme: str = "slide",
+    look: Look = _SLIDE,
 ) -> Figure:
     """The figure of `Ice.plot`."""
     band = 0.8 if band is True else band or None
     if band is not None and not (isinstance(band, int | float) and 0 < band <= 1):
         raise InputError(Option("band"), f" must be a share between 0 and 1, not {band!r}.")
     most = MAX_LINES if max_lines is None else whole_number("max_lines", max_lines, least=0)
-    if color is not None and most == 0:
-        raise InputError(
-            Option("color"), " has no lines to colour with ", Option("max_lines", 0), "."
-        )
-    means = ice.mean(band)
-    curve = _curve(means, None)
-    if most:
-        curve = replace(_over(curve, *_some_lines(ice, most, color)), tint=color)
-    label, caption = wording.curves_label(ice), means_caption(means, [curve])
-    return curves_figure([curve], label, caption, share_y=share_y, theme=theme)
+    means, names = ice.mean(band), Names(look.labels)
+    (curve,) = _curves([means], None, names, look)
+    curve = over_rows(curve, ice, names, most=most, color=color, highlight=highlight, points=points)
+    label, caption = _label(wording.curves_label(ice), names), means_caption(means, [curve])
+    return curves_figure([curve], label, caption, share_y=share_y, look=look)
 
 
-def _curve(means: AnyMeans, x: str | None) -> Curve:
-    """The estimates with `x` along the bottom, and every other dimension as a split."""
-    feature = _along(means, x)
-    others = [feature_split(other) for other in means.features if other is not feature]
-    splits = [split for split in (*others, *splits_of(means)) if split.key != feature.key]
+def _label(usual: str, names: Names) -> str:
+    """The title of the estimates. It is the last name that a figure of curves looks up."""
+    label = names.of("estimate", usual)
+    names.require_all_used()
+    return label
+
+
+def _curves(every: Sequence[AnyMeans], x: str | None, names: Names, look: Look) -> list[Curve]:
+    along = [_along(means, x) for means in every]
+    logged = look.logged([feature.name for feature in along if is_number(feature)])
+    return [
+        _curve(means, feature, names, logged) for means, feature in zip(every, along, strict=True)
+    ]
+
+
+def _curve(means: AnyMeans, along: Feature, names: Names, logged: Container[str]) -> Curve:
+    """The estimates along one feature, and every other dimension as a split."""
+    shown = {f.key: dimension(f, names, logged) for f in means.features}
+    feature = shown.pop(along.key, None) or dimension(along, names, logged)
+    others = [feature_split(other) for other in shown.values()]
+    splits = [split for split in (*others, *splits_of(means, names)) if split.key != feature.key]
     groups = means.groups.column(means.groups.codes) if means.groups else None
     curve = Curve(feature, sliced(means.table, others), tuple(splits), groups=groups)
     if feature.key == "output":  # support and observed values belong to the feature, not to time
@@ -142,20 +167,15 @@ def _along(means: AnyMeans, x: str | None) -> Feature:
 def _without_far_ends(curve: Curve) -> Curve:
     """Drop an end of the grid where one outlier would take much of the axis."""
     feature, grid = curve.feature, np.sort(curve.feature.axis.values)
-    bulk = grid[-2] - grid[1]
+    bulk = np.ptp(feature.spaced(grid[1:-1]))
     ends = ((grid[0], grid[1]), (grid[-1], grid[-2]))
-    far = [end for end, inner in ends if abs(end - inner) > bulk / 2]
+    far = [end for end, inner in ends if np.ptp(feature.spaced(np.array([end, inner]))) > bulk / 2]
     if not far:
         return curve
     shown = " or ".join(feature.axis.column.show(end) for end in far)
     note = f"Not drawn: the outermost interval, to {feature.name} = {shown}."
     kept = curve.table[~np.isin(coordinates(feature, curve.table), far)]
     return replace(curve, table=kept, notes=(*curve.notes, note))
-
-
-def _over(curve: Curve, lines: pd.DataFrame, note: str) -> Curve:
-    """The curve over thin lines."""
-    return replace(curve, lines=sliced(lines, curve.splits), notes=(*curve.notes, note))
 
 
 def _require_same_quantity(means: AnyMeans, ice: RowCurves) -> None:
@@ -168,33 +188,3 @@ def _require_same_quantity(means: AnyMeans, ice: RowCurves) -> None:
             " must be uncentred ICE curves of the same model, feature, classes, scale and groups "
             "as this result.",
         )
-
-
-def _some_lines(ice: RowCurves, most: int, color: str | None) -> tuple[pd.DataFrame, str]:
-    """The table of at most so many rows' curves, and a sentence for the caption."""
-    rows = np.arange(len(ice.values)) if ice.weights is None else np.flatnonzero(ice.weights > 0)
-    note = "Thin lines: one for each row."
-    if len(rows) > most:
-        note = f"Thin lines: {most:,} of the rows, at random."
-        random = np.random.default_rng(ice.provenance.seed or 0)
-        rows = np.sort(random.choice(rows, most, replace=False))
-    lines = ice.table_of(rows)
-    if color is not None:
-        tint = _tint(column_of(ice.frame, color, "color").iloc[rows])
-        lines["_tint"] = tint.array.repeat(len(lines) // len(rows))
-    return lines, note
-
-
-def _tint(series: pd.Series) -> pd.Series:
-    """A column as numbers for a colour bar, or as categories for a legend."""
-    series = standardize(series)
-    if series.dtype.kind == "M":
-        return pd.Series(series.dt.year + (series.dt.dayofyear - 1) / 366)
-    if series.dtype.kind == "f" and series.nunique() > 5:
-        return series
-    levels = series.astype("category").cat.remove_unused_categories()
-    if (count := len(levels.cat.categories)) > 30 or count == 0:
-        raise InputError(
-            Option("color", series.name), f" has {count} levels; it needs from 1 to 30."
-        )
-    return levels.cat.rename_categories(label_of)

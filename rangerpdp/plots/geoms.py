@@ -84,7 +84,7 @@ class facet_features(p9.facet_wrap):  # noqa: N801
             if transformed and not numeric:
                 raise InputError(
                     f"The added x scale transforms every panel, and {own.title!r} is not "
-                    "numeric. Plot the numeric features apart."
+                    "numeric or has an axis of its own. Plot the numeric features apart."
                 )
             if not (added and numeric):  # a scale that the user added serves the numeric panels
                 scales.x[number - 1] = self.build(own)

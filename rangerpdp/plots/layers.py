@@ -11,15 +11,13 @@ import pandas as pd
 
 from rangerpdp.plots import marks
 from rangerpdp.plots.description import Geom, Layer, Scale
+from rangerpdp.plots.legends import series_scales
 from rangerpdp.plots.splits import Split
-from rangerpdp.plots.text import wrapped
-from rangerpdp.plots.theme import INK, Style
+from rangerpdp.plots.theme import Style
 
 Tables = dict[str, pd.DataFrame]
 Parts = Iterator[Layer | Scale]
 
-_LINE_TYPES = ("solid", "dashed", "dotted", "dotdash")
-_SHAPES = ("circle", "triangle", "square", "diamond")
 _OFFSETS = {"x_by": "_x_by", "xmin_by": "_from_by", "xmax_by": "_to_by"}
 _XY = {"x": "_x", "y": "estimate"}
 _FLOOR = {"xmin": "_from", "xmax": "_to", "low": "_low", "high": "_high"}
@@ -61,19 +59,21 @@ class _Pen:
 
 def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) -> Parts:
     """The layers from the back to the front, and the scales of their legends."""
-    ink = style.line
-    if "lines" in tables:
-        ink = style.accent if tint is None else "#000000"
+    rows = tables.get("lines")
+    ink = style.line if rows is None else style.accent
+    if rows is not None and (tint is not None or "_picked" in rows):
+        ink = style.chosen or style.ink
     pen = _Pen(None if color else ink)
-    yield from _floor(tables, pen)
-    if "lines" in tables:
-        yield from _thin_lines(tables["lines"], style, tint)
+    yield from _floor(tables, pen, style)
+    if rows is not None:
+        yield from _rows(rows, style, tint)
     if "band" in tables:
         band = {"x": "_x", "ymin": "lower", "ymax": "upper"}
         yield pen.mark("band", "ribbon", tables["band"], band, alpha=0.2, size=0)
     if "observed" in tables:
         cross: dict[str, Any] = {"shape": "cross", "size": 3, "stroke": 0.9}
-        yield _Pen(None if color else INK).mark(
+        apart = color and not tables["observed"]["_shared"].all()
+        yield _Pen(None if apart else style.ink).mark(
             "observed", "point", tables["observed"], _XY, **cross
         )
     for shape, table in tables["mean"].groupby("_shape"):
@@ -84,16 +84,23 @@ def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) 
     if "faded" in tables:
         to = {**_XY, "xend": "_to", "yend": "_next", "alpha": "_fade"}
         yield pen.mark("mean", "segment", tables["faded"], to, _SERIES, size=1.5)
+    if "dots" in tables:
+        yield from _dots(tables["dots"], style)
     if color:
-        yield from _legend(color, style)
+        levels = list(color.labels.values())
+        colors = style.colors(len(levels), color.ordered)
+        yield from series_scales(color.title, levels, colors, style, ordered=color.ordered)
 
 
-def _floor(tables: Tables, pen: _Pen) -> Parts:
+def _floor(tables: Tables, pen: _Pen, style: Style) -> Parts:
     """Where the data lie: a histogram, the strip of support, and ticks."""
     if "histogram" in tables:
-        yield _Pen("#D5D5D5").mark("histogram", "floor", tables["histogram"], _FLOOR, color="white")
+        bars = tables["histogram"]
+        yield _Pen(style.grey(0.22)).mark(
+            "histogram", "floor", bars, _FLOOR, color=style.panel, size=0.4
+        )
     if "strip" in tables:
-        strip, key = tables["strip"], pen.ink or INK
+        strip, key = tables["strip"], pen.ink or style.ink
         shared = "_shared" in strip and strip["_shared"].eq(True).all()
         mapping = {**_FLOOR, "alpha": "support"}
         yield (_Pen(key) if shared else pen).mark(
@@ -111,12 +118,14 @@ def _floor(tables: Tables, pen: _Pen) -> Parts:
         )
     if "ticks" in tables:
         length = 0.03 + marks.STRIP * ("strip" in tables)
-        yield _Pen(INK).mark("ticks", "rug", tables["ticks"], {"x": "_x"}, length=length)
+        yield _Pen(style.ink).mark(
+            "ticks", "rug", tables["ticks"], {"x": "_x"}, length=length, size=0.5
+        )
 
 
 def _lines(shape: str, table: pd.DataFrame, pen: _Pen, style: Style, *, over_lines: bool) -> Parts:
     if over_lines:
-        yield _Pen("white").line("halo", shape, table, 2.6)
+        yield _Pen(style.panel).line("halo", shape, table, 2.6)
     if "_fade" not in table:  # a line that fades is drawn in segments instead
         dashed = {"linetype": "_color"} if style.book and not pen.ink else {}
         size = 1.5 if over_lines else 0.8 if style.book or shape != "line" else 1.2
@@ -136,14 +145,44 @@ def _points(table: pd.DataFrame, pen: _Pen, style: Style) -> Parts:
     yield pen.mark("mean", "point", table, look, _SERIES, size=4.5, stroke=0)
 
 
-def _thin_lines(lines: pd.DataFrame, style: Style, tint: str | None) -> Parts:
-    count = lines.groupby("_panel", observed=True)["row"].nunique().max()
-    alpha = float(np.clip((3 if tint is None else 6) / np.sqrt(count), 0.15, 0.7))
+def _rows(lines: pd.DataFrame, style: Style, tint: str | None) -> Parts:
+    """Thin lines, and over them those of the rows that are picked out."""
     mapping = {**_XY, "group": "row"} | ({} if tint is None else {"color": "_tint"})
-    yield _Pen("#4D4D4D").mark("lines", "strands", lines, mapping, _SERIES, size=0.3, alpha=alpha)
-    if tint is None:
-        return
-    values, title = lines["_tint"], wrapped(tint, 16)
+    thin, picked = _apart(lines)
+    if len(thin):
+        count = thin.groupby("_panel", observed=True)["row"].nunique().max()
+        alpha = float(np.clip((3 if tint is None else 6) / np.sqrt(count), 0.15, 0.8))
+        look = {"size": 0.3 if count > 12 else 0.5, "alpha": alpha * (0.6 if len(picked) else 1)}
+        yield _Pen(style.grey(0.8)).mark("lines", "strands", thin, mapping, _SERIES, **look)
+    if "_name" in lines:
+        names = list(lines["_name"].cat.categories)
+        mapping |= {"color": "_name"} | ({"linetype": "_name"} if style.book else {})
+        yield from series_scales("", names, style.colors(len(names), ordered=False), style)
+    if len(picked):
+        yield _Pen(style.line).mark("highlight", "line", picked, mapping, _SERIES, size=0.85)
+    if tint is not None:
+        yield from _tints(lines["_tint"], tint, style)
+
+
+def _apart(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The plain rows, and those that are picked out."""
+    picked = table.get("_picked", pd.Series(False, table.index))
+    return table[~picked], table[picked]
+
+
+def _dots(dots: pd.DataFrame, style: Style) -> Parts:
+    plain, picked = _apart(dots)
+    mapping = _XY | ({"color": "_tint"} if "_tint" in dots else {})
+    if len(plain):
+        size = 2.2 if len(plain) > 30 else 3.6
+        yield _Pen(style.grey(0.8)).mark("points", "point", plain, mapping, size=size, stroke=0)
+    if len(picked):
+        mapping |= {"color": "_name"} if "_name" in dots else {}
+        mapping |= {"shape": "_name"} if "_name" in dots and style.book else {}
+        yield _Pen(style.line).mark("points", "point", picked, mapping, _SERIES, size=4.8, stroke=0)
+
+
+def _tints(values: pd.Series, title: str, style: Style) -> Parts:
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels = list(values.cat.categories)
         count = len(levels)
@@ -155,22 +194,10 @@ def _thin_lines(lines: pd.DataFrame, style: Style, tint: str | None) -> Parts:
             limits=levels,
             values=colors,
             breaks=levels,
-            labels=[wrapped(level, 20, 2) for level in levels],
+            labels=levels,
             missing="#AAAAAA",
             keys={"alpha": 1, "size": 1.2},
         )
     else:  # a few outliers would otherwise take the whole range of colours
         limits = np.nanquantile(values.replace([np.inf, -np.inf], np.nan), [0.02, 0.98]).tolist()
-        yield Scale("color", "gradient", title, limits, style.ramp(9), squish=True)
-
-
-def _legend(color: Split, style: Style) -> Parts:
-    levels, title = list(color.labels.values()), wrapped(color.title, 16) or " "
-    shown = levels[:: 1 + (len(levels) - 1) // 12] if color.ordered else levels
-    labels = [wrapped(level, 22, 3) for level in shown]
-    looks = {"color": style.colors(len(levels), color.ordered)}
-    if style.book:
-        looks["linetype"] = [_LINE_TYPES[k % 4] for k in range(len(levels))]
-        looks["shape"] = [_SHAPES[k % 4] for k in range(len(levels))]
-    for aesthetic, values in looks.items():
-        yield Scale(aesthetic, "manual", title, levels, values, shown, labels)
+        yield Scale("color", "gradient", title, limits, style.ramp(9), 4, squish=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rangerpdp.data.frames import Floats
-from rangerpdp.estimates.table import Feature
-from rangerpdp.plots.axes import cell_edges, coordinates, has_few_values
+from rangerpdp.data.frames import Flags, Floats
+from rangerpdp.plots.axes import cell_edges, coordinates
+from rangerpdp.plots.dimensions import Dimension, has_few_values, totals
 from rangerpdp.plots.splits import Split, panel_labels
 
 #: The share of a panel's height that the support strip and the histogram take.
@@ -24,16 +24,18 @@ FULL_SUPPORT = 0.5
 class Curve:
     """Estimates along one feature, and what is drawn with them."""
 
-    feature: Feature
+    feature: Dimension
     #: Has `estimate`, and may have `lower`, `upper` and `support`.
     table: pd.DataFrame
     splits: tuple[Split, ...] = ()
-    #: Thin lines, told apart by `row`, and coloured by `_tint` if that column is there.
+    #: Thin lines, told apart by `row`. They may have a `_tint`, or be `_picked` and have a `_name`.
     lines: pd.DataFrame | None = None
+    #: A point on each of those lines.
+    dots: pd.DataFrame | None = None
     observed: pd.DataFrame | None = None
     #: The group of each reference row.
     groups: pd.Categorical | None = None
-    #: The name of the column that colours the thin lines.
+    #: The title of the column that colours the thin lines.
     tint: str | None = None
     #: Sentences for the caption.
     notes: tuple[str, ...] = ()
@@ -45,7 +47,7 @@ def tables(
     """A table for each kind of mark that the curve has. `_x` is the coordinate."""
     feature = curve.feature
 
-    def placed(table: pd.DataFrame) -> pd.DataFrame:
+    def placed(table: pd.DataFrame, color: Split | None = color) -> pd.DataFrame:
         series = color.of(table) if color else pd.Categorical([""] * len(table))
         x = coordinates(feature, table)
         if feature.discrete and (count := len(series.categories)) > 1:
@@ -65,6 +67,8 @@ def tables(
     by_mark = {"mean": mean}
     if curve.lines is not None:
         by_mark["lines"] = _stairs(placed(curve.lines), feature, "row")
+    if curve.dots is not None:
+        by_mark["dots"] = placed(curve.dots)
     if "lower" in mean and not feature.discrete:
         by_mark["band"] = _stairs(mean.dropna(subset="lower"), feature)
     if "support" in mean:
@@ -72,37 +76,58 @@ def tables(
         if not feature.discrete and len(feature.axis) > 1:
             by_mark["faded"] = _segments(_stairs(mean, feature))
     if curve.observed is not None:
-        by_mark["observed"] = _within(placed(curve.observed), feature)
-    if not feature.discrete and np.isfinite(feature.values).any():
+        once = _once(curve.observed) if color and color.key == "model" else None
+        crosses = placed(curve.observed) if once is None else placed(once, None)
+        by_mark["observed"] = _within(crosses.assign(_shared=once is not None), feature)
+    if (curve.observed is not None or not feature.discrete) and np.isfinite(feature.values).any():
         floor, below = STRIP if "support" in mean else 0.0, []
         grouped = curve.groups is not None and any(split.key == "group" for split in panels)
         for name, panel in mean.groupby("_panel", observed=True):
             # A group's panel shows where that group's own rows lie.
-            own = (
-                feature.values[curve.groups == panel["group"].iloc[0]]
-                if grouped
-                else feature.values
-            )
-            known = own[np.isfinite(own)]
-            marks = (
-                _ticks(feature, known) if curve.observed is None else _bars(feature, known, floor)
-            )
+            own = np.isfinite(feature.values)
+            own &= curve.groups == panel["group"].iloc[0] if grouped else True
+            marks = _ticks(feature, own) if curve.observed is None else _bars(feature, own, floor)
             below.append(marks.assign(_panel=name))
         by_mark["ticks" if curve.observed is None else "histogram"] = pd.concat(below)
     return by_mark
 
 
-def _ticks(feature: Feature, known: Floats) -> pd.DataFrame:
-    deciles = np.quantile(known, np.arange(1, 10) / 10) if len(known) else known
+def _once(observed: pd.DataFrame) -> pd.DataFrame | None:
+    """The observed values of compared models, if they are the same for all."""
+    first, *others = (
+        table.drop(columns="model").reset_index(drop=True)
+        for _, table in observed.groupby("model", observed=True)
+    )
+    numbers = first.select_dtypes("number").columns
+    alike = (
+        other.drop(columns=numbers).equals(first.drop(columns=numbers))
+        and np.allclose(other[numbers], first[numbers], rtol=1e-9, atol=0, equal_nan=True)
+        for other in others
+    )
+    return first if others and all(alike) else None
+
+
+def _weights(feature: Dimension, own: Flags) -> Floats | None:
+    return None if feature.weights is None else feature.weights[own]
+
+
+def _ticks(feature: Dimension, own: Flags) -> pd.DataFrame:
+    known, weights, shares = feature.values[own], _weights(feature, own), np.arange(1, 10) / 10
+    if weights is None:
+        deciles = np.quantile(known, shares) if len(known) else known
+    elif weights.any():
+        deciles = np.quantile(known, shares, weights=weights, method="inverted_cdf")
+    else:
+        deciles = known[:0]
     return _within(pd.DataFrame({"_x": np.unique(deciles)}), feature)
 
 
-def _within(table: pd.DataFrame, feature: Feature) -> pd.DataFrame:
+def _within(table: pd.DataFrame, feature: Dimension) -> pd.DataFrame:
     grid = feature.axis.values
     return table if feature.discrete else table[table["_x"].between(grid.min(), grid.max())]
 
 
-def _stairs(table: pd.DataFrame, feature: Feature, *keys: str) -> pd.DataFrame:
+def _stairs(table: pd.DataFrame, feature: Dimension, *keys: str) -> pd.DataFrame:
     """For a step function, add the corner between each two points."""
     if feature.axis.step is None:
         return table
@@ -119,7 +144,7 @@ def _segments(path: pd.DataFrame) -> pd.DataFrame:
     ).dropna(subset="_to")
 
 
-def _strip(mean: pd.DataFrame, feature: Feature, color: Split | None) -> pd.DataFrame:
+def _strip(mean: pd.DataFrame, feature: Dimension, color: Split | None) -> pd.DataFrame:
     """A strip of support along the floor; one for each colour whose support differs."""
     if feature.discrete:
         half = 0.3 if color is None else min(0.08, 0.35 / len(color.labels))
@@ -129,7 +154,7 @@ def _strip(mean: pd.DataFrame, feature: Feature, color: Split | None) -> pd.Data
     lanes = 1 if shared else len(mean["_color"].cat.categories)
     lane = 0 if shared else strip["_color"].cat.codes
     points = np.unique(strip["_x"])
-    edges, cell = cell_edges(points), points.searchsorted(strip["_x"])
+    edges, cell = cell_edges(feature, points), points.searchsorted(strip["_x"])
     return strip.assign(
         _from=edges[cell],
         _to=edges[cell + 1],
@@ -139,12 +164,25 @@ def _strip(mean: pd.DataFrame, feature: Feature, color: Split | None) -> pd.Data
     )
 
 
-def _bars(feature: Feature, known: Floats, floor: float) -> pd.DataFrame:
-    low, high = feature.axis.values.min(), feature.axis.values.max()
-    edges = np.linspace(low, max(high, low + 1e-9), 31)
-    if np.all(known == np.round(known)):  # each bar has to hold equally many whole numbers
-        width = np.ceil((high - low + 1) / 30)
-        edges = np.arange(np.ceil(low) - 0.5, high + width, width)
-    counts = np.histogram(known, edges)[0]
-    top = floor + HISTOGRAM * counts / max(int(counts.max(initial=0)), 1)
-    return pd.DataFrame({"_from": edges[:-1], "_to": edges[1:], "_low": floor, "_high": top})
+def _bars(feature: Dimension, own: Flags, floor: float) -> pd.DataFrame:
+    """The rows, or their weight, at each level or in even stretches of the axis."""
+    known, weights, grid = feature.values[own], _weights(feature, own), feature.axis.values
+    if feature.discrete:
+        counts, places = (
+            totals(feature.axis.nearest(known), weights, len(grid)),
+            np.arange(len(grid)),
+        )
+        starts, ends = places + 0.7, places + 1.3
+    else:
+        low, high = feature.spaced(np.array([grid.min(), grid.max()]))
+        edges = feature.unspaced(np.linspace(low, max(high, low + 1e-9), 31))
+        edges[0], edges[-1] = grid.min(), max(grid.max(), edges[-1])  # against rounding
+        if not feature.log and np.all(known == np.round(known)):
+            width = np.ceil(
+                (high - low + 1) / 30
+            )  # each bar has to hold equally many whole numbers
+            edges = np.arange(np.ceil(low) - 0.5, high + width, width)
+        counts = np.histogram(known, edges, weights=weights)[0].astype(float)
+        starts, ends = edges[:-1], edges[1:]
+    top = floor + HISTOGRAM * counts / (counts.max(initial=0) or 1)
+    return pd.DataFrame({"_from": starts, "_to": ends, "_low": floor, "_high": top})

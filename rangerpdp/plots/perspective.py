@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,30 +14,40 @@ from rangerpdp.estimates import wording
 from rangerpdp.estimates.comparison import AnyMeans
 from rangerpdp.plots.axes import coordinates, date_ticks
 from rangerpdp.plots.captions import means_caption
+from rangerpdp.plots.contours import heights
+from rangerpdp.plots.look import Look, Names
+from rangerpdp.plots.page import Page
+from rangerpdp.plots.saving import PrintFigure
 from rangerpdp.plots.splits import splits_of
-from rangerpdp.plots.surfaces import heights
-from rangerpdp.plots.text import axis_title, caption_width, literal, wrapped
-from rangerpdp.plots.theme import FAINT, INK, style_of
+from rangerpdp.plots.text import axis_title, literal, wrapped
+from rangerpdp.plots.theme import FAINT, INK, Style
 
 
-def draw_perspective(means: AnyMeans, *, view: tuple[float, float], theme: str) -> Figure:
+def draw_perspective(
+    means: AnyMeans, *, view: tuple[float, float], theme: str, labels: Mapping[str, str] | None
+) -> Figure:
     """The figure of `Effect.perspective`."""
-    if [feature.discrete for feature in means.features] != [False, False] or splits_of(means):
+    look, names = Look(theme), Names(labels)
+    if [feature.discrete for feature in means.features] != [False, False] or splits_of(
+        means, names
+    ):
         raise InputError(
             "A perspective view shows one surface over two numeric features. "
             "Use .plot() for factors, groups, or several classes."
         )
-    (x, y), table, style = means.features, means.table, style_of(theme)
+    (x, y), table, style = means.features, means.table, Style.of(look)
     xs, ys, zs = heights(table.assign(_x=coordinates(x, table), _y=coordinates(y, table)))
-    label, family = wording.means_label(means), style.family
-    caption = literal(wrapped(means_caption(means), caption_width(8)))
-    figure = Figure(figsize=(8, 6), dpi=150)
+    titles = [names.of(x.name), names.of(y.name), names.of("estimate", wording.means_label(means))]
+    names.require_all_used()
+    page, family = Page.of(look, 8, 6, means_caption(means)), style.family
+    caption = literal(wrapped(page.caption, page.caption_width))
+    figure = PrintFigure(figsize=(page.width, page.height), dpi=150)
     axes: Any = figure.add_axes((0, 0.1, 1, 0.9), projection="3d")
-    look = {"color": "white", "shade": False} if style.book else {"cmap": style.cmap}
+    paint = {"color": "white", "shade": False} if style.book else {"cmap": "viridis"}
     stride = {"rcount": 100, "ccount": 100}
-    axes.plot_surface(*np.meshgrid(xs, ys), zs, edgecolor=INK, linewidth=0.3, **stride, **look)
+    axes.plot_surface(*np.meshgrid(xs, ys), zs, edgecolor=INK, linewidth=0.3, **stride, **paint)
     axes.view_init(*view)
-    for axis, text in ((axes.xaxis, x.name), (axes.yaxis, y.name), (axes.zaxis, label)):
+    for axis, text in zip((axes.xaxis, axes.yaxis, axes.zaxis), titles, strict=True):
         axis.set_label_text(literal(axis_title(text, 34)), fontsize=13, family=family)
         axis.labelpad = 10
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

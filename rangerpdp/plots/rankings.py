@@ -2,35 +2,46 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
 from rangerpdp.errors import whole_number
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.scores import ComparedScores, Scores
+from rangerpdp.plots.axes import Room, label_depth, tick_count
 from rangerpdp.plots.description import Facets, Figure, Layer, Scale
-from rangerpdp.plots.splits import Split, output_split, panel_labels, split_on
-from rangerpdp.plots.text import caption_width, wrapped
-from rangerpdp.plots.theme import BLANK, HEIGHT, element, panel_layout, style_of
+from rangerpdp.plots.look import Look, Names
+from rangerpdp.plots.page import CHARACTERS, HEADING, HEIGHT, LINE, Page, panel_layout, title_along
+from rangerpdp.plots.splits import Split, headings, output_split, panel_labels, split_on
+from rangerpdp.plots.text import wrapped
+from rangerpdp.plots.theme import Style
 
 _KINDS: dict[object, str] = {"one": "Feature with all others", "pair": "Pair"}
 #: More bars than this go in two columns, to fit a slide.
 _ONE_COLUMN = 30
+_TOP = 20
+_SLIDE = Look()
 
 
 def ranking_figure(
-    scores: Scores | ComparedScores, *, top: int | None = 20, theme: str = "slide"
+    scores: Scores | ComparedScores,
+    *,
+    top: int | Literal["auto"] | None = "auto",
+    look: Look = _SLIDE,
 ) -> Figure:
     """Horizontal bars, the largest on top in each panel."""
-    style, table = style_of(theme), scores.table
-    table = table.assign(_name=table["feature"].astype(str), _kind="one")
-    splits = [*split_on(table, "model", ""), *output_split(table, scores.provenance)]
-    if "feature2" in table:
-        pair = table["feature2"].notna()
-        table["_kind"] = np.where(pair, "pair", "one")
-        table.loc[pair, "_name"] += " × " + table.loc[pair, "feature2"].astype(str)
-        splits.append(Split("_kind", "", _KINDS))
+    style, names = Style.of(look), Names(look.labels)
+    table, splits = _named(scores, names)
+    label = names.of("estimate", wording.scores_label(scores))
+    names.require_all_used()
+    count = table.assign(_panel=panel_labels(table, splits))["_panel"].nunique()
     caption = wording.scores_caption(scores)
+    if top == "auto":
+        page, _, tall = _sheet(look, count, _TOP, f"{caption} The largest {_TOP} are shown.")
+        top = int(np.clip(tall / LINE, 1, _TOP))
     if top is not None and len(kept := _largest(table, whole_number("top", top))) < len(table):
         table, caption = kept, f"{caption} The largest {top} are shown."
     if not splits and len(table) > _ONE_COLUMN:
@@ -48,34 +59,62 @@ def ranking_figure(
         table.groupby("_bar", sort=False)["estimate"].mean().iloc[::-1].sort_values(kind="stable")
     )
     table["_bar"] = pd.Categorical(table["_bar"], order.index)
-    count = len(table["_panel"].cat.categories)
-    columns, width, _ = panel_layout(count)
+    panels = list(table["_panel"].cat.categories)
     bars = int(table.groupby("_panel", observed=True).size().max())
-    rows = -(-count // columns)
-    pitch = 0.24 if bars <= 20 else 0.17
-    height = min(max(HEIGHT if bars > 4 else 3.2, 1.2 + rows * (0.4 + pitch * bars)), 24)
-    names = table.drop_duplicates("_bar")
-    labels = [wrapped(name, 36, 1) for name in names["_name"]]
+    page, columns, tall = _sheet(look, len(panels), bars, caption)
+    shrink = min(tall / bars / LINE, 1)
+    page.require_room(shrink * page.points("label") >= 5, f"{bars} bars")
+    once, wide = table.drop_duplicates("_bar"), (page.across - 0.3) / columns
+    width = min(int(0.5 * wide * CHARACTERS), 40)
+    labels = [wrapped(name, width, 2 if tall / bars > 2.2 * LINE else 1) for name in once["_name"]]
+    side = Scale("x", "discrete", breaks=list(once["_bar"]), labels=labels)
+    depth = label_depth(side) + 0.15
+    ticks = tick_count(Room(wide - depth, 0))
     mapping = {"x": "_bar", "y": "estimate"}
-    look = {"fill": "#555555" if style.book else style.line, "width": 0.72}
-    small = {"axis_text_y": element("text", size=9.5)} if bars > 20 else {}
+    fill = style.grey(0.67) if style.book and not style.chosen else style.line
     return Figure(
         table,
         mapping,
-        [Layer("bars", "col", table, mapping, look)],
-        [
-            Scale("x", "discrete", breaks=list(names["_bar"]), labels=labels),
-            Scale("y", "continuous", expand=(0.01, 0, 0.05, 0)),
-        ],
-        {"x": "", "y": wrapped(wording.scores_label(scores), 70)},
-        caption,
-        caption_width(width),
-        style.theme(panel_grid_major_y=BLANK, axis_title_y=BLANK, **small),
-        width,
-        height,
-        Facets(columns, "free_y") if count > 1 else None,
+        [Layer("bars", "col", table, mapping, {"fill": fill, "width": 0.72})],
+        [side, Scale("y", "continuous", breaks=ticks, expand=(0.01, 0, 0.05, 0))],
+        {"y": title_along(label, wide * columns - depth)},
+        page.caption,
+        page.caption_width,
+        replace(page.theme(style, "upright"), side_label_size=shrink * page.points("label")),
+        page.width,
+        page.height,
+        Facets(columns, headings(panels, wide - depth), free_side=True) if panels[1:] else None,
         flipped=True,
     )
+
+
+def _named(scores: Scores | ComparedScores, names: Names) -> tuple[pd.DataFrame, list[Split]]:
+    """The table with each bar's `_name`, and the splits into panels."""
+    table = scores.table
+    named = np.ravel(table.filter(["feature", "feature2"]).to_numpy(object))
+    features = list(dict.fromkeys(map(str, named[pd.notna(named)])))
+    texts = dict(zip(features, names.features(features), strict=True))
+    table = table.assign(_name=table["feature"].astype(str).map(texts), _kind="one")
+    splits = [*split_on(table, "model", ""), *output_split(table, scores.provenance)]
+    splits = [split.named(names) for split in splits]
+    if "feature2" in table:
+        pair = table["feature2"].notna()
+        table["_kind"] = np.where(pair, "pair", "one")
+        table.loc[pair, "_name"] += " × " + table.loc[pair, "feature2"].astype(str).map(
+            texts
+        ).astype(str)
+        splits.append(Split("_kind", "", _KINDS))
+    return table, splits
+
+
+def _sheet(look: Look, count: int, bars: int, caption: str) -> tuple[Page, int, float]:
+    """The page for `count` panels of so many bars, its columns, and the height of a panel."""
+    columns, width, _ = panel_layout(count)
+    rows = -(-count // columns)
+    page = Page.of(look, width, HEIGHT if bars > 4 or look.size else 3.2, caption)
+    above = 0.8 + rows * (HEADING + 0.15) * (count > 1)
+    page = page.grown(above + rows * bars * (0.22 if bars <= _TOP else LINE))
+    return page, columns, (page.down - above) / rows
 
 
 def _largest(table: pd.DataFrame, top: int) -> pd.DataFrame:

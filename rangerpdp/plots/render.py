@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import plotnine as p9
@@ -10,6 +11,7 @@ from mizani.breaks import breaks_extended
 
 from rangerpdp.plots.description import Facets, Figure, Layer, Scale
 from rangerpdp.plots.geoms import facet_features, geom_floor, geom_strands, position_offset
+from rangerpdp.plots.render_theme import theme_of
 from rangerpdp.plots.text import literal, number_labels, wrapped
 
 _OWN_GEOMS = {"floor": geom_floor, "strands": geom_strands}
@@ -24,16 +26,21 @@ _MARKS = {
 }
 
 
-def draw(figure: Figure) -> p9.ggplot:
-    """The figure as a ggplot."""
-    parts = [*map(_layer, figure.layers), *map(_scale, figure.scales), _theme(figure)]
+def draw(figure: Figure, theme: p9.theme | None = None) -> p9.ggplot:
+    """The figure as a ggplot, in its own theme or in a complete one of the user's."""
+    parts = [*map(_layer, figure.layers), *map(_scale, figure.scales), theme_of(figure, theme)]
     parts += [_facets(figure.facets)] if figure.facets else []
     parts += [p9.coord_flip()] if figure.flipped else []
     # Legends are titled apart from their scales, so that a scale that the user adds keeps it.
-    titles = {s.aesthetic: s.title for s in figure.scales if s.title is not None} | figure.titles
+    titles = {s.aesthetic: s.title or " " for s in figure.scales if s.title is not None}
+    titles |= {"x": "", "y": ""} | figure.titles
     titles |= {"caption": wrapped(figure.caption, figure.caption_width)} if figure.caption else {}
     parts.append(p9.labs(**{name: literal(text) for name, text in titles.items()}))
-    keys = {s.aesthetic: p9.guide_legend(override_aes=s.keys) for s in figure.scales if s.keys}
+    keys = {
+        s.aesthetic: p9.guide_legend(override_aes=s.keys, ncol=s.columns)
+        for s in figure.scales
+        if s.kind in ("manual", "range")
+    }
     parts += [p9.guides(**keys)] if keys else []
     plot: p9.ggplot = p9.ggplot(figure.table, p9.aes(**figure.mapping)) + parts
     return plot
@@ -52,22 +59,46 @@ def _layer(layer: Layer) -> Any:
         mapping["fill"] = p9.after_scale("color")
     if mapping.keys() & {"x_by", "xmin_by", "xmax_by"}:
         options["position"] = position_offset()
+    if layer.geom == "label":
+        options |= {"label_size": 0, "label_padding": 0.15}
+    if layer.geom == "rect":  # viewers of vector files show seams between cells
+        options["raster"] = True
     hidden = {name: False for name in layer.mapping if name not in layer.legends}
     legend = hidden if layer.legends else False
     return geom(p9.aes(**mapping), layer.table, inherit_aes=False, show_legend=legend, **options)
 
 
+@dataclass(frozen=True)
+class _RoundTicks:
+    """Finds about `count` round numbers on an axis, above the share of it that is `unticked`."""
+
+    count: int
+    unticked: float
+
+    def __call__(self, limits: tuple[float, float]) -> list[float]:
+        low, high = limits[0] + self.unticked * (limits[1] - limits[0]), limits[1]
+        for count in range(self.count, self.count + 4):  # fewer than two would give no scale
+            ticks = [tick for tick in breaks_extended(n=count)((low, high)) if low <= tick <= high]
+            if len(ticks) >= min(self.count - 1, 3):
+                break
+        return ticks
+
+
 def _scale(scale: Scale) -> Any:
     labels: Any = number_labels if scale.labels is None else list(map(literal, scale.labels))
-    breaks = breaks_extended(n=scale.breaks) if isinstance(scale.breaks, int) else scale.breaks
+    breaks = (
+        _RoundTicks(scale.breaks, scale.unticked) if isinstance(scale.breaks, int) else scale.breaks
+    )
     if scale.kind == "discrete":  # by level, since a panel may show only some
-        labels, breaks = dict(zip(breaks or [], labels, strict=True)), None
+        unnamed = dict.fromkeys(scale.limits or [], "")
+        labels, breaks = unnamed | dict(zip(scale.breaks, labels, strict=True)), None  # type: ignore[arg-type]
     given = {
         "limits": scale.limits,
         "breaks": breaks,
         "labels": labels,
         "expand": scale.expand,
         "oob": squish if scale.squish else None,
+        "trans": "log10" if scale.log else None,
         "na_value": scale.missing,
     }
     options = {name: value for name, value in given.items() if value is not None}
@@ -79,20 +110,9 @@ def _scale(scale: Scale) -> Any:
 
 
 def _facets(facets: Facets) -> Any:
-    options: dict[str, Any] = {"ncol": facets.columns, "scales": facets.scales, "labeller": literal}
+    scales = [["fixed", "free_y"], ["free_x", "free"]][facets.free_bottom][facets.free_side]
+    headings = {panel: literal(text) for panel, text in facets.headings.items()}
+    options: dict[str, Any] = {"ncol": facets.columns, "scales": scales, "labeller": headings.get}
     if facets.x_scales:
         return facet_features(facets.x_scales, _scale, **options)
     return p9.facet_wrap("_panel", **options)
-
-
-def _theme(figure: Figure) -> Any:
-    theme = figure.theme
-    base: Any = p9.theme_bw(base_size=theme.size, base_family=theme.family)
-    # Its stated angle of 0 would undo the turning of one panel's crowded labels.
-    base.themeables["text"].theme_element.properties.pop("rotation", None)
-
-    def element(kind: str, **properties: Any) -> Any:
-        return getattr(p9, f"element_{kind}")(**properties)
-
-    elements = {name: element(**properties) for name, properties in theme.elements.items()}
-    return base + p9.theme(figure_size=(figure.width, figure.height), **theme.settings, **elements)

@@ -1,26 +1,37 @@
-"""Two numeric features: heat maps and contour maps."""
+"""Two features at once: heat maps and contour maps."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-import contourpy
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from rangerpdp.data.frames import Flags, Floats
+from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.comparison import AnyMeans
-from rangerpdp.estimates.table import Feature, grid_column
-from rangerpdp.plots.axes import cell_edges, coordinates, feature_scale
+from rangerpdp.estimates.table import grid_column
+from rangerpdp.plots.axes import (
+    Room,
+    cell_edges,
+    coordinates,
+    coordinates_of,
+    feature_scale,
+    label_depth,
+)
 from rangerpdp.plots.captions import means_caption
+from rangerpdp.plots.contours import contours, label_places
 from rangerpdp.plots.description import Facets, Figure, Layer, Scale
+from rangerpdp.plots.dimensions import Dimension, dimension, is_number
+from rangerpdp.plots.legends import fitted, legend_inches
+from rangerpdp.plots.look import Look, Names
 from rangerpdp.plots.marks import FULL_SUPPORT
-from rangerpdp.plots.splits import feature_split, panel_labels, sliced, splits_of
-from rangerpdp.plots.text import caption_width, wrapped
-from rangerpdp.plots.theme import BLANK, FAINT, INK, Style, element, panel_layout, style_of
+from rangerpdp.plots.page import AXIS, HEADING, LINE, Page, panel_layout, title_along
+from rangerpdp.plots.splits import feature_split, headings, panel_labels, sliced, splits_of
+from rangerpdp.plots.theme import Style
 
 #: A cell is far from the data past this distance, with each axis scaled to length 1.
 FAR = 0.08
@@ -39,69 +50,103 @@ _SUPPORT = Scale(
 )
 
 
-def surface_figure(means: AnyMeans, kind: str, theme: str) -> Figure:
-    """A heat map or contour map of the first two numeric features, with panels for all else."""
-    style, label, sentences = style_of(theme), wording.means_label(means), [means_caption(means)]
-    x, y, *_ = (feature for feature in means.features if not feature.discrete)
-    panels = _panels(means, x, y)
+def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
+    """A map of two features, numeric ones if there are any, with panels for all else."""
+    style, names = Style.of(look), Names(look.labels)
+    if look.color and kind == "heatmap":
+        problem = " is for lines, and this is a heat map. Leave it out, or use "
+        raise InputError(Option("color"), problem, Option("kind", "contour"), ".")
+    features = sorted(means.features, key=lambda feature: feature.discrete)
+    logged = look.logged(*([f.name] * is_number(f) for f in features[:2]))
+    x, y, *others = (dimension(feature, names, logged) for feature in features)
+    label, panels = (
+        names.of("estimate", wording.means_label(means)),
+        _panels(means, x, y, others, names),
+    )
+    names.require_all_used()
     tiles = pd.concat(panels, ignore_index=True)
     tiles["_panel"] = tiles["_panel"].cat.remove_unused_categories()
     # What the model does far from the data does not get to set the colours and contours.
     near = tiles.loc[~tiles["_far"], "estimate"]
     near = near if near.nunique() > 1 else tiles["estimate"]
     limits = [float(near.min()), float(near.max())]
-    columns, width, height = panel_layout(len(panels))
-    scales = [
-        replace(feature_scale(feature, aesthetic, 60 // columns), expand=(0, 0, 0, 0))
-        for aesthetic, feature in (("x", x), ("y", y))
-    ]
-    titles, elements = {}, {"panel_grid_major": BLANK}
+    sentences, veils, legends = [means_caption(means)], [], []
     if kind == "heatmap":
-        layers = [Layer("mean", "rect", tiles, {**_BOX, "fill": "estimate"}, legends=("fill",))]
-        title = wrapped(label, 14)
-        scales.append(Scale("fill", "gradient", title, limits, style.shades(), squish=True))
+        ground = Layer("mean", "rect", tiles, {**_BOX, "fill": "estimate"}, legends=("fill",))
+        legends.append(Scale("fill", "gradient", label, limits, style.shades(), 4, squish=True))
     else:
-        layers, titles["subtitle"] = [Layer("extent", "blank", tiles, _XY)], wrapped(label, 70)
-    levels = MaxNLocator(8).tick_values(*limits)
-    paths = [
-        path.assign(_panel=panel["_panel"].iloc[0])
-        for panel in panels
-        for path in _contours(panel, levels)
-    ]
-    if paths:
-        lines = pd.concat(paths, keys=range(len(paths)), names=["_path", None]).reset_index(0)
-        lines["_panel"] = lines["_panel"].astype(tiles["_panel"].dtype)
-        contours, colors = _contour_layers(lines, kind, style)
-        layers, scales = layers + contours, scales + colors
+        ground = Layer("extent", "blank", tiles, _XY)
     if "support" in tiles:
         veil = {**_BOX, "alpha": "support"}
-        layers.append(Layer("support", "rect", tiles, veil, {"fill": "white"}, ("alpha",)))
-        scales.append(_SUPPORT)
-        elements["legend_key"] = element("rect", fill=INK, color=FAINT)
+        veils.append(Layer("support", "rect", tiles, veil, {"fill": style.panel}, ("alpha",)))
+        legends.append(_SUPPORT)
         sentences.append("Support: share of rows for which the pair of values is plausible.")
     elif len(far := tiles[tiles["_far"]]):
-        layers.append(Layer("far", "rect", far, _BOX, {"fill": "white", "alpha": _FADE}))
-        sentences.append("Faded: far from any data.")
+        shade = style.panel if kind == "heatmap" else style.grey(0.14)
+        veils.append(Layer("far", "rect", far, _BOX, {"fill": shade, "alpha": _FADE}))
+        where = "no row has both levels" if x.discrete else "far from any data"
+        sentences.append(f"{'Faded' if kind == 'heatmap' else 'Shaded'}: {where}.")
     if kind == "heatmap" and np.ptp(near) < 0.95 * np.ptp(tiles["estimate"]):
         sentences.append("Colours span the cells near data; others go beyond.")
+    columns, width, height = panel_layout(len(panels))
+    page = Page.of(look, width, height + 0.6, " ".join(sentences))
+    columns = page.columns(len(panels), columns)
+    rows = -(-len(panels) // columns)
+    if y.discrete:
+        page = page.grown(2 + rows * 1.2 * LINE * len(y.axis))
+    wide = page.across - AXIS - 0.2 - legend_inches(legends, page)
+    tall = page.down - 0.6 - HEADING * ((rows if len(panels) > 1 else 0) + (kind == "contour"))
+    scales, wide, tall = _axes(x, y, page, (wide, tall), (columns, rows))
+    titles = {"x": title_along(x.title, wide), "y": title_along(y.title, tall)}
+    titles |= {"subtitle": title_along(label, wide - 0.2)} if kind == "contour" else {}
+    lines: list[Layer] = []
+    labels: list[Layer] = []
+    facets = None
+    if not y.discrete:
+        inches = (wide / columns, tall / rows)
+        lines, labels = _contour_layers(panels, (x, y), limits, inches, kind, style)
+        if any("color" in layer.mapping for layer in lines):
+            scales.append(Scale("color", "gradient", None, limits, style.ramp(9)))
+    if len(panels) > 1:
+        page.require_room(min(wide / columns, tall / rows) > 0.6, f"{len(panels)} panels")
+        facets = Facets(columns, headings(list(tiles["_panel"].cat.categories), wide / columns))
     return Figure(
         tiles,
         _XY,
-        layers,
-        scales,
+        page.marks([ground, *lines, *veils, *labels]),
+        [*scales, *fitted(legends, page)],
         titles,
-        " ".join(sentences),
-        caption_width(width),
-        style.theme(**elements),
-        width,
-        height + 0.6,
-        Facets(columns) if len(panels) > 1 else None,
+        page.caption,
+        page.caption_width,
+        replace(page.theme(style, "none"), key_color=style.ink if "support" in tiles else None),
+        page.width,
+        page.height,
+        facets,
     )
 
 
-def _panels(means: AnyMeans, x: Feature, y: Feature) -> list[pd.DataFrame]:
+def _axes(
+    x: Dimension, y: Dimension, page: Page, inches: tuple[float, float], panels: tuple[int, int]
+) -> tuple[list[Scale], float, float]:
+    """The two scales, and the width and height that their labels leave to the panels."""
+    (wide, tall), (columns, rows) = inches, panels
+
+    def side() -> Scale:
+        return feature_scale(y, "y", Room(tall / rows, 0.3 * inches[0]), side=True, counts=False)
+
+    wide -= label_depth(side()) - 0.35
+    bottom = feature_scale(x, "x", Room(wide / columns, 0.3 * tall), counts=False)
+    tall -= label_depth(bottom) - LINE if bottom.turned else 0
+    for feature, scale in ((x, bottom), (y, side())):
+        named = not feature.discrete or len(scale.labels or []) == len(feature.axis)
+        page.require_room(named, f"the names of {len(feature.axis)} levels")
+    return [replace(scale, expand=(0, 0, 0, 0)) for scale in (bottom, side())], wide, tall
+
+
+def _panels(
+    means: AnyMeans, x: Dimension, y: Dimension, others: Sequence[Dimension], names: Names
+) -> list[pd.DataFrame]:
     """The cells of each panel. Only a panel's own rows count as data near a cell."""
-    others = [feature for feature in means.features if feature is not x and feature is not y]
     splits = [feature_split(feature) for feature in others]
     table = sliced(means.table, splits)
     # For each reference row, its group, and the panel's value that is nearest to its own.
@@ -119,70 +164,58 @@ def _panels(means: AnyMeans, x: Feature, y: Feature) -> list[pd.DataFrame]:
     table = table.assign(
         _x=coordinates(x, table),
         _y=coordinates(y, table),
-        _panel=panel_labels(table, [*splits, *splits_of(means)]),
+        _panel=panel_labels(table, [*splits, *splits_of(means, names)]),
     )
+    counted = np.ones(len(members), dtype=bool) if x.weights is None else x.weights > 0
     panels = []
     for _, panel in table.groupby("_panel", observed=True):
         own = members.astype(object) == panel[members.columns].astype(object).iloc[0]
-        panels.append(_cells(panel, x, y, own.all(axis=1).to_numpy()))
+        panels.append(_cells(panel, x, y, own.all(axis=1).to_numpy() & counted))
     return panels
 
 
-def _cells(panel: pd.DataFrame, x: Feature, y: Feature, own: Flags) -> pd.DataFrame:
+def _cells(panel: pd.DataFrame, x: Dimension, y: Dimension, own: Flags) -> pd.DataFrame:
     from scipy.spatial import KDTree  # slow to import, and curves do not need it
 
     sides: dict[str, Floats] = {}
     centres, points = [], []
     for feature, key, low, high in ((x, "_x", "_left", "_right"), (y, "_y", "_bottom", "_top")):
         grid = np.unique(panel[key])
-        edges, cell = cell_edges(grid, feature.axis.step), grid.searchsorted(panel[key])
+        edges, cell = cell_edges(feature, grid, feature.axis.step), grid.searchsorted(panel[key])
         sides |= {low: edges[cell], high: edges[cell + 1]}
-        span = edges[-1] - edges[0]
-        centres.append(panel[key].to_numpy() / span)
-        points.append(feature.values[own] / span)
+        # One level is far from every other.
+        span = 1 if feature.discrete else np.ptp(feature.spaced(edges))
+        centres.append(feature.spaced(panel[key].to_numpy()) / span)
+        points.append(feature.spaced(coordinates_of(feature, feature.values[own])) / span)
     data = np.column_stack(points)
     data = data[np.isfinite(data).all(axis=1)]
     distance = KDTree(np.unique(data.round(3), axis=0)).query(np.column_stack(centres))[0]
     return panel.assign(**sides, _far=distance > FAR)
 
 
-def heights(panel: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
-    """The x and y coordinates, and the estimates as y by x."""
-    wide = panel.pivot_table(index="_y", columns="_x", values="estimate")
-    return wide.columns.to_numpy(float), wide.index.to_numpy(float), wide.to_numpy()
-
-
-def _contours(panel: pd.DataFrame, levels: Any) -> list[pd.DataFrame]:
-    xs, ys, zs = heights(panel)
-    if min(zs.shape) < 2 or np.ptp(zs) <= 1e-9 * np.abs(zs).max():
-        return []
-    generator = contourpy.contour_generator(xs, ys, zs, line_type="Separate")
-    spans = np.array([np.ptp(xs), np.ptp(ys)])
-    return [
-        pd.DataFrame(line, columns=["_x", "_y"]).assign(
-            _level=level, _length=np.hypot(*(np.diff(line, axis=0) / spans).T).sum()
-        )
-        for level in levels
-        for line in map(np.asarray, generator.lines(level))
-    ]
-
-
 def _contour_layers(
-    lines: pd.DataFrame, kind: str, style: Style
-) -> tuple[list[Layer], list[Scale]]:
-    path = {**_XY, "group": "_path"}
+    panels: list[pd.DataFrame],
+    features: tuple[Dimension, Dimension],
+    limits: list[float],
+    inches: tuple[float, float],
+    kind: str,
+    style: Style,
+) -> tuple[list[Layer], list[Layer]]:
+    """The lines, and their labels. A smaller panel gets fewer levels."""
+    count = int(np.clip(min(inches) * 2.5, 4, 7 if kind == "heatmap" else 9))
+    levels = np.round(MaxNLocator(count, steps=[1, 2, 2.5, 5, 10]).tick_values(*limits), 12)
+    levels = levels[(levels > limits[0]) & (levels < limits[1])]
+    each = [lines for panel in panels if len(lines := contours(panel, *features, levels))]
+    if not each:
+        return [], []
+    kept = pd.CategoricalDtype([panel["_panel"].iloc[0] for panel in panels])
+    lines = pd.concat(each, ignore_index=True).astype({"_panel": kept})
+    places = pd.concat([label_places(own, inches) for own in each]).astype({"_panel": kept})
+    path, look = {**_XY, "group": "_path"}, {"color": style.line, "size": 0.6}
     if kind == "heatmap":
-        look = {"color": "white", "size": 0.4, "alpha": 0.8}
-        return [Layer("contours", "path", lines, path, look)], []
-    longest = lines.loc[
-        lines.groupby(["_panel", "_level"], observed=True)["_length"].idxmax(), "_path"
-    ]
-    named = lines[lines["_path"].isin(longest) & (lines["_length"] > 0.1)].reset_index(drop=True)
-    middles = named.loc[[rows[len(rows) // 2] for rows in named.groupby("_path").groups.values()]]
-    middles["_text"] = [f"{level + 0:g}" for level in middles["_level"].round(10)]
-    look = {"size": 9, "label_size": 0, "label_padding": 0.1}
-    label = Layer("levels", "label", middles, {**_XY, "label": "_text"}, look)
-    if style.book:
-        return [Layer("contours", "path", lines, path, {"size": 0.5}), label], []
-    colored = Layer("contours", "path", lines, {**path, "color": "_level"}, {"size": 0.7})
-    return [colored, label], [Scale("color", "gradient", values=style.ramp(9))]
+        look = {"color": "#000000" if style.book else "#FFFFFF", "size": 0.4, "alpha": 0.85}
+    elif not (style.book or style.chosen):
+        path, look = {**path, "color": "_level"}, {"size": 0.95}
+    text = {"size": 10, "color": style.ink, "fill": style.panel}
+    labels = Layer("levels", "label", places, {**_XY, "label": "_text"}, text)
+    return [Layer("contours", "path", lines, path, look)], [labels] if len(places) else []

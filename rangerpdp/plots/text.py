@@ -8,10 +8,14 @@ from typing import Any
 
 def wrapped(text: object, width: int, lines: int | None = None) -> str:
     """Text in lines of `width` characters, and shortened if it takes more than `lines`."""
-    parts = textwrap.wrap(str(text), width, break_on_hyphens=False)
+    parts = [
+        part
+        for line in str(text).splitlines()
+        for part in textwrap.wrap(line, max(width, 2), break_on_hyphens=False)
+    ]
     if lines and len(parts) > lines:  # long names tend to differ at the end
         last = " ".join(parts[lines - 1 :])
-        parts[lines - 1 :] = [f"{last[: width // 2]}…{last[-(width // 2) :]}"]
+        parts[lines - 1 :] = [f"{last[: (width - 1) // 2]}…{last[-(width // 2) :]}"]
     return "\n".join(parts)
 
 
@@ -21,11 +25,6 @@ def axis_title(text: str, width: int) -> str:
     if len(text) <= width or not comma or len(head) > width:
         return wrapped(text, width)
     return f"{wrapped(head, width)},\n{wrapped(tail, width)}"
-
-
-def caption_width(inches: float) -> int:
-    """How many characters of a caption fit across a figure."""
-    return int(inches * 14)
 
 
 def literal(text: str) -> str:

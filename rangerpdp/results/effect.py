@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
@@ -20,6 +21,7 @@ from rangerpdp.results.base import Result
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from plotnine import ggplot
+    from plotnine import theme as Theme  # noqa: N812
 
 
 class HasRowCurves(Protocol):
@@ -92,7 +94,11 @@ class Effect(Result):
         ice: HasRowCurves | None = None,
         refits: bool = False,
         share_y: bool = True,
-        theme: str = "slide",
+        labels: Mapping[Any, str] | None = None,
+        log_x: bool | str | Sequence[str] = False,
+        color: str | None = None,
+        caption: bool = True,
+        theme: str | Theme = "slide",
     ) -> ggplot:
         """Draw the curve or surface, as a plotnine `ggplot` that you can add to.
 
@@ -104,23 +110,34 @@ class Effect(Result):
         facet : str, optional
             A column of `data` to show as panels instead of colours, such as "output".
         kind : {"heatmap", "contour"}, optional
-            How to draw two numeric features; by default as a heat map.
+            How to draw two features. Two numeric ones, or two factors of more than five levels
+            each, are by default a heat map.
         ice : Ice, optional
             The ICE curves of the same feature, to draw beneath the mean.
         refits : bool
             Draw the refitted curves of a bootstrap instead of its band.
         share_y : bool
             Whether panels have the same y axis.
-        theme : {"slide", "book"}
-            Colour, or black and white.
+        labels : dict, optional
+            Text to show for features, levels, groups, classes, compared results and
+            "estimate". "smoke:Yes" names the level of one column alone.
+        log_x : bool, str or list
+            A logarithmic axis for the numeric features along x, or for those that are named.
+        color : str, optional
+            The colour of a single curve, or of contour lines.
+        caption : bool
+            Whether to say beneath the figure how it was computed.
+        theme : {"slide", "book"} or plotnine theme
+            Colour, black and white, or a theme of your own.
         """
         from rangerpdp.plots.effects import effect_figure
-        from rangerpdp.plots.render import draw
+        from rangerpdp.plots.plot import plot
 
         curves = getattr(ice, "estimates", None)
         if ice is not None and not isinstance(curves, RowCurves):
             raise InputError(Option("ice"), " takes the result of rangerpdp.ice.")
-        figure = effect_figure(
+        describe = partial(
+            effect_figure,
             self.estimates,
             x=x,
             facet=facet,
@@ -128,12 +145,15 @@ class Effect(Result):
             ice=curves,
             refits=refits,
             share_y=share_y,
-            theme=theme,
         )
-        return draw(figure)
+        return plot(describe, theme, labels=labels, log_x=log_x, color=color, caption=caption)
 
     def perspective(
-        self, *, view: tuple[float, float] = (25, -125), theme: str = "slide"
+        self,
+        *,
+        view: tuple[float, float] = (25, -125),
+        labels: Mapping[str, str] | None = None,
+        theme: str = "slide",
     ) -> Figure:
         """Draw one surface over two numeric features in three dimensions.
 
@@ -141,6 +161,8 @@ class Effect(Result):
         ----------
         view : tuple
             The elevation and azimuth of the eye, in degrees.
+        labels : dict, optional
+            Text for the two features and "estimate".
         theme : {"slide", "book"}
             Colour, or a black mesh.
 
@@ -151,4 +173,4 @@ class Effect(Result):
         """
         from rangerpdp.plots.perspective import draw_perspective
 
-        return draw_perspective(self.estimates, view=view, theme=theme)
+        return draw_perspective(self.estimates, view=view, theme=theme, labels=labels)

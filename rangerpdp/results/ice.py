@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.curves import RowCurves
@@ -12,6 +14,7 @@ from rangerpdp.results.effect import Effect
 
 if TYPE_CHECKING:
     from plotnine import ggplot
+    from plotnine import theme as Theme  # noqa: N812
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,8 +46,13 @@ class Ice(Result):
         color: str | None = None,
         band: float | bool | None = None,
         max_lines: int | None = None,
+        highlight: int | Iterable[int] | None = None,
+        points: bool = False,
         share_y: bool = True,
-        theme: str = "slide",
+        labels: Mapping[Any, str] | None = None,
+        log_x: bool | str | Sequence[str] = False,
+        caption: bool = True,
+        theme: str | Theme = "slide",
     ) -> ggplot:
         """Draw the curves under their mean, as a plotnine `ggplot` that you can add to.
 
@@ -57,18 +65,25 @@ class Ice(Result):
             the spread among rows, not uncertainty.
         max_lines : int
             How many curves to draw; 200 by default. The mean and the band use all of them.
-        share_y, theme
+        highlight : int or list, optional
+            Rows to pick out, by their position in the reference data: the column `row`. Up to
+            six get a colour each, and `labels={"row:3": ...}` names one.
+        points : bool
+            Put a dot on each line at the row's own value of the feature.
+        share_y, labels, log_x, caption, theme
             As for `Effect.plot`.
         """
         from rangerpdp.plots.effects import ice_figure
-        from rangerpdp.plots.render import draw
+        from rangerpdp.plots.plot import plot
 
-        figure = ice_figure(
+        describe = partial(
+            ice_figure,
             self.estimates,
             color=color,
             band=band,
             max_lines=max_lines,
             share_y=share_y,
-            theme=theme,
+            highlight=list(highlight) if isinstance(highlight, Iterable) else highlight,
+            points=points,
         )
-        return draw(figure)
+        return plot(describe, theme, labels=labels, log_x=log_x, caption=caption)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -15,6 +16,7 @@ from rangerpdp.results.effect import Effect
 
 if TYPE_CHECKING:
     from plotnine import ggplot
+    from plotnine import theme as Theme  # noqa: N812
 
 
 class MainEffects(Drawable, Mapping[str, Effect]):
@@ -69,7 +71,15 @@ class MainEffects(Drawable, Mapping[str, Effect]):
         return MainEffects({name: effect.centered() for name, effect in self.items()})
 
     def plot(
-        self, *, share_y: bool = True, facet: str | None = None, theme: str = "slide"
+        self,
+        *,
+        share_y: bool = True,
+        facet: str | None = None,
+        labels: Mapping[Any, str] | None = None,
+        log_x: bool | str | Sequence[str] = False,
+        color: str | None = None,
+        caption: bool = True,
+        theme: str | Theme = "slide",
     ) -> ggplot:
         """Draw a panel for each feature, as one plotnine `ggplot`.
 
@@ -77,11 +87,12 @@ class MainEffects(Drawable, Mapping[str, Effect]):
         ----------
         share_y : bool
             With one y axis, the heights of the curves can be compared.
-        facet, theme
+        facet, labels, log_x, color, caption, theme
             As for `Effect.plot`.
         """
         from rangerpdp.plots.effects import main_effects_figure
-        from rangerpdp.plots.render import draw
+        from rangerpdp.plots.plot import plot
 
         every = [effect.estimates for effect in self.values()]
-        return draw(main_effects_figure(every, facet=facet, share_y=share_y, theme=theme))
+        describe = partial(main_effects_figure, every, facet=facet, share_y=share_y)
+        return plot(describe, theme, labels=labels, log_x=log_x, color=color, caption=caption)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.scores import ComparedScores, Scores
@@ -11,6 +13,7 @@ from rangerpdp.results.base import Result
 
 if TYPE_CHECKING:
     from plotnine import ggplot
+    from plotnine import theme as Theme  # noqa: N812
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,17 +49,27 @@ class Ranking(Result):
         """One ranking for all classes, times or quantiles: the mean of their values."""
         return Ranking(self.estimates.pooled())
 
-    def plot(self, *, top: int | None = 20, theme: str = "slide") -> ggplot:
+    def plot(
+        self,
+        *,
+        top: int | Literal["auto"] | None = "auto",
+        labels: Mapping[Any, str] | None = None,
+        color: str | None = None,
+        caption: bool = True,
+        theme: str | Theme = "slide",
+    ) -> ggplot:
         """Draw bars, as a plotnine `ggplot` that you can add to.
 
         Parameters
         ----------
         top : int or None
-            How many features, and how many pairs, to show; None for all.
-        theme : {"slide", "book"}
-            Colour, or black and white.
+            How many features, and how many pairs, to show; None for all. By default 20, or as
+            many as a smaller page holds.
+        labels, color, caption, theme
+            As for `Effect.plot`.
         """
+        from rangerpdp.plots.plot import plot
         from rangerpdp.plots.rankings import ranking_figure
-        from rangerpdp.plots.render import draw
 
-        return draw(ranking_figure(self.estimates, top=top, theme=theme))
+        describe = partial(ranking_figure, self.estimates, top=top)
+        return plot(describe, theme, labels=labels, color=color, caption=caption)

@@ -7,6 +7,7 @@ def test_descriptions_are_plain_data_made_without_plotnine():
         import dataclasses, pickle, sys
         import numpy as np, pandas as pd, rangerpdp as rp
         from rangerpdp.plots.effects import effect_figure, ice_figure, main_effects_figure
+        from rangerpdp.plots.look import Look
         from rangerpdp.plots.rankings import ranking_figure
 
         def kinds(value):
@@ -24,7 +25,7 @@ def test_descriptions_are_plain_data_made_without_plotnine():
         effects = rp.main_effects(model, by="f", observed=True)
         figures = [
             main_effects_figure([effect.estimates for effect in effects.values()]),
-            *(effect_figure(effect.estimates, theme="book") for effect in effects.values()),
+            *(effect_figure(effect.estimates, look=Look("book")) for effect in effects.values()),
             effect_figure(rp.partial_dependence(model, ["x", "z"]).estimates),
             ice_figure(rp.ice(model, "x").estimates, color="z"),
             ranking_figure(rp.importance(model).estimates),

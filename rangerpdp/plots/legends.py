@@ -1,0 +1,63 @@
+"""Legends, and fitting them beside the panels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rangerpdp.plots.description import Scale
+from rangerpdp.plots.page import CHARACTERS, Page
+from rangerpdp.plots.text import wrapped
+from rangerpdp.plots.theme import Style
+
+_LINE_TYPES = ("solid", "dashed", "dotted", "dotdash")
+_SHAPES = ("circle", "triangle", "square", "diamond")
+#: The slide inches of a legend's line of text, of its key, and of a whole colour bar.
+_LINE, _KEY, _BAR = 0.19, 0.25, 1.3
+
+
+def series_scales(
+    title: str, levels: list[str], colors: list[str], style: Style, *, ordered: bool = False
+) -> Iterator[Scale]:
+    """The scales that tell curves apart: colours, and in black and white also dashes and shapes."""
+    looks = {"color": colors}
+    if style.book:
+        looks["linetype"] = [_LINE_TYPES[k % 4] for k in range(len(levels))]
+        looks["shape"] = [_SHAPES[k % 4] for k in range(len(levels))]
+    for aesthetic, values in looks.items():
+        yield Scale(aesthetic, "manual", title, levels, values, levels, levels, ordered=ordered)
+
+
+def fitted(legends: Sequence[Scale], page: Page) -> list[Scale]:
+    """The legends with their text in lines, and thinned or in columns where they are too tall."""
+    titled = [
+        replace(s, title=wrapped(s.title or "", min(page.legend_width, 16), 5)) for s in legends
+    ]
+    # Scales of one title share a legend.
+    fixed = {
+        s.title: _BAR if s.kind == "gradient" else 3 * _KEY * (s.kind == "range") for s in titled
+    }
+    headings = sum(0.15 + _LINE * len((title or "").splitlines()) for title in fixed)
+    room = page.down - headings - sum(fixed.values())
+    return [_within(s, room, page.legend_width) if s.kind == "manual" else s for s in titled]
+
+
+def legend_inches(legends: Sequence[Scale], page: Page) -> float:
+    """The width that the legends take."""
+
+    def width(scale: Scale) -> float:
+        lines = [line for label in scale.labels or ["0.00"] for line in label.splitlines()]
+        keys = scale.columns * (0.45 + max(map(len, lines), default=0) / CHARACTERS)
+        return max(keys, max(map(len, (scale.title or " ").splitlines())) / CHARACTERS) + 0.15
+
+    return max(map(width, fitted(legends, page)), default=0)
+
+
+def _within(scale: Scale, room: float, width: int) -> Scale:
+    levels, most = scale.labels or [], max(int(room / _KEY), 2)
+    if scale.ordered:
+        levels = levels[:: -(-len(levels) // min(most, 12))]
+    columns = -(-len(levels) // most)
+    lines = min(max(int(room / len(levels) / _LINE), 1), 3)
+    labels = [wrapped(level, max(width // columns, 8), lines) for level in levels]
+    return replace(scale, breaks=levels, labels=labels, columns=columns)

@@ -1,0 +1,96 @@
+"""What the user asks of any figure's appearance, and the names that it shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rangerpdp.data.columns import label_of
+from rangerpdp.errors import ArgumentError, InputError, Option, unknown
+
+
+@dataclass(frozen=True)
+class Look:
+    """The options that every figure takes, and what a theme of the user's own has settled."""
+
+    theme: str = "slide"
+    labels: Mapping[Any, str] | None = None
+    log_x: bool | str | Sequence[str] = False
+    color: str | None = None
+    caption: bool = True
+    #: Width and height in inches; by default what suits the figure on a slide.
+    size: tuple[float, float] | None = None
+    #: In points, for those of "title", "label" and "caption" that the user has fixed.
+    text_sizes: Mapping[str, float] = field(default_factory=dict)
+    #: The most points that an axis title takes where its size is not fixed.
+    largest_text: float = 13
+    #: The colour behind the marks.
+    panel: str = "#FFFFFF"
+
+    def logged(self, along_x: Sequence[str], others: Sequence[str] = ()) -> list[str]:
+        """Which of the numeric features that have an axis get a logarithmic one."""
+        asked = self.log_x
+        if not isinstance(asked, bool | Iterable):
+            raise ArgumentError(Option("log_x"), f" takes True or names, not {asked!r}.")
+        if asked and not (along_x if asked is True else [*along_x, *others]):
+            raise InputError(Option("log_x"), " needs a numeric feature on the axis.")
+        if isinstance(asked, bool):
+            return list(along_x) if asked else []
+        chosen = [asked] if isinstance(asked, str) else list(asked)
+        for name in chosen:
+            if name not in (*along_x, *others):
+                problem = unknown("name", name, [*along_x, *others])
+                raise InputError(Option("log_x"), f" is for numeric features on an axis. {problem}")
+        return chosen
+
+
+class Names:
+    """The text to show for each name in one figure. It notes which names the figure has."""
+
+    def __init__(self, labels: Mapping[Any, str] | None) -> None:
+        labels = {} if labels is None else labels
+        if not isinstance(labels, Mapping) or not all(isinstance(v, str) for v in labels.values()):
+            example = Option("labels", {"age": "Age (years)"})
+            raise ArgumentError(Option("labels"), " takes text for each name: ", example, ".")
+        self._given = {str(key): text for key, text in labels.items()}
+        self._known: dict[str, None] = {}
+
+    def of(self, name: str, default: str | None = None) -> str:
+        """The text for a feature, another column, or "estimate"."""
+        return self._first([name], name if default is None else default)
+
+    def features(self, names: Sequence[str]) -> list[str]:
+        """The texts of features that have to be told apart."""
+        return _distinct([self.of(name) for name in names])
+
+    def levels(self, column: str, values: Iterable[object], shown: Iterable[str]) -> list[str]:
+        """The texts of a column's levels. The key "column:level" goes before "level"."""
+        texts = []
+        for value, default in zip(values, shown, strict=True):
+            spellings = [str(value), label_of(value)]
+            texts.append(self._first([*(f"{column}:{s}" for s in spellings), *spellings], default))
+        return _distinct(texts)
+
+    def require_all_used(self) -> None:
+        """Refuse a label for something that the figure does not have."""
+        for key in self._given:
+            if key not in self._known:
+                choices = sorted(self._known, key=lambda name: ":" in name)
+                problem = (
+                    f" names something that is not in this figure. {unknown('name', key, choices)}"
+                )
+                raise InputError(Option("labels"), problem)
+
+    def _first(self, keys: Sequence[str], default: str) -> str:
+        self._known |= dict.fromkeys(keys)
+        return next((self._given[key] for key in keys if key in self._given), default)
+
+
+def _distinct(texts: list[str]) -> list[str]:
+    if len(set(texts)) < len(texts):
+        twice = next(text for text in texts if texts.count(text) > 1)
+        raise InputError(
+            Option("labels"), f" gives {twice!r} to two things that must be told apart."
+        )
+    return texts

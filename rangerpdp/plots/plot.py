@@ -1,0 +1,93 @@
+"""The ggplot that `.plot()` returns, which is laid out anew when its size or theme changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import plotnine as p9
+from plotnine.scales.scale import scale
+
+from rangerpdp.errors import ArgumentError, Option
+from rangerpdp.plots.description import Figure
+from rangerpdp.plots.look import Look
+from rangerpdp.plots.render import draw
+from rangerpdp.plots.render_theme import settled
+from rangerpdp.plots.saving import editable_text, is_tiff, write_tiff
+
+
+@dataclass(frozen=True)
+class _Design:
+    """How to describe the figure. Copies of a plot share it, since it holds the whole result."""
+
+    describe: Callable[..., Figure]
+    look: Look
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+class Plot(p9.ggplot):
+    """A ggplot whose text sizes, line breaks and colours follow its page and its background."""
+
+    def __init__(self, design: _Design, themes: Sequence[p9.theme] = ()) -> None:
+        self._design = design
+        self._additions: list[Any] = deepcopy(list(themes))
+        self._lay_out()
+
+    def _themes(self) -> list[p9.theme]:
+        return [part for part in self._additions if isinstance(part, p9.theme)]
+
+    def _lay_out(self) -> None:
+        themes = self._themes()
+        complete = next((theme for theme in reversed(themes) if theme.complete), None)
+        self._look = settled(self._design.look, themes)
+        figure = self._design.describe(look=self._look)
+        plot = draw(figure, complete)
+        kept = plot.theme
+        for part in deepcopy(self._additions):
+            if isinstance(part, scale):  # plotnine has warned once that it replaces another
+                plot.scales[:] = [s for s in plot.scales if part.aesthetics[0] not in s.aesthetics]
+            if not isinstance(part, p9.theme):
+                plot += part
+        last = max((k for k, theme in enumerate(themes) if theme.complete), default=-1)
+        for theme in themes[last + 1 :]:
+            kept += theme
+        for drawn in ("figure", "axs", "_gridspec"):
+            vars(self).pop(drawn, None)
+        vars(self).update(vars(plot))
+
+    def __iadd__(self, other: Any) -> Self:  # type: ignore[misc]
+        for part in other if isinstance(other, Sequence) else [other]:
+            added = deepcopy(part)
+            super().__iadd__(part)
+            self._additions.append(added)
+            if isinstance(part, p9.theme) and (
+                part.complete or settled(self._design.look, self._themes()) != self._look
+            ):
+                self._lay_out()
+        return self
+
+    def save(
+        self, filename: Any = None, format: str | None = None, *args: Any, **options: Any
+    ) -> None:
+        """As `ggplot.save`, with text that can be edited and TIFF files that journals take."""
+        options.setdefault("verbose", False)
+        with editable_text():
+            if is_tiff(filename, format):
+                view = self.save_helper(filename, format, *args, **options)
+                write_tiff(view.figure, view.kwargs, options.get("dpi"))
+            else:
+                super().save(filename, format, *args, **options)
+
+
+def plot(describe: Callable[..., Figure], theme: str | p9.theme, **options: Any) -> p9.ggplot:
+    """The plot of a function that describes a figure for a `look`."""
+    if isinstance(theme, str):
+        return Plot(_Design(describe, Look(theme, **options)))
+    if not isinstance(theme, p9.theme):
+        problem = " takes 'slide', 'book', or a plotnine theme such as theme_minimal()."
+        raise ArgumentError(Option("theme"), problem)
+    return Plot(_Design(describe, Look(**options)), [theme])
