@@ -9,6 +9,8 @@ import pandas as pd
 
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.provenance import Provenance
+from rangerpdp.io.files import PathLike
+from rangerpdp.results.files import TABLES, check_file, write_figure, write_table
 
 
 class Estimates(Protocol):
@@ -27,6 +29,31 @@ class Drawable(ABC):
     @abstractmethod
     def plot(self) -> Any:
         """Draw the result."""
+
+    @property
+    @abstractmethod
+    def data(self) -> pd.DataFrame:
+        """The estimates, in long form."""
+
+    def save(self, path: PathLike, **options: Any) -> None:
+        """Write the table or the figure, by the file's extension.
+
+        A table is `.csv` or `.parquet`. A figure is `.png`, `.svg`, `.pdf` or `.tiff`.
+
+        Parameters
+        ----------
+        width, height : float, optional
+            The figure's size, for which its text is laid out.
+        units : {"in", "cm", "mm"}
+        dpi : int, optional
+            By default 300, and for a TIFF of up to 8 inches 600.
+        **options
+            Those of `plot`.
+        """
+        if check_file(path, options) in TABLES:
+            write_table(self.data, path)
+        else:
+            write_figure(self.plot, path, **options)
 
     def __add__(self, addition: Any) -> Any:
         return self.plot() + addition

@@ -1,0 +1,78 @@
+"""A result as a file: its table or its figure, by the file's extension."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rangerpdp.errors import InputError, Option, listing, one_of, whole_number
+from rangerpdp.io.files import PathLike, whole_file
+from rangerpdp.io.spreadsheets import to_csv
+
+TABLES: dict[str, Callable[[pd.DataFrame, Path], Any]] = {
+    ".csv": lambda table, path: path.write_text(to_csv(table), "utf-8"),
+    ".parquet": lambda table, path: table.to_parquet(path, index=False),
+}
+FIGURES = (".png", ".svg", ".pdf", ".tif", ".tiff")
+
+_IN_AN_INCH = {"in": 1, "cm": 2.54, "mm": 25.4}
+#: Inches. Past the largest, a size was more likely meant in other units.
+_SMALLEST, _LARGEST = 1, 25
+_DPI = 300
+
+
+def check_file(path: PathLike, options: dict[str, Any]) -> str:
+    """The file's extension, if a result can be written there with these options of a figure."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (*TABLES, *FIGURES):
+        ends = listing([*TABLES, *FIGURES])
+        raise InputError(f"Cannot write {Path(path).name}: the name must end in {ends}.")
+    if suffix in TABLES and options:
+        problem = f" is for a figure, and {Path(path).name} is a table. Leave it out."
+        raise InputError(Option(next(iter(options))), problem)
+    return suffix
+
+
+def write_table(table: pd.DataFrame, path: PathLike) -> None:
+    """Write a table, whole or not at all."""
+    with whole_file(path) as draft:
+        TABLES[Path(path).suffix.lower()](table, draft)
+
+
+def write_figure(
+    plot: Callable[..., Any],
+    path: PathLike,
+    *,
+    width: float | None = None,
+    height: float | None = None,
+    units: str | None = None,
+    dpi: int | None = None,
+    **options: Any,
+) -> None:
+    """Write the figure that `plot` draws with these options, whole or not at all."""
+    size: dict[str, float] = {}
+    if (width, height, units) != (None, None, None):
+        size = {"width": _inches("width", width, units), "height": _inches("height", height, units)}
+    if dpi is not None:
+        size["dpi"] = whole_number("dpi", dpi)
+    elif not Path(path).suffix.lower().startswith(".tif"):  # a TIFF has a finer default
+        size["dpi"] = _DPI
+    with whole_file(path) as draft:
+        plot(**options).save(draft, **size)
+
+
+def _inches(name: str, value: object, units: str | None) -> float:
+    if value is None:
+        raise InputError("A size needs both ", Option("width"), " and ", Option("height"), ".")
+    units = one_of("units", units or "in", _IN_AN_INCH)
+    inches = float(value) / _IN_AN_INCH[units] if isinstance(value, numbers.Real) else math.nan
+    if not _SMALLEST <= inches <= _LARGEST:
+        low, high = (f"{end * _IN_AN_INCH[units]:g}" for end in (_SMALLEST, _LARGEST))
+        problem = f" must be from {low} to {high} {units}. For other units, use "
+        raise InputError(Option(name, value), problem, Option("units"), ".")
+    return inches
