@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.curves import RowCurves
+from rangerpdp.estimates.worked import worked_table
 from rangerpdp.results.base import Result
 from rangerpdp.results.effect import Effect
 
@@ -31,6 +34,26 @@ class Ice(Result):
     def mean(self) -> Effect:
         """The weighted mean of the curves in each group: the partial dependence."""
         return Effect(self.estimates.mean())
+
+    def table(self, *, own: bool = False) -> pd.DataFrame:
+        """The worked table: a line for each row, a column for each grid value, and their mean.
+
+        Lines are named by the row's position, and the last is "mean". With `by`, each group has
+        its own lines and mean; with several classes or times, each has its own columns.
+
+        Parameters
+        ----------
+        own : bool
+            Begin with each row's own value of the feature and, if it has one, its weight.
+
+        Examples
+        --------
+        >>> import pandas as pd, rangerpdp as rp
+        >>> model = rp.from_function(lambda d: d.x * d.z, pd.DataFrame({"x": [1, 2], "z": [1, 3]}))
+        >>> rp.ice(model, "x").table().loc["mean"].tolist()
+        [2.0, 4.0]
+        """
+        return worked_table(self.estimates, own=own)
 
     def derivative(self) -> Ice:
         """Each curve's slope, by central differences on the grid (one-sided at its ends).
