@@ -24,7 +24,7 @@ MAX_PREDICTIONS = 1_000_000_000
 
 @takes_options("grid", "grid_size")
 def interactions(
-    model: Model, features: Sequence[str] | None = None, **options: Unpack[Options]
+    model: Model, features: str | Sequence[str] | None = None, **options: Unpack[Options]
 ) -> Ranking:
     """The strength of interaction of each pair of features, and of each with all others.
 
@@ -36,8 +36,9 @@ def interactions(
     Parameters
     ----------
     model : Model
-    features : list of str, optional
-        By default all. `feature2` is missing in the rows for one feature with all others.
+    features : str or list of str, optional
+        One name ranks that feature's partners. A list gives every pair in it; by default, all.
+        `feature2` is missing in the rows for one feature with all others.
     **options
         The common options, but for the grid. A link is itself an interaction on the response
         scale; `scale="link"` leaves it out, and for gbm is far faster.
@@ -56,7 +57,10 @@ def interactions(
     if len(every) < 2:
         raise InputError("Interactions need a model with at least two features.")
     pairs = list(itertools.combinations(chosen, 2))
-    count = 2 * len(chosen) + len(pairs)
+    if isinstance(features, str):
+        pairs = [(chosen[0], k) for k in every if k != chosen[0]]
+    involved = sorted({*chosen, *itertools.chain(*pairs)})
+    count = len(involved) + len(pairs) + len(chosen)
     if not engine.linear_time and count * len(rows) ** 2 > MAX_PREDICTIONS:
         raise LimitError(
             f"H² on these rows needs up to {count * len(rows) ** 2:,} predictions; the limit is "
@@ -84,7 +88,7 @@ def interactions(
         def effect(subset: Sequence[int]) -> Floats:
             return centred(engine.mean_at_rows(rows, subset, weights, part(tick, 1 / count)))
 
-        alone, whole = {j: effect([j]) for j in chosen}, centred(predicted)
+        alone, whole = {j: effect([j]) for j in involved}, centred(predicted)
         strengths = [strength(effect([j, k]), alone[j], alone[k]) for j, k in pairs]
         strengths += [
             strength(whole, alone[j], effect([k for k in every if k != j])) for j in chosen

@@ -50,3 +50,10 @@ def test_quadratic_work_past_the_limit_is_refused():
         rp.interactions(model)
     with pytest.raises(rp.ArgumentError, match="no meaning"):
         rp.interactions(model, grid_size=5)
+
+
+def test_one_name_ranks_its_partners(forest):
+    partners, every = rp.interactions(forest, "f").data, rp.interactions(forest).data
+    assert set(partners.feature) == {"f"}
+    assert sorted(partners.feature2.dropna()) == ["a", "b", "o"]
+    close(partners.estimate, every[(every.feature == "f") | (every.feature2 == "f")].estimate)
