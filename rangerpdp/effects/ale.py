@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,14 +18,19 @@ from rangerpdp.data.grids import (
     level_axis,
     observed_values,
     require_room,
+    shape_of,
 )
+from rangerpdp.data.rows import Rows
 from rangerpdp.effects.axes import grid_choices, known_values
+from rangerpdp.effects.bootstrap import BandOptions, Bootstrap
+from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
+from rangerpdp.engines.base import Engine
 from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.means import ON_MEAN, Centring, Means
 from rangerpdp.estimates.table import features_of
-from rangerpdp.io.progress import Tick, part, progress_bar
+from rangerpdp.io.progress import Tick, part, progress_bar, silent
 from rangerpdp.models.model import Model
 from rangerpdp.results.effect import Effect
 
@@ -32,7 +38,17 @@ _SURFACE_SIZE = 11
 
 
 @takes_options()
-def ale(model: Model, features: str | Sequence[str], **options: Unpack[Options]) -> Effect:
+def ale(
+    model: Model,
+    features: str | Sequence[str],
+    *,
+    by: str | None = None,
+    n_groups: int | None = None,
+    bootstrap: int | None = None,
+    level: float | None = None,
+    band: str | None = None,
+    **options: Unpack[Options],
+) -> Effect:
     """Accumulated local effects (Apley and Zhu, 2020), centred to a mean of zero.
 
     Between two neighbouring grid values, the effect is the mean of f(upper, x_i) - f(lower, x_i)
@@ -45,6 +61,11 @@ def ale(model: Model, features: str | Sequence[str], **options: Unpack[Options])
     model : Model
     features : str or list of str
         One feature of any kind, or two numeric ones.
+    by, n_groups
+        As for `partial_dependence`. Each group's effect is accumulated and centred over its own
+        rows, and has only the grid values that they reach.
+    bootstrap, level, band
+        As for `partial_dependence`.
     **options
         The common options. The default grid is `grid_size` quantiles from the minimum to the
         maximum (11 for two features). Grid values with no rows before them are left out.
@@ -66,19 +87,26 @@ def ale(model: Model, features: str | Sequence[str], **options: Unpack[Options])
             "ALE of two features needs both numeric. Use partial_dependence for factors."
         )
     axes = _keep_rows_on(request, axes)
-    require_room(int(np.prod([len(axis) for axis in axes])) * len(request.output.labels))
+    groups = groups_of(request, by, n_groups)
+    codes = groups.codes if groups else np.zeros(len(request.rows), dtype=np.intp)
+    for code, label in enumerate(groups.labels.categories if groups else ()):
+        _reached(axes, request.rows.take(np.flatnonzero(codes == code)), f" where {by} is {label}")
+    cells = int(np.prod(shape_of(axes))) * len(request.output.labels) * len(groups or [0])
+    require_room(cells)
+    plan = Bootstrap.plan(request, BandOptions(bootstrap, level, band), cells)
     weights = np.ones(len(request.rows)) if request.weights is None else request.weights
+    statistic, share = partial(_by_group, weights=weights, codes=codes), 0.05 if plan else 1
     with progress_bar("Accumulated local effects", options.get("progress")) as tick:
-        if axes[0].column.discrete:
-            values = _over_levels(request, axes[0], weights, tick)
-        else:
-            values = _over_ranges(request, axes, weights, tick)
+        (values,) = statistic(request.engine, request.rows, [axes], tick=part(tick, share))
+        refits = plan.run(request, [axes], statistic, part(tick, 1 - share))[0] if plan else None
     means = Means(
         "ale",
         request.provenance(),
         features_of(axes, request.rows, request.weights),
-        values.reshape(1, -1, values.shape[-1]),
+        values,
         weights=request.weights,
+        groups=groups,
+        band=refits,
         centring=ON_MEAN if len(axes) == 1 else Centring("main effects"),
     )
     return Effect(means)
@@ -120,31 +148,66 @@ def _keep_rows_on(request: Request, axes: list[Axis]) -> list[Axis]:
     places = np.array([_place(axis, request.rows.columns[axis.index]) for axis in axes])
     on_grid = (places >= 0).all(axis=0)
     usable = on_grid if request.weights is None else on_grid & (request.weights > 0)
-    kept = []
-    for axis, place in zip(axes, places, strict=True):
-        used = np.unique(place[usable])
-        positions = used if axis.column.discrete else np.r_[used[:1], used + 1]
-        if len(positions) < 2 or len(axis) < 2:
-            raise InputError(f"ALE needs rows on at least two grid values of {axis.column.name!r}.")
-        kept.append(replace(axis, values=axis.values[positions]))
+    chosen = request.chosen.take(np.flatnonzero(usable)) if not usable.all() else request.chosen
+    kept = _at(axes, _reached(axes, chosen.rows))
     if lost := int((~on_grid).sum()):
         request.notes.append(f"{lost:,} of them are left out: missing or off the grid.")
-    if not usable.all():
-        request.chosen = request.chosen.take(np.flatnonzero(usable))
+    request.chosen = chosen
     return kept
+
+
+def _reached(axes: list[Axis], rows: Rows, where: str = "") -> list[Ints]:
+    """On each grid, the positions of the values that these rows support."""
+    reached = []
+    for axis in axes:
+        used = np.unique(_place(axis, rows.columns[axis.index]))
+        reached.append(used if axis.column.discrete else np.r_[used[:1], used + 1])
+        if len(reached[-1]) < 2 or len(axis) < 2:
+            name = axis.column.name
+            raise InputError(f"ALE needs rows on at least two grid values of {name!r}{where}.")
+    return reached
+
+
+def _at(axes: list[Axis], positions: list[Ints]) -> list[Axis]:
+    return [replace(a, values=a.values[own]) for a, own in zip(axes, positions, strict=True)]
+
+
+def _by_group(
+    engine: Engine,
+    rows: Rows,
+    grids: list[list[Axis]],
+    weights: Floats,
+    codes: Ints,
+    tick: Tick = silent,
+) -> list[Floats]:
+    """Groups by cells by labels, with NaN in the cells that a group's rows do not reach."""
+    (axes,), count = grids, len(engine.output.labels)
+    values = np.full((codes.max() + 1, *shape_of(axes), count), np.nan)
+    for code, cells in enumerate(values):
+        members = np.flatnonzero(codes == code)
+        own, share = rows.take(members), part(tick, len(members) / len(rows))
+        reached = _reached(axes, own)
+        accumulate = _over_levels if axes[0].column.discrete else _over_ranges
+        cells[np.ix_(*reached)] = accumulate(
+            engine, own, _at(axes, reached), weights[members], share
+        )
+    return [values.reshape(len(values), -1, count)]
 
 
 def _sums(cells: Ints, values: Floats, weights: Floats, size: int) -> Floats:
     return np.column_stack([np.bincount(cells, column * weights, size) for column in values.T])
 
 
-def _over_levels(request: Request, axis: Axis, weights: Floats, tick: Tick) -> Floats:
+def _over_levels(
+    engine: Engine, rows: Rows, axes: list[Axis], weights: Floats, tick: Tick
+) -> Floats:
     """The step between two levels is the mean over the rows of both."""
-    level, count = _place(axis, request.rows.columns[axis.index]), len(axis)
+    (axis,) = axes
+    level, count = _place(axis, rows.columns[axis.index]), len(axis)
 
     def at(positions: Ints) -> Floats:
-        moved = request.rows.overwrite({axis.index: axis.values[np.clip(positions, 0, count - 1)]})
-        return request.engine.predict(moved, part(tick, 1 / 3))
+        moved = rows.overwrite({axis.index: axis.values[np.clip(positions, 0, count - 1)]})
+        return engine.predict(moved, part(tick, 1 / 3))
 
     own, mass = at(level), np.bincount(level, weights, count)
     up, down = (_sums(level, d, weights, count) for d in (at(level + 1) - own, own - at(level - 1)))
@@ -154,15 +217,15 @@ def _over_levels(request: Request, axis: Axis, weights: Floats, tick: Tick) -> F
     return centred
 
 
-def _over_ranges(request: Request, axes: list[Axis], weights: Floats, tick: Tick) -> Floats:
-    places = [_place(axis, request.rows.columns[axis.index]) for axis in axes]
+def _over_ranges(
+    engine: Engine, rows: Rows, axes: list[Axis], weights: Floats, tick: Tick
+) -> Floats:
+    places = [_place(axis, rows.columns[axis.index]) for axis in axes]
     shape = tuple(len(axis) - 1 for axis in axes)
-    change = np.zeros((len(weights), len(request.output.labels)))
+    change = np.zeros((len(weights), len(engine.output.labels)))
     for corner in itertools.product((0, 1), repeat=len(axes)):
         moved = {a.index: a.values[p + up] for a, p, up in zip(axes, places, corner, strict=True)}
-        predicted = request.engine.predict(
-            request.rows.overwrite(moved), part(tick, 0.5 ** len(axes))
-        )
+        predicted = engine.predict(rows.overwrite(moved), part(tick, 0.5 ** len(axes)))
         change += (-1) ** corner.count(0) * predicted
     cells, size = np.ravel_multi_index(places, shape), int(np.prod(shape))
     mass = np.bincount(cells, weights, size)

@@ -13,7 +13,7 @@ from rangerpdp.data.frames import Floats
 from rangerpdp.errors import InputError
 from rangerpdp.estimates.bands import Refits, Spread
 from rangerpdp.estimates.provenance import Provenance
-from rangerpdp.estimates.table import Feature, Groups, tidy, with_quantity
+from rangerpdp.estimates.table import Feature, Groups, free_name, tidy, with_quantity
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,15 @@ class Means:
             values["support"] = np.broadcast_to(self.support[..., None], self.estimate.shape)
         blocks = {"group": self.groups.column()} if self.groups else {}
         table = tidy(self.features, self.provenance.output, blocks, **values)
-        return with_quantity(table, self.provenance)
+        if self.groups and self.groups.rules:
+            rules = table["group"].cat.rename_categories(self.groups.rules)
+            table[free_name("rule", table.columns)] = rules
+        return with_quantity(self._where_known(table), self.provenance)
+
+    def _where_known(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A group's ALE ends where its rows do."""
+        partial = self.method == "ale" and self.groups
+        return table.dropna(subset="estimate").reset_index(drop=True) if partial else table
 
     def refit_table(self, key: str) -> pd.DataFrame | None:
         """Every refitted curve, numbered in the column `key`."""
@@ -98,7 +106,9 @@ class Means:
             blocks["group"] = self.groups.column(np.tile(np.arange(n_groups), count))
         blocks[key] = np.arange(count).repeat(n_groups)
         curves = self.band.curves.reshape(-1, *shape)
-        return tidy(self.features, self.provenance.output, blocks, estimate=curves)
+        return self._where_known(
+            tidy(self.features, self.provenance.output, blocks, estimate=curves)
+        )
 
     def centered(self) -> Means:
         """Each curve less its mean over the data."""

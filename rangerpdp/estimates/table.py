@@ -47,6 +47,8 @@ class Groups:
     labels: pd.CategoricalDtype
     #: Each row's position among the labels.
     codes: Ints
+    #: Where the groups were found and not given, the condition that defines each.
+    rules: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels.categories)

@@ -71,3 +71,36 @@ def test_refusals(forest):
         rp.ale(forest, ["a", "f"])
     with pytest.raises(rp.InputError, match="no meaning"):
         rp.ale(forest, "a", grid="steps")
+
+
+def test_each_group_accumulates_over_its_own_rows():
+    rows = pd.DataFrame({"x": [0.0, 1, 2, 3, 0, 1], "g": list("aaaabb")})
+    model = rp.from_function(lambda d: d.x * np.where(d.g == "a", 1, -4), rows)
+    result = rp.ale(model, "x", by="g")
+    assert result.data.x.tolist() == [0, 1, 2, 3, 0, 1]
+    close(result, [-1.25, -0.25, 0.75, 1.75, 2, -2])
+    with pytest.raises(rp.InputError, match="grid values of 'g' where g is a"):
+        rp.ale(model, "g", by="g")
+
+
+@pytest.mark.parametrize("features", ["a", "o", ["a", "b"]])
+def test_a_group_is_the_effect_on_its_rows_alone(forest, rows, features):
+    grid = {"a": np.linspace(rows.a.min(), rows.a.max(), 6), "o": list(rows.o.cat.categories)}
+    grid["b"] = np.linspace(rows.b.min(), rows.b.max(), 5)
+    grid = {name: grid[name] for name in np.atleast_1d(features).tolist()}
+    result = rp.ale(forest, features, by="f", grid=grid)
+    alone = rp.ale(forest, features, data=rows[rows.f == "mid"], grid=grid)
+    close(alone, result.data.query("group == 'mid'").estimate)
+    result.plot().draw()
+
+
+def test_a_band_comes_from_the_refits_own_effects(forest):
+    options = {"bootstrap": 19, "threads": 1, "by": "f", "grid_size": 6}
+    result = rp.ale(forest, "a", **options)
+    close(result, rp.ale(forest, "a", by="f", grid_size=6).data.estimate)
+    refits = result.refits.estimate.to_numpy().reshape(19, -1)
+    close(result.data.lower, np.quantile(refits, 0.025, axis=0))
+    assert np.corrcoef(refits.mean(axis=0), result.data.estimate)[0, 1] > 0.9
+    wide = rp.ale(forest, "a", band="simultaneous", **options).data
+    assert (wide.lower <= result.data.lower).all()
+    assert (wide.upper - wide.lower).mean() > (result.data.upper - result.data.lower).mean()
