@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -145,6 +145,7 @@ class _Job:
             model = self.refit.fit(chosen, int(random.integers(1, 2**30)))
             labels = {output.keyword: output.labels} if output.keyword else {}
             own = choose_output(model.target, scale=output.scale, n_trees=output.n_trees, **labels)
+            own = replace(own, transform=output.transform)
             rows = model.encode(self.frame)
             grids = [[_translated(axis, rows) for axis in axes] for axes in self.grids]
             engine = choose_engine(self.engine, model, own, rows, 1)

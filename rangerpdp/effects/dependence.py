@@ -54,7 +54,11 @@ class CurveOptions:
         traversing = one_of("estimator", self.estimator, ("mean", "traversal")) == "traversal"
         estimator = Option("estimator", "traversal")
         if traversing:
-            given = {Option("by"): self.by is not None, **stated(options, "weights"), **picking}
+            given = {
+                Option("by"): self.by is not None,
+                **stated(options, "transform", "weights"),
+                **picking,
+            }
             given[Option("engine", "substitute")] = options.get("engine") == "substitute"
             given[Option("scale", "label")] = options.get("scale") == "label"
             _refuse_beside(given, estimator, "it reads the trees and averages over no rows")

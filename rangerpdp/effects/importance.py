@@ -30,7 +30,17 @@ _SCALINGS = ("raw", "sum", "max", "sqrt")
 _REPEATS = 5
 _PERMUTATION = Option("measure", "permutation")
 _ON_DATA = (_PERMUTATION, " or ", Option("measure", "spread"), ".")
-_ON_ROWS = ("data", "weights", "sample", "grid", "grid_size", "scale", "times", "quantiles")
+_ON_ROWS = (
+    "data",
+    "weights",
+    "sample",
+    "grid",
+    "grid_size",
+    "scale",
+    "transform",
+    "times",
+    "quantiles",
+)
 
 
 @takes_options()

@@ -19,8 +19,13 @@ _BINS = 12
 _OPTION = Option("observed", True)
 
 
-def observed_table(request: Request, axes: Sequence[Axis], groups: Groups | None) -> pd.DataFrame:
-    """The response by level, or in quantile bins placed at their mean feature value."""
+def observed_table(
+    request: Request, axes: Sequence[Axis], groups: Groups | None, predicted: Floats | None = None
+) -> pd.DataFrame:
+    """The response by level, or in quantile bins placed at their mean feature value.
+
+    With the rows' own predictions, it also has their mean in each bin, as `predicted`.
+    """
     output = request.output
     if len(axes) > 1:
         raise InputError(_OPTION, " is for one feature at a time.")
@@ -28,11 +33,15 @@ def observed_table(request: Request, axes: Sequence[Axis], groups: Groups | None
     (axis,) = axes
     values, response = request.rows.columns[axis.index], request.model.observed(request.frame)
     weights = np.ones(len(values)) if request.weights is None else request.weights
+    # One row's class, survival or count is no estimate, so there it is the bin's that is changed.
+    by_row, transform = output.kind in ("value", "quantile"), output.transform or np.asarray
     if (offset := omitted_offset(request)) is not None:
         if output.target.link.offset == "factor":  # a rate: events over exposure
             response, weights = observed_rates(response, np.exp(offset), request.weights)
+            by_row = False
         else:
             response = response - offset
+    response = transform(response) if by_row else response
     bins = _bins(axis, values)
     usable = (bins >= 0) & (weights > 0) & ~np.isnan(response.reshape(len(bins), -1)).any(axis=1)
     if not usable.any():
@@ -41,16 +50,24 @@ def observed_table(request: Request, axes: Sequence[Axis], groups: Groups | None
     parts = pd.DataFrame({"group": codes, "bin": bins})[usable].groupby(["group", "bin"]).groups
     members = [np.asarray(rows) for rows in parts.values()]
     first = np.array([rows[0] for rows in members])
-    means = [np.average(values[rows], weights=weights[rows]) for rows in members]
-    places = values[first] if axis.column.discrete else np.array(means)
+
+    def means_of(numbers: Floats) -> Floats:
+        return np.ravel([np.average(numbers[r], axis=0, weights=weights[r]) for r in members])
+
+    places = values[first] if axis.column.discrete else means_of(values)
     count = len(output.labels)
     table = {features_of(axes, request.rows)[0].key: grid_column(axis, places.repeat(count))}
     if output.kind != "value":
         table["output"] = output_column(output).take(np.tile(np.arange(count), len(members)))
     if groups:
         table["group"] = groups.column(codes[first].repeat(count))
-    table["estimate"] = np.ravel([_summary(output, response[r], weights[r]) for r in members])
+    summaries = np.ravel([_summary(output, response[r], weights[r]) for r in members])
+    table["estimate"] = summaries if by_row else transform(summaries)
+    if predicted is not None:
+        table[free_name("predicted", table)] = means_of(predicted)
     table[free_name("rows", table)] = np.repeat([len(r) for r in members], count)
+    if request.weights is not None:
+        table[free_name("weight", table)] = np.repeat([weights[r].sum() for r in members], count)
     return pd.DataFrame(table).dropna(subset="estimate").reset_index(drop=True)
 
 

@@ -47,6 +47,8 @@ class Options(TypedDict, total=False):
         For a forest grown with `quantreg=True`.
     scale : str
         "response" (the default), "link", "label", "clr" or "cumhaz".
+    transform : function or "exp", optional
+        Applied to each row's prediction, on that scale, before averaging.
     n_trees : int, optional
         Use the first so many trees; by default those that R's `predict` uses.
     sample : int, optional
@@ -69,6 +71,7 @@ class Options(TypedDict, total=False):
     times: Any
     quantiles: Any
     scale: str | None
+    transform: Any
     n_trees: int | None
     sample: int | None
     seed: int | None

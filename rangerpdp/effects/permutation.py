@@ -19,8 +19,16 @@ def rises_in_loss(request: Request, repeats: int, apart: bool) -> tuple[Floats, 
     output, rows, weights = request.output, request.rows, request.weights
     truth = _truth(request)
     loss: Loss = "Brier score" if output.kind == "class" else "squared error"
-    exposure = np.ones_like(truth)
-    if (offset := omitted_offset(request)) is not None:
+    exposure, offset = np.ones_like(truth), omitted_offset(request)
+    if output.transform:
+        if output.kind == "class" or offset is not None:
+            raise InputError(
+                Option("transform"),
+                " leaves classes, or counts under an offset, no error to measure. Use ",
+                *(Option("measure", "spread"), "."),
+            )
+        truth = output.transform(truth)
+    if offset is not None:
         if output.target.link.offset != "factor":
             truth = truth - offset[:, None]
         elif weights is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 import numpy as np
@@ -20,6 +20,7 @@ from rangerpdp.errors import one_of, whole_number
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output, choose_output
+from rangerpdp.models.transformation import Transformation
 
 
 @dataclass
@@ -55,6 +56,7 @@ class Request:
             scale=options.get("scale"),
             n_trees=options.get("n_trees"),
         )
+        output = replace(output, transform=Transformation.of(options.get("transform")))
         every = ChosenRows.every(model, options.get("data"), options.get("weights"))
         request = cls(model, options, output, every.rows, every.weights, every)
         if oob:
@@ -71,6 +73,8 @@ class Request:
             request.notes.append(
                 f"The forest knows nothing past time {last:g}, and stays flat there."
             )
+        if output.restored and output.kind == "value":
+            request.notes.append("Back-transformed row by row: a mean of medians, not the mean.")
         if output.rule.note:
             request.notes.append(output.rule.note)
         return request

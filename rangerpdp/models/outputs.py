@@ -6,6 +6,7 @@ always transform first, average second.
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +16,7 @@ from rangerpdp.data.columns import Column, show_number
 from rangerpdp.data.frames import Floats
 from rangerpdp.errors import InputError, Option, one_of, unknown, whole_number
 from rangerpdp.models.links import IDENTITY, Link, Scale
+from rangerpdp.models.transformation import Transformation
 
 SCALES = ("response", "link", "label", "clr", "cumhaz")
 
@@ -47,9 +49,15 @@ class Unit(NamedTuple):
     measure: str
     quantile: bool
     omits_offset: bool
+    exposure: str | None
+    transform: Transformation | None
 
     def __str__(self) -> str:
-        return "quantile of " * self.quantile + self.measure + ", no offset" * self.omits_offset
+        text = "quantile of " * self.quantile + self.measure
+        text += (
+            f" per unit of {self.exposure}" if self.exposure else ", no offset" * self.omits_offset
+        )
+        return text + (f", through {self.transform.name or 'a function'}" if self.transform else "")
 
 
 @dataclass(frozen=True)
@@ -66,11 +74,21 @@ class Output:
     labels: tuple[Any, ...] = (None,)
     #: The classes' positions among the model's.
     picked: tuple[int, ...] = (0,)
+    transform: Transformation | None = None
+    #: The column behind the offset that the predictions leave out, where the user has named it.
+    exposure: str | None = None
+
+    @property
+    def restored(self) -> str | None:
+        """The column y, if the response is log(y) and the transform takes predictions back."""
+        logged = re.fullmatch(r"log\(([\w.]+|`[^`]+`)\)", self.target.name)
+        undone = self.transform and self.transform.function is np.exp and self.like_response
+        return logged[1].strip("`") if logged and undone else None
 
     @property
     def linear(self) -> bool:
         """Whether averaging scores and then finishing gives the mean of finished rows."""
-        return self.kind != "quantile" and self.rule.linear
+        return self.kind != "quantile" and self.rule.linear and not self.transform
 
     @property
     def like_response(self) -> bool:
@@ -82,12 +100,16 @@ class Output:
     @property
     def has_zero(self) -> bool:
         """Whether zero means "none", so that a ratio of two means has a meaning."""
+        if self.transform:  # the user has chosen the scale
+            return True
         scores = self.target.is_score or (self.target.link.signed and self.scale != "label")
         return not scores and (self.scale not in ("link", "clr") or self.rule.like_response)
 
     @property
     def bounds(self) -> tuple[float, float]:
         """The least and the most that the numbers can be."""
+        if self.transform:
+            return 0 if self.transform.function is np.exp else -np.inf, np.inf
         if self.kind in ("class", "time") and self.has_zero:
             return 0, np.inf if self.scale == "cumhaz" else 1
         positive = self.target.link.offset == "factor" and self.has_zero
@@ -101,19 +123,30 @@ class Output:
     @property
     def unit(self) -> Unit:
         measure = f"score ({self.rule.unit})" if self.target.is_score else self.rule.unit
-        return Unit(measure, self.kind == "quantile", self.target.omits_offset)
+        transform = None if self.restored else self.transform
+        return Unit(
+            measure, self.kind == "quantile", self.target.omits_offset, self.exposure, transform
+        )
 
     def finish(self, scores: Floats) -> Floats:
         """Turn scores (last axis) into one number for each label."""
         values = self.rule.finish(scores)
-        return values[..., list(self.picked)] if self.kind == "class" else values
+        values = values[..., list(self.picked)] if self.kind == "class" else values
+        return self.transform(values) if self.transform else values
 
     def quantity(self, label: Any = None) -> str:
         """Name the number for one row, such as "P(type = Yes)"; for one label if given."""
-        return self._worded(self.rule.wording, label)
+        text = self._worded(self.rule.wording, label)
+        if self.transform is None:
+            return text
+        if self.restored:
+            return f"{text.replace(self.target.name, self.restored)}, back-transformed"
+        return f"{self.transform.name}({text})" if self.transform.name else f"transformed {text}"
 
     def mean_quantity(self, label: Any = None) -> str:
         """Name the mean over rows, such as "Mean P(type = Yes)"."""
+        if self.transform:
+            return f"Mean {self.quantity(label)}"
         return self._worded(self.rule.mean_wording or f"Mean {self.rule.wording}", label)
 
     def _worded(self, wording: str, label: Any) -> str:
@@ -128,6 +161,8 @@ class Output:
             subject = f"predicted {'' if label is None else f'{label:g} '}quantile of {target.name}"
         else:
             subject = target.quantity or f"predicted {target.name}"
+        if self.exposure:
+            return wording.replace("{}", f"{subject} per unit of {self.exposure}")
         return wording.replace("{}", subject) + ", excluding offset" * target.omits_offset
 
 

@@ -85,7 +85,7 @@ def _effects(results: dict[str, Effect]) -> Effect:
     parts = _single(results, Means)
     features = {name: part.features for name, part in parts.items()}
     outputs = {name: part.provenance.output for name, part in parts.items()}
-    targets = {name: output.target for name, output in outputs.items() if output.target.named}
+    targets = {name: o.restored or o.target.name for name, o in outputs.items() if o.target.named}
     _require_same(
         features,
         "their features",
@@ -93,7 +93,11 @@ def _effects(results: dict[str, Effect]) -> Effect:
         "Compare one feature at a time.",
     )
     _require_same(
-        outputs, "scale", lambda o: o.unit, "Compute them with the same ", Option("scale"), "."
+        outputs,
+        "scale",
+        lambda o: o.unit,
+        *("Compute them with the same ", Option("scale"), ", ", Option("exposure"), " and "),
+        *(Option("transform"), "."),
     )
     _require_same(
         outputs,
@@ -103,10 +107,12 @@ def _effects(results: dict[str, Effect]) -> Effect:
         *(Option("quantiles"), "."),
     )
     _require_same(parts, "their groups", lambda part: part.by, "Pass the same ", Option("by"), ".")
+    rules = {name: part.groups and part.groups.rules for name, part in parts.items()}
+    _require_same(rules, "their subgroups", lambda own: own, "Plot each one's subgroups alone.")
     _require_same(
         features, "their features' types", lambda fs: [f.discrete for f in fs], "Refit one of them."
     )
-    _require_same(targets, "their target", lambda t: t.name, "Compare models of one target.")
+    _require_same(targets, "their target", str, "Compare models of one target.")
     if any(part.centring == ON_MEAN for part in parts.values()):
         parts = {name: p if p.centring or p.slopes else p.centered() for name, p in parts.items()}
     _require_same(

@@ -38,7 +38,8 @@ class Effect(Result):
     Attributes
     ----------
     observed : DataFrame or None
-        With `observed=True`, the mean response in each bin of the feature, and the bin's `rows`.
+        With `observed=True`, the mean response in each bin of the feature, and the bin's `rows`
+        and, if they are weighted, its `weight`.
     refits : DataFrame or None
         With `bootstrap=`, every refitted curve, numbered in `refit`.
     n_repaired : int
