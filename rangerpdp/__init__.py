@@ -18,6 +18,7 @@ _HOMES = {
     "effects.ice": ["ice"],
     "effects.importance": ["importance"],
     "effects.interaction": ["interactions"],
+    "effects.subgroups": ["subgroups"],
     "errors": [
         "ArgumentError",
         "InputError",
@@ -37,6 +38,7 @@ _HOMES = {
     "results.ice": ["Ice"],
     "results.main_effects": ["MainEffects"],
     "results.ranking": ["Ranking"],
+    "results.subgroups": ["Subgroups"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
     from rangerpdp.effects.ice import ice as ice
     from rangerpdp.effects.importance import importance as importance
     from rangerpdp.effects.interaction import interactions as interactions
+    from rangerpdp.effects.subgroups import subgroups as subgroups
     from rangerpdp.errors import ArgumentError as ArgumentError
     from rangerpdp.errors import InputError as InputError
     from rangerpdp.errors import LimitError as LimitError
@@ -71,6 +74,7 @@ if TYPE_CHECKING:
     from rangerpdp.results.ice import Ice as Ice
     from rangerpdp.results.main_effects import MainEffects as MainEffects
     from rangerpdp.results.ranking import Ranking as Ranking
+    from rangerpdp.results.subgroups import Subgroups as Subgroups
 else:
     __all__ = sorted(_HOME_OF)
 

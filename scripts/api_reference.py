@@ -10,8 +10,9 @@ from rangerpdp.results.base import Result
 
 SECTIONS = {
     "Models": "fit_ranger fit_gbm load_model from_r from_function set_seed r_sample r_data Model",
-    "Effects": "partial_dependence ice main_effects ale interactions importance compare report",
-    "Results": "Effect Ice MainEffects Ranking",
+    "Effects": "partial_dependence ice main_effects ale subgroups interactions importance "
+    "compare report",
+    "Results": "Effect Ice MainEffects Subgroups Ranking",
 }
 METHODS = {
     "Model": "predict save to_r",
@@ -19,6 +20,7 @@ METHODS = {
     "Effect": "plot perspective centered",
     "Ice": "plot mean derivative",
     "MainEffects": "plot centered",
+    "Subgroups": "",
     "Ranking": "plot pooled",
 }
 

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from rangerpdp.data.grids import Axis
 from rangerpdp.effects.axes import axes_of, with_point
 from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.options import Options, feature_names, takes_options
@@ -13,7 +14,7 @@ from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError, LimitError, Option
 from rangerpdp.estimates.contrast import centring_at
 from rangerpdp.estimates.curves import RowCurves
-from rangerpdp.estimates.table import features_of
+from rangerpdp.estimates.table import Groups, features_of
 from rangerpdp.io.progress import progress_bar
 from rangerpdp.models.model import Model
 from rangerpdp.results.ice import Ice
@@ -68,7 +69,16 @@ def ice(
         )
     request = Request.prepare(model, options, oob=oob)
     (axis,) = axes_of(request, names)
-    groups = groups_of(request, by, n_groups)
+    anchor = axis.values[0] if center else None
+    if center_at is not None:
+        anchor = axis.column.encode_values([center_at])[0]
+    return Ice(row_curves(request, axis, anchor, groups_of(request, by, n_groups)))
+
+
+def row_curves(
+    request: Request, axis: Axis, anchor: float | None = None, groups: Groups | None = None
+) -> RowCurves:
+    """The curves of a request's rows, each less its value at the encoded `anchor`."""
     size = len(request.rows) * len(axis) * len(request.output.labels)
     if size > MAX_ICE_VALUES:
         raise LimitError(
@@ -79,9 +89,6 @@ def ice(
             Option("grid_size"),
             "; partial_dependence gives the mean over all rows without the table.",
         )
-    anchor = axis.values[0] if center else None
-    if center_at is not None:
-        anchor = axis.column.encode_values([center_at])[0]
     axis, evaluated = with_point(request, axis, anchor)
     with progress_bar("ICE curves", request.options.get("progress")) as tick:
         values = request.engine.curves(request.rows, [evaluated], tick)
@@ -89,14 +96,13 @@ def ice(
     if anchor is not None:
         values = values[:, : len(axis)] - values[:, evaluated.values == anchor]
         centring = centring_at([(axis.column, anchor)])
-    curves = RowCurves(
+    return RowCurves(
         request.provenance(),
         features_of([axis], request.rows, request.weights)[0],
         values,
-        request.frame if options.get("data") is None else request.frame.copy(),
+        request.frame if request.options.get("data") is None else request.frame.copy(),
         request.chosen.positions,
         request.weights,
         groups,
         centring,
     )
-    return Ice(curves)
