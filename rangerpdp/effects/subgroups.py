@@ -174,11 +174,12 @@ class _Search:
         A test of significance would not do: with enough rows, it finds the forest's own noise.
         That noise is greater in a model of few rows. The clearer a split, the smaller it may be.
         """
-        n = self.n_fitted * share
-        clear_and_large = ((0.6, 0.001), (0.2 + 3 / n**0.5, 0.004), (0.1, 0.03 + 5 / n))
-        return any(
-            gain >= clear * spread and gain > large * self.variance
-            for clear, large in clear_and_large
+        n, size = self.n_fitted * share, gain / self.variance
+        return bool(
+            (gain >= 0.6 * spread and size > 0.001)
+            # What a first split leaves is mostly noise, so a share of that alone says little.
+            or (gain >= (0.2 + 3 / n**0.5) * max(spread, self.whole / 3) and size > 0.004)
+            or (gain >= 0.1 * spread and size > 0.03 + 5 / n)
         )
 
 
