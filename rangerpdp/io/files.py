@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import gzip
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from rangerpdp.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_GZIP_PIECE = 4 * 2**20
 
 
 def destination(path: PathLike) -> Path:
@@ -31,6 +35,17 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".rangerpdp-") as scratch:
         draft = Path(scratch, target.name)
         yield draft
+        with draft.open("r+b") as written:  # a full disk may show only now
+            os.fsync(written.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+
+
+def write_gzip(path: PathLike, content: bytes) -> None:
+    """Write `content` compressed, on all cores: gzip files joined together are one gzip file."""
+    view = memoryview(content)
+    pieces = (view[start : start + _GZIP_PIECE] for start in range(0, len(view), _GZIP_PIECE))
+    compress = partial(gzip.compress, compresslevel=1, mtime=0)
+    with whole_file(path) as draft, draft.open("wb") as file, ThreadPoolExecutor() as pool:
+        file.writelines(pool.map(compress, pieces))
