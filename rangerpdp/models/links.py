@@ -205,6 +205,18 @@ def log_odds(slope: float = 1) -> Link:
     )
 
 
+def each_against_the_rest(slope: float) -> Link:
+    """A score for each class, which times `slope` is the log-odds of that class alone."""
+    odds = log_odds(slope).scales["link"]
+    return Link(
+        {
+            "response": _probability(chain(_times(slope), sigmoid)),
+            "link": replace(odds, finish=same),
+            "label": _labels(_winner),
+        }
+    )
+
+
 def shares(n_classes: int, *, votes: bool = False, cutoff: Floats | None = None) -> Link:
     """A probability for each class, or its share of the trees' `votes`.
 
