@@ -1,0 +1,267 @@
+# One entry for each package whose models are asked through their own predict().
+#
+#   classes, package   what the entry is for
+#   inputs(fit, columns)  see inputs.R
+#   predict(fit, data)    numbers; a matrix of probabilities with the classes as names; or a factor
+#   about(fit)            what those numbers are: see `mean_of` and `score_of`
+#   link(fit, data)       the linear predictor, if `about` names a link
+#   labels(fit, data)     the classes that the model itself assigns
+#   importance(fit)       see importance.R
+
+# An estimate of the response's mean, and the link behind it if that is known.
+mean_of <- function(link = NULL, ...) list(link = link, ...)
+
+# Another summary of the response. In `quantity`, {} stands for its name.
+summary_of <- function(quantity) list(quantity = quantity, link = "identity")
+
+# A number that is not in the response's units.
+score_of <- function(quantity = "output of predict() for {}") list(quantity = quantity, score = TRUE)
+
+two_classes <- function(second, labels) {
+  matrix(c(1 - second, second), ncol = 2, dimnames = list(NULL, labels))
+}
+
+predict_as <- function(...) function(fit, data) stats::predict(fit, data, ...)
+
+# A class that has no entry. What its numbers are on is not known, and the label says so.
+any_family <- list(
+  inputs = function(fit, columns) {
+    quietly <- function(expr) tryCatch(expr, error = function(e) NULL)
+    terms <- quietly(stats::terms(fit))
+    if (!inherits(terms, "terms")) terms <- quietly(stats::terms(stats::formula(fit)))
+    if (!inherits(terms, "terms")) {
+      return(list())
+    }
+    part <- function(name) if (is.list(fit)) fit[[name]]
+    frame <- if (is.data.frame(part("model"))) part("model")
+    # A random effect can be in the formula and not among the terms.
+    others <- setdiff(quietly(all.vars(stats::formula(fit)[[3]])), c(all.vars(terms), "."))
+    levels <- c(part("xlevels"), attr(fit, "xlevels"))
+    terms_inputs(terms, columns, levels, frame, c(part("call")$offset, lapply(others, as.name)))
+  },
+  predict = function(fit, data) {
+    answer <- any_predict(fit, data)
+    for (type in if (is.factor(answer)) c("prob", "probs", "raw", "posterior")) {
+      shares <- tryCatch(any_predict(fit, data, type = type), error = function(e) NULL)
+      if (is.numeric(shares) && is.null(dim(shares)) && nrow(data) == 1) shares <- t(shares)
+      if (!is.factor(shares) && setequal(colnames(shares), levels(answer))) {
+        return(shares[, levels(answer), drop = FALSE])
+      }
+    }
+    answer
+  },
+  labels = function(fit, data) any_predict(fit, data),
+  about = function(fit) score_of()
+)
+
+# A package's S4 methods are not found by the S3 generic.
+any_predict <- function(fit, ...) {
+  generic <- if (isS4(fit) && !has_predict(class(fit)[1])) methods::getGeneric("predict")
+  or_else(generic, stats::predict)(fit, ...)
+}
+
+# A binomial model predicts "not the first level". Proportions and counts have no classes.
+binomial_classes <- function(y) {
+  if (is.factor(y)) {
+    list(levels = c(levels(y)[1], paste(levels(y)[-1], collapse = " or ")), type = "str")
+  } else if (is.null(dim(y)) && length(y) > 0 && all(y %in% 0:1)) {
+    describe_classes(sort(unique(unname(y))))
+  }
+}
+
+# For anything with a glm family. `frame` is its model frame, if it kept one.
+glm_about <- function(fit, frame) {
+  family <- tryCatch(stats::family(fit), error = function(e) stats::gaussian())
+  if (inherits(family, "general.family") || grepl("^Ordered|^zero.infl", family$family, TRUE)) {
+    return(score_of()) # its response scale is not the inverse of one link
+  }
+  binary <- family$family %in% c("binomial", "quasibinomial") && !is.null(frame)
+  mean_of(family$link, classes = if (binary) binomial_classes(frame[[1]]))
+}
+
+glm_inputs <- function(terms, columns, levels, frame, offset, omits) {
+  inputs <- terms_inputs(terms, columns, levels, frame, if (!omits) offset)
+  if (omits && !is.null(offset)) inputs$omitted <- list(or_else(in_columns(offset), offset))
+  if (!omits) inputs$offsets <- c(inputs$offsets, offset)
+  y <- inputs$response
+  if (is.call(y) && identical(y[[1]], quote(cbind)) && length(y) == 3 && NCOL(frame[[1]]) == 2) {
+    inputs$response <- bquote(.(y[[2]]) / (.(y[[2]]) + .(y[[3]]))) # successes over trials
+  }
+  inputs
+}
+
+glm_family <- function(classes, package, inputs, frame = function(fit) fit[["model"]]) {
+  list(
+    classes = classes, package = package, inputs = inputs,
+    predict = predict_as(type = "response"), link = predict_as(type = "link"),
+    about = function(fit) glm_about(fit, frame(fit))
+  )
+}
+
+plain_mean <- function(fit) mean_of("identity")
+
+plain_families <- list(
+  stats = glm_family(c("glm", "lm"), "stats", function(fit, columns) {
+    glm_inputs(fit$terms, columns, fit$xlevels, fit[["model"]], fit$call$offset, omits = FALSE)
+  }),
+  smoothers = list(classes = c("loess", "ppr"), package = "stats", about = plain_mean),
+  nls = list(
+    classes = "nls", package = "stats", about = plain_mean,
+    inputs = function(fit, columns) {
+      list(names = names(fit$dataClasses), types = fit$dataClasses, response = fit$m$formula()[[2]])
+    }
+  ),
+  mgcv = glm_family(c("gam", "bam"), "mgcv", function(fit, columns) {
+    inputs <- glm_inputs(fit$terms, columns, fit$xlevels, fit$model, fit$call$offset, omits = TRUE)
+    utils::modifyList(inputs, list(names = names(fit$var.summary)))
+  }),
+  lme4 = glm_family(c("lmerMod", "glmerMod", "lmerModLmerTest"), "lme4", function(fit, columns) {
+    glm_inputs(attr(fit@frame, "terms"), columns, NULL, fit@frame, fit@call$offset, omits = TRUE)
+  }, frame = function(fit) fit@frame),
+  nlme = list(
+    classes = c("lme", "gls"), package = "nlme", about = plain_mean,
+    inputs = function(fit, columns) {
+      random <- if (inherits(fit, "lme")) {
+        c(stats::formula(fit$modelStruct$reStruct), nlme::getGroupsFormula(fit))
+      }
+      extra <- lapply(unlist(lapply(random, all.vars)), as.name)
+      terms_inputs(fit$terms, columns, lapply(fit$contrasts, rownames), fit[["data"]], extra)
+    },
+    predict = function(fit, data) {
+      # Its predict() evaluates the call's formula, which may have been a workspace variable.
+      fit$call[[if (inherits(fit, "lme")) "fixed" else "model"]] <- stats::formula(fit$terms)
+      stats::predict(fit, data)
+    }
+  ),
+  MASS = list(
+    classes = c("lda", "qda"), package = "MASS",
+    inputs = function(fit, columns) {
+      either_inputs(fit, columns, colnames(fit$means), ncol(fit$means), fit$call$grouping)
+    },
+    predict = function(fit, data) stats::predict(fit, data)$posterior,
+    labels = function(fit, data) stats::predict(fit, data)$class
+  ),
+  e1071 = list(
+    classes = "svm", package = "e1071", about = plain_mean, labels = predict_as(),
+    inputs = function(fit, columns) either_inputs(fit, columns, colnames(fit$SV), ncol(fit$SV)),
+    predict = function(fit, data) {
+      answer <- stats::predict(fit, data, probability = isTRUE(fit$compprob) && fit$type < 2)
+      shares <- attr(answer, "probabilities")
+      if (is.null(shares)) answer else shares[, intersect(fit$levels, colnames(shares)), drop = FALSE]
+    }
+  ),
+  naiveBayes = list(
+    classes = "naiveBayes", package = "e1071",
+    predict = predict_as(type = "raw"), labels = predict_as(),
+    inputs = function(fit, columns) {
+      levels <- lapply(fit$tables[!fit$isnumeric[names(fit$tables)]], colnames)
+      flags <- vapply(levels, identical, TRUE, c("FALSE", "TRUE"))
+      types <- ifelse(fit$isnumeric, "numeric", "logical")
+      list(names = names(fit$tables), types = types, levels = levels[!flags])
+    }
+  ),
+  kernlab = list(
+    classes = "ksvm", package = "kernlab", about = plain_mean,
+    inputs = function(fit, columns) {
+      x <- if (is.list(fit@xmatrix)) fit@xmatrix[[1]] else fit@xmatrix
+      if (is.null(fit@terms)) {
+        return(matrix_inputs(colnames(x), ncol(x)))
+      }
+      c(terms_inputs(fit@terms, columns), list(dummies = colnames(x)))
+    },
+    predict = function(fit, data) {
+      classifies <- grepl("svc$", fit@type) && fit@type != "one-svc"
+      shares <- classifies && !is.null(fit@prob.model[[1]])
+      answer <- kernlab::predict(fit, data, type = if (shares) "probabilities" else "response")
+      if (shares) colnames(answer) <- fit@lev
+      if (classifies && !shares) factor(answer, fit@lev) else answer
+    },
+    labels = function(fit, data) kernlab::predict(fit, data)
+  ),
+  nnet = list(
+    classes = "nnet", package = "nnet", about = function(fit) mean_of(),
+    inputs = function(fit, columns) {
+      inputs <- either_inputs(fit, columns, names_in_call(fit$call$x), fit$n[1])
+      c(inputs, list(fitted = fit$fitted.values))
+    },
+    predict = function(fit, data) {
+      answer <- stats::predict(fit, data)
+      if (length(fit$lev) == 2 && ncol(answer) == 1) two_classes(answer, fit$lev) else answer
+    }
+  ),
+  multinom = list(
+    classes = "multinom", package = "nnet",
+    predict = function(fit, data) {
+      labels <- as.character(or_else(fit$lev, fit$lab))
+      shares <- matrix(stats::predict(fit, data, type = "probs"), nrow(data))
+      if (ncol(shares) == 1) two_classes(shares, labels) else `colnames<-`(shares, labels)
+    }
+  ),
+  earth = list(
+    classes = "earth", package = "earth",
+    inputs = function(fit, columns) {
+      inputs <- either_inputs(fit, columns, colnames(fit$dirs))
+      if (is.null(inputs$matrix)) inputs else list(names = fit$namesx, levels = fit$xlevels)
+    },
+    predict = function(fit, data) {
+      answer <- stats::predict(fit, data, type = "response")
+      if (length(fit$levels) == 2 && !is.null(fit$glm.list)) two_classes(answer, fit$levels) else answer
+    },
+    about = function(fit) mean_of(if (is.null(fit$glm.list)) "identity")
+  ),
+  glmnet = list(
+    classes = c("cv.glmnet", "glmnet"), package = "glmnet",
+    inputs = function(fit, columns) {
+      beta <- or_else(fit$glmnet.fit, fit)$beta
+      names <- rownames(if (is.list(beta)) beta[[1]] else beta)
+      made_up <- identical(names, paste0("V", seq_along(names))) && !all(names %in% columns)
+      matrix_inputs(if (!made_up) names, length(names), in_columns(fit$call$y))
+    },
+    predict = function(fit, data) {
+      answer <- stats::predict(fit, data, type = "response")
+      labels <- or_else(fit$glmnet.fit, fit)$classnames
+      if (length(dim(answer)) == 3 && dim(answer)[3] == 1) {
+        matrix(answer, nrow(data), dimnames = list(NULL, colnames(answer)))
+      } else if (length(labels) == 2 && ncol(answer) == 1) {
+        two_classes(answer, labels)
+      } else {
+        answer
+      }
+    },
+    about = function(fit) {
+      path <- or_else(fit$glmnet.fit, fit)
+      if (inherits(path, "coxnet")) {
+        return(score_of("relative hazard"))
+      }
+      mean_of(if (inherits(path, "elnet")) "identity")
+    }
+  ),
+  partykit = list(
+    classes = c("constparty", "cforest"), package = "partykit",
+    inputs = function(fit, columns) terms_inputs(fit$terms, columns, frame = fit$data),
+    about = function(fit) if (is.null(dim(fit$fitted[["(response)"]]))) plain_mean() else score_of()
+  ),
+  grf = list(
+    classes = c("regression_forest", "probability_forest", "causal_forest", "quantile_forest"),
+    package = "grf",
+    inputs = function(fit, columns) matrix_inputs(colnames(fit$X.orig), ncol(fit$X.orig)),
+    predict = function(fit, data) stats::predict(fit, data)$predictions,
+    about = function(fit) {
+      switch(class(fit)[1],
+        causal_forest = score_of("treatment effect on {}"),
+        quantile_forest = summary_of(paste("predicted", fit$quantiles.orig[1], "quantile of {}")),
+        plain_mean()
+      )
+    }
+  ),
+  randomForestSRC = list(
+    classes = "rfsrc", package = "randomForestSRC",
+    inputs = function(fit, columns) {
+      response <- if (length(fit$yvar.names) == 1) as.name(fit$yvar.names)
+      list(names = fit$xvar.names, shape = fit$xvar, rows = TRUE, response = response)
+    },
+    predict = function(fit, data) stats::predict(fit, data)$predicted,
+    labels = function(fit, data) stats::predict(fit, data)$class,
+    about = function(fit) if (fit$family == "regr") plain_mean() else score_of("ensemble mortality")
+  )
+)
