@@ -47,7 +47,10 @@ rp_call <- function(verb, model, data, options, file, plot) {
     if (is.list(value)) {
       return(lapply(value, plain))
     }
-    if (is.factor(value) || inherits(value, c("Date", "POSIXt"))) as.character(value) else value
+    if (inherits(value, "POSIXt")) {
+      return(format(value, "%Y-%m-%dT%H:%M:%OS6%z"))
+    }
+    if (is.factor(value) || inherits(value, "Date")) as.character(value) else value
   }
   options <- plain(options)
   # reticulate turns a vector of length one into a scalar, but a grid is always a list.

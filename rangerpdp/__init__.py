@@ -1,4 +1,4 @@
-"""Exact partial dependence and ICE curves for R's ranger forests and gbm models.
+"""Exact partial dependence and ICE curves for tree models from R and Python.
 
 Names load on first use, so importing the package starts neither R, numba nor plotnine.
 """
@@ -10,8 +10,9 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "bridge.dataframes": ["r_data"],
-    "models.r.fitting": ["fit_gbm", "fit_ranger"],
-    "models.loading": ["from_r", "load_model"],
+    "models.r.fitting": ["fit_gbm", "fit_r", "fit_ranger"],
+    "models.loading": ["from_r", "load_model", "restore_model"],
+    "models.python.estimator": ["from_python"],
     "bridge.seeds": ["r_sample", "set_seed"],
     "effects.ale": ["ale"],
     "effects.dependence": ["main_effects", "partial_dependence"],
@@ -64,9 +65,12 @@ if TYPE_CHECKING:
     from rangerpdp.errors import SetupError as SetupError
     from rangerpdp.models.loading import from_r as from_r
     from rangerpdp.models.loading import load_model as load_model
+    from rangerpdp.models.loading import restore_model as restore_model
     from rangerpdp.models.model import Model as Model
+    from rangerpdp.models.python.estimator import from_python as from_python
     from rangerpdp.models.python.function import from_function as from_function
     from rangerpdp.models.r.fitting import fit_gbm as fit_gbm
+    from rangerpdp.models.r.fitting import fit_r as fit_r
     from rangerpdp.models.r.fitting import fit_ranger as fit_ranger
     from rangerpdp.reporting.page import report as report
     from rangerpdp.results.compare import compare as compare

@@ -7,15 +7,23 @@ and the package's own conversions, so that factors and missing values arrive as 
 from __future__ import annotations
 
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import rangerpdp
-from rangerpdp.bridge.dataframes import frame_from_r, frame_to_r
-from rangerpdp.bridge.session import call
+from rangerpdp.bridge.dataframes import RFrame, frame_from_r, frame_to_r
+from rangerpdp.bridge.session import call, call_as
+from rangerpdp.bridge.values import RObject
 from rangerpdp.errors import RangerPDPError, RangerPDPWarning
 from rangerpdp.io.files import whole_file
 
-_FOR_THE_MODEL = ("levels", "target", "package")
+_FOR_THE_MODEL = ("levels", "target", "package", "predict", "timezone")
+
+
+@dataclass(frozen=True)
+class _Exchange:
+    model: RObject
+    data: RFrame | None = None
 
 
 def run(
@@ -34,10 +42,10 @@ def run(
 
 
 def _run(verb: str, options: dict[str, Any], file: str | None, look: dict[str, Any]) -> None:
-    given = call("exchange_take")
+    given = call_as(_Exchange, "exchange_take")
     stated = {name: options.pop(name) for name in _FOR_THE_MODEL if name in options}
-    data = given["data"] and frame_from_r(given["data"])
-    model = rangerpdp.from_r(given["model"].sexp, data, **stated)
+    data = given.data and frame_from_r(given.data)
+    model = rangerpdp.from_r(given.model.sexp, data, **stated)
     if verb == "report":
         rangerpdp.report(model, str(file), **options)
         return

@@ -1,12 +1,16 @@
 """Plain R beside the package, and small checks that many tests use."""
 
 import functools
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import textwrap
+import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -86,3 +90,42 @@ def python(code, **environment):
         env={**os.environ, **environment},
         timeout=180,
     )
+
+
+def in_fresh_process(function, *args, **options):
+    """Call a module's function in a process in which R has not been started."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        ["rangerpdp.effects.dependence", "rangerpdp.engines.tree.walk", "rangerpdp.models.loading"]
+    )
+    with ProcessPoolExecutor(1, context) as pool:
+        return pool.submit(function, *args, **options).result(180)
+
+
+def _curves_of_file(path, data, grids, loading, options):
+    warnings.simplefilter("error", rp.RangerPDPWarning)
+    warnings.simplefilter("ignore", rp.RWarning)
+    model = rp.load_model(path, data, **loading)
+    curves = [rp.partial_dependence(model, name, grid=grids[name], **options) for name in grids]
+    return SimpleNamespace(
+        features=model.features,
+        estimates=np.concatenate([curve.data["estimate"] for curve in curves]),
+        first=curves[0],
+        engines={curve.engine for curve in curves},
+    )
+
+
+def saved_curves(fit, data, grids, loading=None, shuffle=True, **options):
+    """Fit in R as `m`, save it, and get curves in a fresh process, with the columns shuffled."""
+    if shuffle:
+        data = data[list(np.random.default_rng(1).permutation(data.columns))]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.rds")
+        r(f"set.seed(1); m <- {{ {fit} }}; saveRDS(m, path, compress = FALSE)", path=str(path))
+        return in_fresh_process(_curves_of_file, path, data, grids, loading or {}, options)
+
+
+def looped(answer, grids):
+    """The same curves from a plain R loop over `answer`, an expression of `m` and the rows `x`."""
+    loop = "brute_force(function(x) {{ {} }}, d, '{}', grid)"
+    return np.concatenate([numbers(loop.format(answer, name), grid=grids[name]) for name in grids])

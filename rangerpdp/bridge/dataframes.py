@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from rangerpdp.bridge.session import call, one
+from rangerpdp.bridge.session import call, call_as
 from rangerpdp.bridge.values import RObject
-from rangerpdp.data.columns import Column
+from rangerpdp.data.columns import VALUE_LABELS, Column, Kind
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, unknown
@@ -69,31 +70,58 @@ def _part(column: Column, values: Floats) -> dict[str, Any]:
     }
 
 
-def series_from_r(part: dict[str, Any], name: str) -> pd.Series:
-    """Build a column from what R's `column_part` returned."""
-    kind, values = one(part["kind"]), np.asarray(part["values"], dtype=np.float64)
+@dataclass(frozen=True)
+class RColumn:
+    """A column as R's `column_part` describes it."""
+
+    kind: str
+    values: Floats
+    levels: tuple[str, ...] = ()
+    ordered: bool = False
+    timezone: str | None = None
+    #: For a factor made from value labels, the number behind each level.
+    codes: Floats | None = None
+
+
+@dataclass(frozen=True)
+class RFrame:
+    names: tuple[str, ...] = ()
+    parts: tuple[RColumn, ...] = ()
+    rows: tuple[str, ...] = ()
+    #: Where a data set was not found, the names of those that there are.
+    choices: tuple[str, ...] | None = None
+
+
+def series_from_r(part: RColumn, name: str) -> pd.Series:
+    """Build a pandas column."""
+    kind, values = part.kind, np.asarray(part.values, dtype=np.float64)
     if kind in ("factor", "text"):
-        column = Column(name, "factor", tuple(part["levels"]), one(part["ordered"]))
-        series = pd.Series(column.decode(values), name=name)
+        series = pd.Series(
+            Column(name, "factor", part.levels, part.ordered).decode(values), name=name
+        )
         return series.astype(series.cat.categories.dtype) if kind == "text" else series
     if kind == "integer":
         return pd.Series(values, name=name).astype("Int64" if np.isnan(values).any() else "int64")
-    zone = (one(part["timezone"]) or "UTC") if kind == "datetime" else None
-    column = Column(name, "numeric" if kind in ("double", "raw") else kind, timezone=zone)
-    return pd.Series(column.decode(values), name=name)
+    plain = cast(Kind, "numeric" if kind in ("double", "raw") else kind)
+    return pd.Series(Column(name, plain, timezone=part.timezone).decode(values), name=name)
 
 
-def frame_from_r(found: dict[str, Any]) -> pd.DataFrame:
-    """Build a table from what R's `frame_parts` returned."""
-    pairs = zip(found["parts"], found["names"], strict=True)
-    columns = [series_from_r(part, name) for part, name in pairs]
-    frame = pd.concat(columns, axis=1) if columns else pd.DataFrame()
-    return frame.set_axis(found["rows"]) if found["rows"] else frame
+def frame_from_r(described: RFrame) -> pd.DataFrame:
+    """Build a pandas table."""
+    parts = list(zip(described.parts, described.names, strict=True))
+    frame = pd.concat([series_from_r(*part) for part in parts], axis=1) if parts else pd.DataFrame()
+    coded = {
+        name: dict(zip(part.levels, part.codes.tolist(), strict=False))
+        for part, name in parts
+        if part.codes is not None
+    }
+    frame.attrs = {VALUE_LABELS: coded} if coded else {}
+    return frame.set_axis(list(described.rows)) if described.rows else frame
 
 
 def read_r_table(path: os.PathLike[str], *, workspace: bool, name: str | None) -> pd.DataFrame:
     """Read the data frame in an `.rds` file, or one of those in an `.RData` workspace."""
-    return frame_from_r(call("read_table", os.fspath(path), workspace, name))
+    return frame_from_r(call_as(RFrame, "read_table", os.fspath(path), workspace, name))
 
 
 def r_data(name: str, package: str = "datasets") -> pd.DataFrame:
@@ -114,8 +142,8 @@ def r_data(name: str, package: str = "datasets") -> pd.DataFrame:
     >>> rp.r_data("Boston", package="MASS").shape
     (506, 14)
     """
-    found = call("data_set", name, package)
-    if "choices" in found:
-        problem = unknown(f"data set in the R package {package}:", name, found["choices"])
+    described = call_as(RFrame, "data_set", name, package)
+    if described.choices is not None:
+        problem = unknown(f"data set in the R package {package}:", name, described.choices)
         raise InputError(f"{problem} If another package has it, name that with package=.")
-    return frame_from_r(found)
+    return frame_from_r(described)

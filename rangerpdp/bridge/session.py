@@ -2,30 +2,51 @@
 
 from __future__ import annotations
 
+import copyreg
 import logging
 import signal
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from rangerpdp.bridge.install import INSTALL_R, install_command, prefer_own_r, r_sources
+from rangerpdp.bridge.records import as_record
 from rangerpdp.bridge.values import RObject, from_r, released_objects, rinterface, to_r
 from rangerpdp.errors import (
     ArgumentError,
     InputError,
     ModelError,
+    Option,
     RError,
     RWarning,
     SetupError,
     warn,
 )
 
+T = TypeVar("T")
 LOCK = threading.RLock()
+
+
+@dataclass(frozen=True)
+class _MessagePart:
+    text: str
+    option: bool
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What R's `guarded` returns: a value, or an error with its condition's class as `kind`."""
+
+    value: Any = None
+    warnings: tuple[str, ...] = ()
+    kind: str = ""
+    error: str = ""
+    parts: tuple[_MessagePart, ...] = ()
+    package: str | None = None
 
 
 def call(
@@ -46,20 +67,18 @@ def call(
         with _interruptible():
             outcome = _enter(scope, function, args, draws, quiet)
     seen = set() if warned is None else warned
-    for message in outcome["warnings"]:
+    for message in outcome.warnings:
         if message not in seen:
             seen.add(message)
             warn(message, RWarning)
-    if "error" in outcome:
+    if outcome.kind:
         raise _translate(outcome)
-    return outcome["value"]
+    return outcome.value
 
 
-def one(values: Any) -> Any:
-    """The only element of an R vector as a Python scalar, or None for NULL."""
-    if values is None or len(values) == 0:
-        return None
-    return values[0].item() if isinstance(values, np.ndarray) else values[0]
+def call_as(kind: type[T], function: str, *args: Any, **options: Any) -> T:
+    """`call`, with the answer converted to `kind`."""
+    return as_record(kind, call(function, *args, **options))
 
 
 def adopt(value: Any) -> RObject:
@@ -133,21 +152,25 @@ def _interruptible() -> Iterator[None]:
             previous(signal.SIGINT, None)
 
 
-def _enter(scope: Any, function: str, args: tuple[Any, ...], draws: bool, quiet: bool) -> Any:
+def _enter(scope: Any, function: str, args: tuple[Any, ...], draws: bool, quiet: bool) -> _Outcome:
     r = rinterface()
     arguments = r.ListSexpVector([to_r(arg) for arg in args])
     try:
-        return from_r(scope["guarded"](scope[function], arguments, draws, quiet))
+        answer = from_r(scope["guarded"](scope[function], arguments, draws, quiet))
     except r.embedded.RRuntimeError as error:
-        return {"error": [str(error)], "kind": ["error"], "warnings": []}
+        return _Outcome(kind="error", error=str(error))
+    return as_record(_Outcome, answer)
 
 
-def _translate(outcome: dict[str, Any]) -> Exception:
-    message, kind = " ".join(outcome["error"]).strip(), one(outcome["kind"])
-    if kind == "packageNotFoundError":
-        package = one(outcome["package"])
+def _translate(outcome: _Outcome) -> Exception:
+    if outcome.kind == "packageNotFoundError" and (package := outcome.package):
         return SetupError(
             f"The R package {package} is not installed. Install it with: {install_command(package)}"
         )
-    ours = {"bad_input": InputError, "bad_model": ModelError}.get(kind)
-    return ours(message) if ours else RError(f"R says: {message.removeprefix('Error: ')}")
+    if ours := {"bad_input": InputError, "bad_model": ModelError}.get(outcome.kind):
+        return ours(*(Option(part.text) if part.option else part.text for part in outcome.parts))
+    return RError(f"R says: {outcome.error.strip().removeprefix('Error: ')}")
+
+
+# A handle travels to another process as R's own serialisation of the value.
+copyreg.pickle(RObject, lambda handle: (call, ("from_bytes", call("to_bytes", handle))))

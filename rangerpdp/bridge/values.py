@@ -24,11 +24,6 @@ class RObject:
         # Freeing touches R's memory, so it waits until a thread holds the lock.
         released.append(self.sexp)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from rangerpdp.bridge.session import call
-
-        return call, ("from_bytes", call("to_bytes", self))
-
 
 @cache
 def rinterface() -> Any:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+import typer.core
 
 from rangerpdp import __version__
 from rangerpdp.cli import flags
-from rangerpdp.errors import RangerPDPError, SetupError
+from rangerpdp.errors import InputError, RangerPDPError, SetupError
 
 app = typer.Typer(
     add_completion=False,
@@ -19,6 +20,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+
+
+class _Command(typer.core.TyperCommand):
+    """Refuses a flag that is given twice, where the last would silently win."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(args=list(args))[2]
+        for flag in given:
+            if given.count(flag) > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
+                raise InputError(f"{flag.opts[-1]} is given twice, and takes one value.")
+        return super().parse_args(ctx, args)
 
 
 def _output(text: str, metavar: str = "FILE") -> Any:
@@ -37,7 +49,7 @@ def root(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Partial dependence and ICE curves for R's ranger forests and gbm models.
+    """Partial dependence and ICE curves for tree models from R and Python.
 
     \b
     Examples:
@@ -47,7 +59,7 @@ def root(
     """
 
 
-@app.command()
+@app.command(cls=_Command)
 def report(
     context: typer.Context,
     data: flags.Data,
@@ -63,6 +75,9 @@ def report(
     exclude: flags.Exclude = None,
     factor: flags.Factor = None,
     levels: flags.Levels = None,
+    package: flags.Package = None,
+    predict: flags.Predict = None,
+    timezone: flags.Timezone = None,
     classes: flags.Classes = None,
     times: flags.Times = None,
     quantiles: flags.Quantiles = None,
@@ -95,7 +110,7 @@ def report(
     write_report(context.params, shlex.join(["rangerpdp", *sys.argv[1:]]))
 
 
-@app.command("pd")
+@app.command("pd", cls=_Command)
 def dependence(
     context: typer.Context,
     data: flags.Data,
@@ -116,6 +131,9 @@ def dependence(
     exclude: flags.Exclude = None,
     factor: flags.Factor = None,
     levels: flags.Levels = None,
+    package: flags.Package = None,
+    predict: flags.Predict = None,
+    timezone: flags.Timezone = None,
     classes: flags.Classes = None,
     times: flags.Times = None,
     quantiles: flags.Quantiles = None,
@@ -161,7 +179,7 @@ def doctor() -> None:
     raise typer.Exit(0 if examine() else 1)
 
 
-@app.command()
+@app.command(cls=_Command)
 def demo(output: Annotated[Path, _output("The folder.", "DIR")] = Path("demo")) -> None:
     """Fit models to the Boston housing data and draw five figures.
 

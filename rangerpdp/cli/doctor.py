@@ -42,14 +42,14 @@ def examine() -> bool:
 
 
 def _examine_r() -> bool:
-    from rangerpdp.bridge.session import call, one
+    from rangerpdp.bridge.session import call_as
     from rangerpdp.errors import RangerPDPError
 
-    details, healthy = call("r_details"), True
-    _show("R", f"{one(details['version'])} at {one(details['home'])}")
+    details, healthy = call_as(dict[str, str], "r_details"), True
+    _show("R", f"{details['version']} at {details['home']}")
     for name in (*_NEEDED, *_OPTIONAL):
         try:
-            _show(name, one(call("package_version_of", name)))
+            _show(name, call_as(str, "package_version_of", name))
         except RangerPDPError:
             healthy = healthy and name in _OPTIONAL
             use = f" (only for {_OPTIONAL[name]})" if name in _OPTIONAL else ""

@@ -43,13 +43,24 @@ Data = Annotated[
     ),
 ]
 
-Target = Annotated[Text, _flag("--target", "COL", "Fit a model of this column on all others.")]
+Target = Annotated[
+    Text,
+    _flag(
+        "--target", "COL", "Fit a model of this column on all others; with --model, its response."
+    ),
+]
 Status = Annotated[Text, _flag("--status", "COL", "Event indicator; --target is then the time.")]
 Fit = Annotated[Text, _flag("--fit", "ranger|gbm", "What to fit; ranger by default.")]
 FitArg = Annotated[Texts, _flag("--fit-arg", "NAME=VALUE", "An argument of the fit. Repeatable.")]
 Exclude = Annotated[Texts, _flag("--exclude", "COL", "Not a predictor. Repeatable.")]
 Factor = Annotated[Texts, _flag("--factor", "COL", "Read as categories. Repeatable.")]
-ModelFile = Annotated[Path | None, _flag("--model", "FIT.rds", "A saved model that you trust.")]
+ModelFile = Annotated[
+    Path | None,
+    _flag("--model", "FILE", "A model that you trust: .rds, .pkl, .joblib, xgboost or LightGBM."),
+]
+Package = Annotated[Text, _flag("--package", "NAME", "The R package that predicts the model.")]
+Predict = Annotated[Text, _flag("--predict", "CODE", "An R function(fit, newdata) to predict by.")]
+Timezone = Annotated[Text, _flag("--timezone", "ZONE", "The zone of timestamps that carry none.")]
 Levels = Annotated[Texts, _flag("--levels", "COL=A,B,C", "Levels that the model did not store.")]
 
 Classes = Annotated[Texts, _flag("--class", "LABEL", "A class to show, or all. Repeatable.")]

@@ -15,13 +15,14 @@ from rangerpdp.data.frames import column_of
 from rangerpdp.errors import InputError, one_of
 from rangerpdp.models.loading import load_model
 from rangerpdp.models.model import Model
-from rangerpdp.models.r.base import RModel
 from rangerpdp.models.r.fitting import fit_gbm, fit_ranger
 
 Arguments = Mapping[str, Any]
 
 #: gbm's own defaults, 100 stumps, can show no interaction and give no held-out error.
 GBM_DEFAULTS = {"n_trees": 500, "interaction_depth": 3, "cv_folds": 5}
+
+_FOR_LOADING = ("levels", "package", "predict", "timezone")
 
 
 def say(message: str) -> None:
@@ -34,13 +35,17 @@ def pairs(flag: str, given: Any) -> dict[str, str]:
     for item in given or ():
         if "=" not in item:
             raise InputError(f"{flag} takes NAME=VALUE, not {item!r}.")
-    return dict(item.split("=", 1) for item in given or ())
+    split = dict(item.split("=", 1) for item in given or ())
+    if len(split) < len(given or ()):
+        raise InputError(f"{flag} gives two values for one name. Keep one of them.")
+    return split
 
 
 def get_model(arguments: Arguments, **ranger_defaults: Any) -> tuple[Model, list[str]]:
     """Fit or load the model. Also returns what a report should say about the data."""
-    if (arguments["target"] is None) == (arguments["model"] is None):
-        raise InputError("Pass either --target COL, to fit a model, or --model FIT.rds.")
+    loads = arguments["model"] is not None
+    if not loads and arguments["target"] is None:
+        raise InputError("Pass either --target COL, to fit a model, or --model FILE.")
     reading = Reading(
         arguments["sep"],
         arguments["decimal"],
@@ -51,33 +56,37 @@ def get_model(arguments: Arguments, **ranger_defaults: Any) -> tuple[Model, list
         tuple(arguments["factor"] or ()),
     )
     spare = [name for name in (arguments["weights"], arguments.get("by")) if name is not None]
-    unused = ("levels",) if arguments["target"] else ("fit", "fit_arg", "status", "exclude")
-    for name in unused:
+    for name in ("fit", "fit_arg", "status") if loads else _FOR_LOADING:
         if arguments[name]:
-            other = "--model" if arguments["target"] else "--target"
+            other = "a fit, not with --model" if loads else "--model"
             raise InputError(f"--{name.replace('_', '-')} goes with {other}.")
-    if arguments["model"] is not None:
+    if loads:
         return _load(arguments, reading, spare), []
     return _fit(arguments, reading, spare, ranger_defaults)
 
 
 def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> Model:
-    levels = {
-        name: text.split(",") for name, text in pairs("--levels", arguments["levels"]).items()
-    }
-    known: dict[str, Column | None] = dict.fromkeys(spare)
+    stated = {name: arguments[name] for name in (*_FOR_LOADING, "target")}
+    given = pairs("--levels", arguments["levels"])
+    stated["levels"] = {name: text.split(",") for name, text in given.items()} or None
+    known: dict[str, Column | None] = dict.fromkeys([*spare, *filter(None, [arguments["target"]])])
     try:
-        bare = load_model(arguments["model"], levels=levels)
+        # The user's own function may read any column.
+        bare = None if arguments["predict"] else load_model(arguments["model"], **stated)
     except InputError as error:
         if "data" not in error.options:
             raise
         bare = None  # it cannot list its predictors without seeing data
-    if isinstance(bare, RModel):
+    exclude = arguments["exclude"] or ()
+    if bare and exclude:
+        raise InputError("--exclude cannot apply: the model names its own columns.")
+    if bare:
         known |= {column.name: column for column in bare.schema}
-        extra = bare.useful_columns(refit=bool(arguments["bootstrap"]))
-        known |= {name: None for name in extra if name not in known}
-    frame = read_table(Path(arguments["data"]), reading, known=known, others=bare is None)
-    return load_model(arguments["model"], frame, levels=levels)
+        known |= {name: None for name in bare.useful_columns() if name not in known}
+    frame = read_table(
+        Path(arguments["data"]), reading, known=known, exclude=exclude, others=not bare
+    )
+    return load_model(arguments["model"], frame, **stated)
 
 
 def _fit(

@@ -16,10 +16,13 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats, standardize
-from rangerpdp.errors import InputError, listing, unknown
+from rangerpdp.errors import InputError, Option, listing, unknown
 
 Kind = Literal["numeric", "factor", "logical", "date", "datetime"]
 LevelType = Literal["str", "int", "float", "bool"]
+
+#: The key in a table's `attrs` for factors made from value labels: by column, each label's number.
+VALUE_LABELS = "rangerpdp.value_labels"
 
 _MICROSECONDS = {"date": 86_400e6, "datetime": 1e6}
 _HOLDS = {
@@ -68,6 +71,10 @@ class Column:
     takes_labels: bool = False
     #: Why the model cannot take a missing value here, if it cannot.
     no_missing: str | None = None
+    #: The model takes whole numbers only.
+    whole: bool = False
+    #: A factor that the model makes of numbers, which are therefore taken as its labels.
+    from_numbers: bool = False
 
     @classmethod
     def infer(cls, series: pd.Series, *, keep_unused: bool = False) -> Column:
@@ -114,28 +121,50 @@ class Column:
             return replace(self, levels=tuple(level for level in order if level in self.levels))
         if self.open_as is None:
             return self
-        found = Column.infer(series)
-        if found.kind == "factor" and self.takes_labels:
-            return found
-        if found.kind == "factor":
+        given = Column.infer(series if self.takes_labels else _as_numbers(series))
+        if given.kind == "factor" and self.takes_labels:
+            return given
+        if given.kind == "factor":
             raise InputError(
                 f"Column {self.name!r} holds text or categories, but the model stored no levels "
                 "for it. If it was a factor (ranger before 0.15 does not store levels), state "
-                f"them in their training order: levels={{{self.name!r}: [...]}} in load_model "
-                "or from_r. If it was numeric, convert it with pandas.to_numeric."
+                "them in their training order on loading the model: ",
+                Option("levels", {self.name: [...]}),
+                ". If it was numeric, convert it with pandas.to_numeric.",
+                column=self.name,
             )
-        if (
-            self.open_as == "any"
-            and found.kind == "date"
-            and series.dtype.name.startswith("datetime")
-        ):
+        if given.kind not in _MICROSECONDS:
+            return replace(self, kind=given.kind, timezone=None, open_as=None)
+        # A plain date is a Date, and so are midnights if the model counts in days.
+        zone, kind = self.timezone or given.timezone, self.open_as
+        if kind == "any":
+            kind = "datetime" if zone or series.dtype.kind == "M" else "date"
+        if kind == "datetime" and zone is None:
+            either = self.open_as == "any" and given.kind == "date"
             raise InputError(
-                f"The model does not record whether {self.name!r} was a Date or a POSIXct, which "
-                "R counts in days and in seconds. Pass it as .dt.date for a Date, or with "
-                ".dt.tz_localize(zone) for a POSIXct."
+                f"The model does not record whether {self.name!r} was a Date or a POSIXct, which R "
+                "counts in days and in seconds. For a Date, pass it as .dt.date. For a POSIXct, "
+                "state its zone"
+                if either
+                else f"The timestamps in {self.name!r} have no time zone, and the model records "
+                "none. State the zone that they are in",
+                " on loading the model: ",
+                Option("timezone", "America/New_York"),
+                ".",
+                column=self.name,
             )
-        kind = self.open_as if found.kind in _MICROSECONDS and self.open_as != "any" else found.kind
-        return replace(self, kind=kind, timezone=found.timezone, open_as=None)
+        return replace(self, kind=kind, timezone=zone if kind == "datetime" else None, open_as=None)
+
+    def snap(self, values: Floats) -> Floats:
+        """The nearest values that the model takes."""
+        return np.round(values) if self.whole else values
+
+    def _require_whole(self, values: Floats) -> None:
+        if self.whole and len(broken := values[np.isfinite(values) & (values != np.round(values))]):
+            raise InputError(
+                f"The model takes only whole numbers for {self.name!r}, not {broken[0]:g}.",
+                column=self.name,
+            )
 
     def position(self, value: object) -> int | None:
         """Find a level by its label; a number also matches a label that spells it."""
@@ -152,7 +181,8 @@ class Column:
 
     def encode(self, series: pd.Series) -> Floats:
         """Turn a column of data into numbers, refusing a type or level that the model lacks."""
-        series = standardize(series)
+        series = standardize(series if self.kind == "factor" else _as_numbers(series))
+        series = series.astype("category") if self.from_numbers else series
         dtype = series.dtype
         values: Floats
         if self.kind == "factor" and isinstance(dtype, pd.CategoricalDtype):
@@ -160,21 +190,24 @@ class Column:
         elif self.kind in _MICROSECONDS and dtype.kind == "M":
             values = self._elapsed(series)
         elif (self.kind, dtype.kind) == ("numeric", "f"):
-            values = series.to_numpy()
+            values = np.asarray(series, dtype=np.float64)
         elif (self.kind, dtype.kind) == ("logical", "b"):
-            values = series.to_numpy(dtype=np.float64, na_value=np.nan)
+            values = np.asarray(series.astype(np.float64))
         elif series.isna().all():
             values = np.full(len(series), np.nan)
         else:
             raise InputError(
                 f"Column {self.name!r} holds {_HOLDS[Column.infer(series).kind]}, but the model "
-                f"was trained on {_HOLDS[self.kind]}. Use {_CONVERT[self.kind]}."
+                f"was trained on {_HOLDS[self.kind]}. Use {_CONVERT[self.kind]}.",
+                column=self.name,
             )
         if self.no_missing and (missing := int(np.isnan(values).sum())):
             raise InputError(
                 f"Column {self.name!r} has {missing:,} missing values, and {self.no_missing}. "
-                "Fill them or drop those rows."
+                "Fill them or drop those rows.",
+                column=self.name,
             )
+        self._require_whole(values)
         return values
 
     def encode_values(self, values: Iterable[Any]) -> Floats:
@@ -200,8 +233,10 @@ class Column:
         if not valid.all():
             raise InputError(
                 f"Values for {self.name!r} must be {_HOLDS[self.kind]}, none of them missing or "
-                f"infinite; got {listing(given)}."
+                f"infinite; got {listing(given)}.",
+                column=self.name,
             )
+        self._require_whole(encoded)
         return encoded
 
     def decode(self, values: Floats) -> Any:
@@ -240,19 +275,22 @@ class Column:
     def _codes(self, series: pd.Series) -> Floats:
         categories, codes = series.cat.categories, series.cat.codes.to_numpy()
         index = {level: code for code, level in enumerate(self.levels)}
-        found = [
+        positions = [
             index.get(value) if value in index else self.position(value) for value in categories
         ]
-        recoded: Floats = np.array([*found, None], dtype=np.float64)[codes]
+        recoded: Floats = np.array([*positions, None], dtype=np.float64)[codes]
         if (unseen := np.isnan(recoded) & (codes >= 0)).any():
             raise InputError(
                 f"Column {self.name!r} has levels that the model never saw: "
                 f"{listing(categories[np.unique(codes[unseen])].tolist())}. It knows "
-                f"{listing(self.level_values)}. Recode or drop those rows, or refit with them."
+                f"{listing(self.level_values)}. Recode or drop those rows, or refit with them.",
+                column=self.name,
             )
         return recoded
 
     def _elapsed(self, series: pd.Series) -> Floats:
+        if series.dt.tz is not None and self.kind == "date":
+            series = series.dt.tz_localize(None)  # the day on the wall, whatever it is in UTC
         if series.dt.tz is not None and self.timezone is None:
             raise InputError(
                 f"Column {self.name!r} had no time zone in training. "
@@ -270,6 +308,14 @@ class Column:
             series = series.dt.tz_convert(None)
         stamps = series.to_numpy(dtype="M8[us]")
         return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64) / _MICROSECONDS[self.kind])
+
+
+def _as_numbers(series: pd.Series) -> pd.Series:
+    """A factor that was made from value labels as its numbers, for a model that took those."""
+    numbers = series.attrs.get(VALUE_LABELS, {}).get(series.name)
+    if numbers is None or not isinstance(series.dtype, pd.CategoricalDtype):
+        return series
+    return series.map(numbers).astype(np.float64)
 
 
 def show_number(value: float, digits: int = 3) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, Ints
-from rangerpdp.errors import InputError, LimitError, listing, warn
+from rangerpdp.errors import InputError, LimitError, Option, listing, warn
 
 GRID_SIZE = 51
 MAX_CELLS = 10_000_000
@@ -52,8 +52,9 @@ def require_room(cells: int) -> None:
     """Refuse a table of means with too many values."""
     if cells > MAX_CELLS:
         raise LimitError(
-            f"This grid needs {cells:,} values; the limit is {MAX_CELLS:,}. "
-            "Lower grid_size, pass a shorter grid, or ask for fewer classes, times or groups."
+            f"This grid needs {cells:,} values; the limit is {MAX_CELLS:,}. Lower ",
+            Option("grid_size"),
+            ", pass a shorter grid, or ask for fewer classes, times or groups.",
         )
 
 
@@ -62,8 +63,10 @@ def observed_values(column: Column, values: Floats) -> Floats:
     ranked = np.sort(values[np.isfinite(values)])
     if len(ranked) == 0:
         raise InputError(
-            f"Column {column.name!r} has no observed value to build a grid from. "
-            "Pass grid=[...], or data in which it is filled."
+            f"Column {column.name!r} has no observed value to build a grid from. Pass ",
+            Option("grid", [...]),
+            ", or data in which it is filled.",
+            column=column.name,
         )
     return ranked
 
@@ -92,8 +95,9 @@ def range_axis(index: int, column: Column, values: Floats, method: str | None, s
     even = np.linspace(low, high, size if method == "uniform" else size - at_quantiles + 2)
     points = np.r_[ranked_quantiles(ranked, np.linspace(tail, 1 - tail, at_quantiles)), even]
     whole = column.kind == "date" or (method is None and np.all(distinct == np.round(distinct)))
-    if whole and math.floor(high) > math.ceil(low):
+    if (whole or column.whole) and math.floor(high) > math.ceil(low):
         points = np.clip(np.round(points), math.ceil(low), math.floor(high))
+    points = column.snap(points)
     points = np.unique(points)
     # A quantile and an even point that differ by rounding alone are one point.
     points = points[np.r_[np.diff(points) > 1e-12 * (high - low), True]]
@@ -112,13 +116,17 @@ def slice_axis(index: int, column: Column, values: Floats, count: int = 4) -> Ax
     return Axis(index, column, typical)
 
 
-def step_axis(index: int, column: Column, values: Floats, thresholds: Floats, strict: bool) -> Axis:
+def step_axis(
+    index: int, column: Column, values: Floats, thresholds: Floats, side: Literal["left", "right"]
+) -> Axis:
     """The ends of the data's range, and every threshold between them."""
     ranked = observed_values(column, values)
     low, high = ranked[0], ranked[-1]
     inside = thresholds[np.searchsorted(thresholds, low, "right") : thresholds.searchsorted(high)]
     points = np.r_[low, inside, high] if high > low else ranked[:1]
-    return Axis(index, column, points, step="right" if strict else "left")
+    if column.whole:  # the last whole number on each step, or the first
+        points = np.unique(np.floor(points) if side == "left" else np.ceil(points))
+    return Axis(index, column, points, step=side)
 
 
 def given_axis(index: int, column: Column, values: Floats, given: Iterable[Any]) -> Axis:

@@ -127,7 +127,7 @@ def _edges(request: Request, name: str, choice: Any, size: int) -> Axis:
     require_room(size)
     ranked = observed_values(column, values)
     if choice == "uniform":
-        return Axis(j, column, np.unique(np.linspace(ranked[0], ranked[-1], size)))
+        return Axis(j, column, np.unique(column.snap(np.linspace(ranked[0], ranked[-1], size))))
     if choice is None and len(distinct := np.unique(ranked)) <= size:
         return Axis(j, column, distinct)
     return Axis(

@@ -76,6 +76,7 @@ def axes_of(request: Request, names: Sequence[str], *, jointly: bool = True) -> 
     ]
     cells = (math.prod if jointly else max)(grids.shape_of(axes))
     grids.require_room(cells * len(request.output.labels))
+    request.axes += axes
     return axes
 
 
@@ -129,7 +130,7 @@ def _axis(request: Request, j: int, choice: Any, size: int, paneled: bool) -> Ax
                 Option("grid", "steps"),
                 f" needs the model's thresholds, but {reason}. Use another grid.",
             ) from None
-        return grids.step_axis(j, column, values, layout.thresholds_of(j), layout.strict)
+        return grids.step_axis(j, column, values, layout.steps_of(j), layout.printed_side)
     if paneled and choice is None:
         return grids.slice_axis(j, column, values)
     return grids.range_axis(j, column, values, choice, size)

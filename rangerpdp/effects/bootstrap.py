@@ -148,7 +148,9 @@ class _Job:
             own = replace(own, transform=output.transform)
             rows = model.encode(self.frame)
             grids = [[_translated(axis, rows) for axis in axes] for axes in self.grids]
-            engine = choose_engine(self.engine, model, own, rows, 1)
+            engine = choose_engine(
+                self.engine, model, own, rows, 1, [a for axes in grids for a in axes]
+            )
             return self.statistic(engine, rows, grids), repaired
 
 

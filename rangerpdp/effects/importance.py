@@ -12,7 +12,7 @@ import pandas as pd
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.grids import Axis
 from rangerpdp.effects.axes import axes_of
-from rangerpdp.effects.options import Options, refuse, require_model, stated, takes_options
+from rangerpdp.effects.options import Options, refuse, stated, takes_options
 from rangerpdp.effects.permutation import rises_in_loss
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.spread import spreads
@@ -80,7 +80,6 @@ def importance(
     >>> rp.importance(boost).data.feature[0]
     'Petal.Length'
     """
-    require_model(model)
     on_rows, apart = _on_rows(options), _apart(options)
     output = choose_output(
         model.target, classes=options.get("classes"), n_trees=options.get("n_trees")

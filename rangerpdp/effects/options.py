@@ -9,6 +9,7 @@ from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
 
+from rangerpdp.data.frames import is_dask
 from rangerpdp.errors import (
     ArgumentError,
     InputError,
@@ -17,6 +18,7 @@ from rangerpdp.errors import (
     unknown,
 )
 from rangerpdp.models.model import Model
+from rangerpdp.models.python.direct import as_model
 
 F = TypeVar("F", bound=Callable[..., Any])
 #: Options of other tools that are something else here.
@@ -81,7 +83,8 @@ class Options(TypedDict, total=False):
 
 
 def takes_options(*refused: str) -> Callable[[F], F]:
-    """Spell out `**options` in a function's signature, and suggest a name for an unknown one."""
+    """Spell out `**options` in a function's signature, suggest a name for an unknown one,
+    and wrap a bare estimator."""
 
     def decorate(function: F) -> F:
         signature = inspect.signature(function)
@@ -101,21 +104,22 @@ def takes_options(*refused: str) -> Callable[[F], F]:
                 if name not in names and name not in refused:
                     problem = unknown(f"argument of {function.__name__}:", name, names)
                     raise ArgumentError(problem + _ELSEWHERE.get(name, ""))
-            return function(*args, **kwargs)
+            given = signature.bind(*args, **kwargs)
+            if not isinstance(given.arguments["model"], Model):
+                # An estimator gets the rows as its own, unless they do not fit in memory.
+                options = given.arguments.get("options", {})
+                data = (
+                    options.get("data")
+                    if is_dask(options.get("data"))
+                    else options.pop("data", None)
+                )
+                given.arguments["model"] = as_model(given.arguments["model"], data)
+            return function(*given.args, **given.kwargs)
 
         checked.__signature__ = signature.replace(parameters=own + common)  # type: ignore[attr-defined]
         return cast(F, checked)
 
     return decorate
-
-
-def require_model(model: object) -> None:
-    """Refuse anything but a wrapped model, naming the way to wrap it."""
-    if not isinstance(model, Model):
-        raise ArgumentError(
-            f"Expected a rangerpdp model, not {type(model).__name__}. Wrap an R object with "
-            "from_r, an .rds file with load_model, or a Python function with from_function."
-        )
 
 
 def feature_names(features: Any, most: int | None = None) -> list[str]:

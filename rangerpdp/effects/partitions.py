@@ -15,7 +15,7 @@ from rangerpdp.data.frames import Floats, column_of, read_weights, require_some_
 from rangerpdp.data.grids import Axis, require_room, shape_of
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.groups import N_GROUPS, Grouping, group_means, require_group_weights
-from rangerpdp.effects.options import Options, require_model
+from rangerpdp.effects.options import Options
 from rangerpdp.effects.request import Request
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import InputError, Option, whole_number
@@ -30,7 +30,6 @@ class Partitions:
     """A Dask DataFrame, and a request of as many of its rows as are needed to lay out a grid."""
 
     def __init__(self, model: Model, options: Options, by: str | None) -> None:
-        require_model(model)
         data, self.weights, self.by = options["data"], options.get("weights"), by
         if not isinstance(self.weights, str | None):
             raise InputError(

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats, require_some_weight
+from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
-from rangerpdp.effects.options import Options, require_model
+from rangerpdp.effects.options import Options
 from rangerpdp.effects.reference import ChosenRows
 from rangerpdp.effects.streams import Stream
 from rangerpdp.engines import ENGINES, choose_engine
@@ -37,13 +38,14 @@ class Request:
     chosen: ChosenRows
     #: Sentences for the caption, which the steps of the work add to.
     notes: list[str] = field(default_factory=list)
+    #: The grids so far. They can reach beyond the rows, and the engine has to serve them.
+    axes: list[Axis] = field(default_factory=list)
     #: Whether anything has been drawn at random.
     drew: bool = False
 
     @classmethod
     def prepare(cls, model: Model, options: Options, *, oob: bool = False) -> Request:
         """Check the options and pick the rows."""
-        require_model(model)
         one_of("engine", options.get("engine") or "auto", ENGINES)
         for name, least in (("threads", 1), ("sample", 1), ("grid_size", 2), ("seed", 0)):
             if (value := options.get(name)) is not None:
@@ -103,7 +105,7 @@ class Request:
     @functools.cached_property
     def engine(self) -> Engine:
         name, threads = self.options.get("engine") or "auto", self.options.get("threads")
-        return choose_engine(name, self.model, self.output, self.rows, threads)
+        return choose_engine(name, self.model, self.output, self.rows, threads, self.axes)
 
     def provenance(self) -> Provenance:
         """The record that goes with a result."""

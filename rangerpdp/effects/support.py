@@ -1,6 +1,6 @@
 """Support: the share of substituted rows that could exist.
 
-A ranger forest of the feature on the other features gives each row, out of bag, a
+A forest of the feature on the other features gives each row, out of bag, a
 distribution for the feature: the mean over trees of the in-bag values in its leaf
 (Meinshausen's quantile forest). That mean adds up over trees, so the tree engine computes it.
 """
@@ -21,13 +21,12 @@ from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
-from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.table import Groups
 from rangerpdp.io.progress import Tick, silent
-from rangerpdp.models.outputs import choose_output
-from rangerpdp.models.r.fitting import fit_ranger
-from rangerpdp.models.r.ranger import RangerModel
+from rangerpdp.models.bagging import BaggedForest, Growth, grow_forest
+from rangerpdp.models.model import Model
+from rangerpdp.models.outputs import Target, choose_output
 
 MIN_ROWS, MAX_ROWS = 30, 2_000
 #: A number is plausible within the row's central 95%.
@@ -52,10 +51,12 @@ def support_of(request: Request, axes: Sequence[Axis], groups: Groups | None, ti
     predictors = pd.DataFrame(others or {"constant": np.zeros(len(rows))})
     coarse = [_coarse(axis) for axis in axes]
     seed = int(request.random(Stream.SUPPORT_FOREST).integers(1, 2**30))
-    plausible = _plausible(predictors, rows, coarse[0], None, seed)[:, 0]
+    plausible = _plausible(request.model, predictors, rows, coarse[0], None, seed)[:, 0]
     if len(axes) == 2:
         tick(0.3)
-        plausible = plausible[..., None] & _plausible(predictors, rows, coarse[1], coarse[0], seed)
+        plausible = plausible[..., None] & _plausible(
+            request.model, predictors, rows, coarse[1], coarse[0], seed
+        )
     tick(0.7 if len(axes) == 2 else 1)
     weights = np.ones(len(rows)) if request.weights is None else request.weights[chosen]
     codes = groups.codes[chosen] if groups else np.zeros(len(rows), dtype=np.intp)
@@ -107,62 +108,54 @@ def _coarse(axis: Axis) -> Axis:
 
 
 def _plausible(
-    predictors: pd.DataFrame, rows: Rows, axis: Axis, given: Axis | None, seed: int
+    model: Model, predictors: pd.DataFrame, rows: Rows, axis: Axis, given: Axis | None, seed: int
 ) -> Flags:
     """Rows by the grid of `given` by the grid of `axis`."""
+    from rangerpdp.engines.tree.layout import lay_out  # these import numba
+    from rangerpdp.engines.tree.walk import TreeEngine
+
     values = rows.columns[axis.index]
     table = predictors.copy()
     if given:
         table["given"] = _filled(given.column, rows.columns[given.index])
     varied = axis.column.discrete and len(np.unique(values)) > 1
     # Ranks, so that a long tail does not take all the splits.
-    table["y"] = pd.Categorical(values) if varied else pd.Series(values).rank()
-    forest = fit_ranger(
-        "y",
-        table,
-        num_trees=_TREES,
-        mtry=math.ceil(0.7 * (table.shape[1] - 1)),
-        min_node_size=int(np.clip(len(rows) // 25, 10, 50)),
-        respect_unordered_factors="order",
-        seed=seed,
-    )
-    assert isinstance(forest, RangerModel)
-    own = forest.reference(None)[1]
-    output = choose_output(forest.target)
-    engine = tree_engine(forest, output, own, None, required=True)
-    shares = _leaf_shares(forest, engine.layout.leaf_origin.astype(np.intp), values, axis)
-    engine.layout = replace(engine.layout, values=shares, base=np.zeros(shares.shape[1]))
+    response = pd.Series(pd.Categorical(values)) if varied else pd.Series(values).rank()
+    size = int(np.clip(len(rows) // 25, 10, 50))
+    growth = Growth(_TREES, math.ceil(0.7 * table.shape[1]), size, seed)
+    forest = grow_forest(model, table, response, growth)
+    own, shares = forest.rows, _leaf_shares(forest, values, axis)
+    ensemble = replace(forest.ensemble, values=shares, base=np.zeros(shares.shape[1]))
+    engine = TreeEngine(lay_out(ensemble), choose_output(Target("share")), None)
 
     along, present = [], np.ones(1, dtype=bool)
     if given:
         column = own.schema[-1]
         present = np.isin(given.values, rows.columns[given.index]) | (column.kind != "factor")
         along = [Axis(len(own.schema) - 1, column, column.encode_values(given.values[present]))]
-    found = np.zeros((len(rows), len(present), len(axis)), dtype=bool)
+    plausible = np.zeros((len(rows), len(present), len(axis)), dtype=bool)
     if not present.any():
-        return found
+        return plausible
     overall = (values[:, None] == axis.values).mean(axis=0)
-    for some, scores in engine.score_blocks(
-        replace(own, oob=forest.out_of_bag(own)), along, silent
-    ):
+    for some, scores in engine.score_blocks(replace(own, oob=forest.counts == 0), along, silent):
         if axis.column.discrete:
-            found[some, present] = (scores >= np.minimum(FAIR, overall / 4)) & (overall > 0)
+            plausible[some, present] = (scores >= np.minimum(FAIR, overall / 4)) & (overall > 0)
         else:
-            found[some, present] = (scores[..., : len(axis)] >= TAIL) & (
+            plausible[some, present] = (scores[..., : len(axis)] >= TAIL) & (
                 scores[..., len(axis) :] >= TAIL
             )
-    return found
+    return plausible
 
 
-def _leaf_shares(forest: RangerModel, order: Ints, values: Floats, axis: Axis) -> Floats:
+def _leaf_shares(forest: BaggedForest, values: Floats, axis: Axis) -> Floats:
     """For each leaf, the share of its in-bag rows at each level; for numbers, the shares at or
     below and then at or above each grid value."""
-    leaves, counts = forest.leaves_reached()
-    size, n_leaves = len(axis) + 1, len(order)
+    leaves, counts = forest.leaves, forest.counts
+    size, n_leaves = len(axis) + 1, len(forest.ensemble.values)
 
     def histogram(bins: Ints) -> Floats:
         flat = np.bincount((leaves * size + bins[:, None]).ravel(), counts.ravel(), n_leaves * size)
-        table = flat.reshape(n_leaves, size)[order]
+        table = flat.reshape(n_leaves, size)
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 
     if axis.column.discrete:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol, runtime_checkable
 
+import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Flags, Floats, Ints
@@ -13,14 +14,15 @@ from rangerpdp.data.rows import Rows
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output
 from rangerpdp.trees.ensemble import Ensemble
+from rangerpdp.trees.maps import InUse
 
 
 @runtime_checkable
 class HasTrees(Protocol):
     """The scores can be read off trees."""
 
-    def ensemble(self, output: Output) -> Ensemble:
-        """The trees behind `scores`. Raises NoTreesError if this fit has none to give."""
+    def ensemble(self, output: Output, in_use: InUse) -> Ensemble:
+        """The trees behind `scores`, for at least the values `in_use`; or NoTreesError."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,32 @@ class StoredImportance:
     caption: str
     #: The model's terms by its classes, or in one column.
     values: pd.DataFrame
+
+
+def gain_importance(ensemble: Ensemble) -> dict[str, StoredImportance]:
+    """The gain of a booster's splits, by column."""
+    if ensemble.gain is None:
+        return {}
+    gains = np.bincount(ensemble.feature + 1, ensemble.gain, ensemble.n_features + 1)[1:]
+    caption = "Decrease in training loss, summed over each feature's splits."
+    return {"gain": StoredImportance("Total gain", caption, pd.DataFrame(gains))}
+
+
+def by_feature(
+    measures: dict[str, StoredImportance], sources: Ints, features: Sequence[str]
+) -> dict[str, StoredImportance]:
+    """Add up measures of the trees' columns by the feature behind each (-1 none, -2 several)."""
+    if (sources == -2).any():
+        return {}
+    made_of = (sources == np.arange(len(features))[:, None]).astype(np.float64)
+    return {
+        name: replace(
+            stored, values=pd.DataFrame(made_of @ stored.values.to_numpy(), list(features))
+        )
+        for name, stored in measures.items()
+        # Shuffling a factor's dummies one at a time does not add up to shuffling the factor.
+        if name != "permutation" or made_of.sum(axis=1).max() <= 1
+    }
 
 
 @runtime_checkable

@@ -1,27 +1,42 @@
-"""Models that were fitted in R: from a file, or from a live object."""
+"""Models that were fitted elsewhere: from a file, a live R object or a pickle."""
 
 from __future__ import annotations
 
+import zoneinfo
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from rangerpdp.bridge.dataframes import frame_from_r
-from rangerpdp.bridge.session import adopt, call, one
+from rangerpdp.bridge.dataframes import RFrame, frame_from_r
+from rangerpdp.bridge.session import adopt, call, call_as
+from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column, label_of
 from rangerpdp.data.frames import as_frame
-from rangerpdp.errors import InputError, unknown
+from rangerpdp.errors import ArgumentError, InputError, ModelError, Option, unknown
 from rangerpdp.io.files import PathLike
-from rangerpdp.models.model import Model
-from rangerpdp.models.r.gbm import GbmModel
-from rangerpdp.models.r.generic import GenericModel
-from rangerpdp.models.r.notes import Response, load_notes
-from rangerpdp.models.r.ranger import RangerModel
+from rangerpdp.models.migration import FirstFormat
+from rangerpdp.models.model import FORMAT, Model
+from rangerpdp.models.python.estimator import from_python
+from rangerpdp.models.python.files import PYTHON_SUFFIXES, read_python_model
+from rangerpdp.models.python.function import from_function
+from rangerpdp.models.r.metadata import Metadata, load_metadata
+from rangerpdp.models.registry import adapt_r_model
 
 Levels = Mapping[str, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """An R object, and what `model.save` added to it."""
+
+    fit: RObject
+    format: int = FORMAT
+    notes: str | None = None
+    predict: RObject | None = None
+    data: RFrame | None = None
 
 
 def load_model(
@@ -31,30 +46,49 @@ def load_model(
     levels: Levels | None = None,
     target: str | None = None,
     package: str | None = None,
+    predict: Any = None,
+    timezone: str | None = None,
 ) -> Model:
-    """Read a model from an `.rds` file, written by R's `saveRDS` or by `model.save`.
+    """Read a model from a file.
 
-    An `.rds` file can run code. Load only files that you trust.
+    An `.rds` file or a pickle can run code. Load only files that you trust.
 
     Parameters
     ----------
     path : str or Path
-        The file.
+        An `.rds` from R's `saveRDS` or from `model.save`; xgboost's `.json` or `.ubj`; LightGBM's
+        `.txt`; or a `.pkl` or `.joblib` of an estimator or of a rangerpdp model.
     data : DataFrame, optional
         The default reference rows. A gbm that kept its data, and a file saved with
         `include_data=True`, bring their own.
     levels : dict, optional
-        For factors whose levels the model did not store (ranger before 0.15): every level of
+        For factors whose levels an R model did not store (ranger before 0.15): every level of
         the training factor, in its order, as `{"size": ["low", "mid", "high"]}`.
     target : str, optional
         The response column, if the model does not record it (a fit through `x` and `y`).
     package : str, optional
-        The R package that holds the model's `predict` method, for an uncommon class.
+        The R package that holds the model's `predict` method, or a function in its formula. By
+        default it is found from the model's class.
+    predict : str or rpy2 function, optional
+        An R `function(fit, newdata)` to call instead of `predict`. It returns numbers, or
+        probabilities with the classes as column names. It is code, like a formula. With `target`,
+        its numbers are taken to estimate that column.
+    timezone : str, optional
+        The zone of timestamps that carry none, such as "America/New_York", where an R model
+        records none.
     """
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"There is no model file at {path}.")
-    return _adapt(call("read_model", str(file.resolve())), data, levels, target, package)
+    stated = {"levels": levels, "package": package, "predict": predict, "timezone": timezone}
+    if file.suffix.lower() not in PYTHON_SUFFIXES:
+        stored = call_as(_Stored, "read_model", str(file.resolve()))
+        return _adapt(stored, data, target=target, **stated)
+    model = read_python_model(file)
+    if isinstance(model, Model | FirstFormat):
+        return _restore(model.saved(), data, target=target, **stated)
+    _refuse_for_python(stated)
+    return from_python(model, data, target=target)
 
 
 def from_r(
@@ -64,54 +98,122 @@ def from_r(
     levels: Levels | None = None,
     target: str | None = None,
     package: str | None = None,
+    predict: Any = None,
+    timezone: str | None = None,
 ) -> Model:
     """Wrap a model that lives in R, given as an rpy2 object.
 
     Parameters
     ----------
     obj : rpy2 object
-        A ranger or gbm model; a parsnip, workflows or caret object; or any other model whose
-        `predict` returns numbers.
+        A fitted model, bare or in a tidymodels, caret or mlr3 wrapper.
     data : DataFrame or rpy2 data frame, optional
         The default reference rows.
-    levels, target, package
+    levels, target, package, predict, timezone
         As for `load_model`.
     """
-    found = call("model_parts", adopt(obj))
-    if "ranger" in found["classes"]:
-        found["fit"] = call("ranger_copy", found["fit"])
-    return _adapt(found, data, levels, target, package)
+    stated = {"levels": levels, "package": package, "predict": predict, "timezone": timezone}
+    return _adapt(call_as(_Stored, "live_model", adopt(obj)), data, target=target, **stated)
+
+
+def restore_model(saved: dict[str, Any]) -> Model:
+    """Rebuild a model from its versioned saved form. A pickled model is a call of this function.
+
+    Parameters
+    ----------
+    saved : dict
+        What the pickle holds.
+    """
+    return _restore(saved, None)
+
+
+# Pickles name it by its public path, which stays when modules move.
+restore_model.__module__ = "rangerpdp"
+
+
+def _restore(saved: dict[str, Any], data: Any, target: str | None = None, **stated: Any) -> Model:
+    _require_format(saved["format"])
+    if "rds" in saved:
+        stored = call_as(_Stored, "unserialize_model", saved["rds"])
+        return _adapt(stored, data, saved["data"], target=target, **stated)
+    _refuse_for_python(stated)
+    data, target = saved["data"] if data is None else data, target or saved["target"]
+    if "function" in saved:
+        return from_function(saved["function"], data, target=target, refit=saved.get("refit"))
+    return from_python(saved["estimator"], data, target=target)
+
+
+def _require_format(version: int) -> None:
+    if version > FORMAT:
+        raise ModelError(
+            f"This model was saved in format {version}, and this rangerpdp reads up to format "
+            f"{FORMAT}. Upgrade rangerpdp."
+        )
+
+
+def _refuse_for_python(stated: dict[str, Any]) -> None:
+    for name, value in stated.items():
+        if value is not None:
+            raise ArgumentError(Option(name), " is for models from R, and this one is Python's.")
 
 
 def _adapt(
-    found: dict[str, Any], data: Any, levels: Levels | None, target: str | None, package: str | None
+    stored: _Stored,
+    data: Any,
+    own_rows: pd.DataFrame | None = None,
+    *,
+    levels: Levels | None = None,
+    target: str | None = None,
+    package: str | None = None,
+    predict: Any = None,
+    timezone: str | None = None,
 ) -> Model:
-    notes, types = load_notes(one(found["format"]), one(found["notes"]))
+    _require_format(stored.format)
+    metadata, types = load_metadata(stored.notes) if stored.notes else (Metadata(), [])
     if type(data).__module__.startswith("rpy2"):
-        data = frame_from_r(call("frame_parts", adopt(data)))
+        data = frame_from_r(call_as(RFrame, "frame_parts", adopt(data)))
     if data is not None:
-        data = as_frame(data)
-    elif found["data"]:
-        data = _retype(frame_from_r(found["data"]), types)
+        data, metadata = as_frame(data), replace(metadata, trained_on_data=False)
+    else:
+        data = _retype(frame_from_r(stored.data), types) if stored.data else own_rows
+    if predict is not None:
+        predict = call("as_function", predict if isinstance(predict, str) else adopt(predict))
+    if timezone is not None and timezone not in (zones := zoneinfo.available_timezones()):
+        raise InputError(unknown("time zone", timezone, sorted(zones)))
     stated = {name: _stated(name, values) for name, values in (levels or {}).items()}
-    notes = replace(notes, columns=stated | notes.columns, package=package or notes.package)
-    if target is not None:
-        notes = replace(notes, response=Response.from_r(call("column_response", target)))
-    family = next((_FAMILIES[name] for name in found["classes"] if name in _FAMILIES), GenericModel)
-    model: Model = family(found["fit"], notes, data)
-    for name in stated:
-        if name not in model.features:
-            raise InputError(unknown("feature in levels=:", name, model.features))
+    metadata = replace(
+        metadata,
+        columns=stated | metadata.columns,
+        package=package or metadata.package,
+        target=target or metadata.target,
+        predict=predict or stored.predict,
+        timezone=timezone or metadata.timezone,
+    )
+    model = adapt_r_model(stored.fit, metadata, data)
+    schema = {column.name: column for column in model.schema}
+    for name, column in stated.items():
+        if name not in schema:
+            raise InputError(Option("levels"), f": {unknown('feature', name, schema)}")
+        if not set(schema[name].levels) <= set(column.levels) or not schema[name].levels:
+            problem = f" cannot apply to {name!r}, whose type and levels the model stored."
+            raise InputError(Option("levels"), problem, column=name)
+    resolved = model.reference(None)[1].schema if model.has_reference else model.schema
+    pairs = zip(model.schema, resolved, strict=True)
+    if timezone and not any(
+        own.open_as and (c.open_as or c.kind == "datetime") for own, c in pairs
+    ):
+        raise InputError(
+            Option("timezone"),
+            " cannot apply: no feature is a timestamp whose zone the model lacks.",
+        )
     return model
-
-
-_FAMILIES: dict[str, Any] = {"ranger": RangerModel.adapt, "gbm": GbmModel.adapt}
 
 
 def _stated(name: str, values: Sequence[Any]) -> Column:
     labels = tuple(label_of(value) for value in values)
     if isinstance(values, str | set) or not labels or len(set(labels)) < len(labels):
-        raise InputError(f"levels[{name!r}] must be a list of distinct labels, in training order.")
+        problem = f" for {name!r} must be a list of distinct labels, in training order."
+        raise InputError(Option("levels"), problem, column=name)
     return Column(name, "factor", labels)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import rangerpdp
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, as_frame, column_of
 from rangerpdp.data.rows import Rows
@@ -16,13 +17,15 @@ from rangerpdp.errors import InputError, ModelError, Option
 from rangerpdp.io.files import PathLike
 from rangerpdp.models.outputs import Output, Target, choose_output
 
+#: The version of what `save` adds to an `.rds`, and of a pickle. Every earlier one must load.
+FORMAT = 2
 #: Memory that one batch of predictions may take, in Python and R together.
 BATCH_BYTES = 256 * 2**20
 
 
 class Model(ABC):
-    """A fitted model. Get one from `fit_ranger`, `fit_gbm`, `load_model`, `from_r` or
-    `from_function`.
+    """A fitted model. Get one from `fit_ranger`, `fit_gbm`, `fit_r`, `load_model`, `from_r`,
+    `from_python` or `from_function`.
 
     Attributes
     ----------
@@ -40,6 +43,8 @@ class Model(ABC):
         self.schema, self.target, self.description = schema, target, description
         #: Exported trees and whatever else engines derive from the model.
         self.cache: dict[Any, Any] = {}
+        #: The slow checks that it has passed.
+        self.confirmed: set[Any] = set()
         self._frame = None if data is None else as_frame(data).copy()
         self._rows = None if self._frame is None else self.encode(self._frame)
 
@@ -62,8 +67,8 @@ class Model(ABC):
             f"{len(self.schema)} feature{'s' * (len(self.schema) > 1)}, {rows} reference rows>"
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "cache": {}}
+    def __reduce__(self) -> tuple[Any, ...]:
+        return rangerpdp.restore_model, (self.saved(),)
 
     def predict(
         self,
@@ -115,7 +120,7 @@ class Model(ABC):
         include_data : bool
             Also store the reference rows, so that `load_model` needs no `data`.
         """
-        raise ModelError("Only models from R can be saved as .rds. Use pickle for this one.")
+        raise ModelError("Only models from R can be saved as .rds. Pickle this one.")
 
     def to_r(self) -> Any:
         """A copy of the fitted R object, as an rpy2 object."""
@@ -127,6 +132,18 @@ class Model(ABC):
     def has_reference(self) -> bool:
         """Whether the model has reference rows of its own."""
         return self._frame is not None
+
+    def saved(self) -> dict[str, Any]:
+        """What `restore_model` takes. It names no class of this package."""
+        return {"format": FORMAT, "data": self._frame, **self.saved_form()}
+
+    @abstractmethod
+    def saved_form(self) -> dict[str, Any]:
+        """The part of that which is particular to the family."""
+
+    def useful_columns(self) -> tuple[str, ...]:
+        """The columns beside the features that observed values, offsets or a refit would read."""
+        return ()
 
     def encode(self, frame: pd.DataFrame) -> Rows:
         """Encode rows, refusing those that the model cannot predict."""
@@ -166,6 +183,12 @@ class Model(ABC):
 
     def observed(self, frame: pd.DataFrame) -> Floats:
         """The response: numbers, class positions, or for survival a time and a status column."""
+        if not self.target.named:
+            raise ModelError(
+                "The model does not record exactly what it predicts. Name that column with ",
+                Option("target"),
+                " on loading it.",
+            )
         series = column_of(frame, self.target.name, "target")
         if self.target.classes:
             return self.target.classes.encode(series.astype("category"))

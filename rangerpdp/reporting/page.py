@@ -15,7 +15,7 @@ from typing import Any, Unpack
 
 from rangerpdp import __version__
 from rangerpdp.data.columns import show_number
-from rangerpdp.effects.options import Options, require_model, takes_options
+from rangerpdp.effects.options import Options, takes_options
 from rangerpdp.errors import InputError, Option, whole_number
 from rangerpdp.estimates import wording
 from rangerpdp.io.files import PathLike, destination, whole_file
@@ -69,7 +69,6 @@ def report(
     """
     import jinja2
 
-    require_model(model)
     target = destination(path)
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is an HTML file, so {target.name} must end in .html.")

@@ -66,7 +66,7 @@ def test_r_errors_and_warnings(rows, monkeypatch, capfd):
         rp.fit_gbm("y ~ a", rows.head(12))
     with pytest.warns(rp.RWarning, match="no variation") as caught:
         rp.fit_gbm("y ~ a + same", rows.assign(same=1.0))
-    assert [w.filename for w in caught] == [__file__]
+    assert [w.filename for w in caught if w.category is rp.RWarning] == [__file__]
     model = rp.fit_ranger("y ~ a + b", rows, num_trees=3, importance="impurity_corrected")
     monkeypatch.setattr("rangerpdp.models.model.BATCH_BYTES", 100_000)
     with warnings.catch_warnings(record=True) as caught:

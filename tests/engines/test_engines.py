@@ -150,18 +150,22 @@ def test_steps_are_the_exact_function(family, side, request):
     assert layer.geom.params["direction"] == ("vh" if side < 0 else "hv")
 
 
-@pytest.mark.parametrize("change", ["strict", "values", "children"])
+@pytest.mark.parametrize("change", ["threshold", "values", "children"])
 def test_trees_that_differ_from_r_are_not_used(rows, change, monkeypatch):
     model = rp.fit_ranger("y ~ a + f", rows, num_trees=5, seed=1)
     export = model.ensemble
 
-    def as_a_future_ranger(output):
-        trees = export(output)
-        wrong = {"strict": True, "values": trees.values + 1e-6, "children": trees.children * 2}
+    def as_a_future_ranger(*wanted):
+        trees = export(*wanted)
+        wrong = {
+            "threshold": np.nextafter(trees.threshold, -np.inf),
+            "values": trees.values + 1e-6,
+            "children": trees.children * 2,
+        }
         return dataclasses.replace(trees, **{change: wrong[change]})
 
     monkeypatch.setattr(model, "ensemble", as_a_future_ranger)
-    with pytest.warns(rp.RangerPDPWarning, match="do not reproduce R's predictions"):
+    with pytest.warns(rp.RangerPDPWarning, match="do not reproduce the model's predictions"):
         assert rp.partial_dependence(model, "a").engine == "substitute"
     with pytest.raises(rp.ModelError, match="do not reproduce"):
         rp.partial_dependence(model, "a", engine="trees")

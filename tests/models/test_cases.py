@@ -247,7 +247,8 @@ def test_dtypes_keep_their_meaning():
 def test_dates_of_a_model_fitted_in_r_take_its_unit(make):
     r(f"d <- data.frame(t = {make}(as.Date('2020-01-01') + 0:99), y = 0:99); m <- ranger(y ~ t, d)")
     data = pd.DataFrame({"t": pd.date_range("2020-01-01", periods=100)})
-    close(rp.from_r(r("m"), data).predict(), numbers("predict(m, d)$predictions"))
+    model = rp.from_r(r("m"), data, timezone="UTC" if make == "as.POSIXct" else None)
+    close(model.predict(), numbers("predict(m, d)$predictions"))
 
 
 def test_files_that_hold_no_model(tmp_path):

@@ -1,13 +1,10 @@
 """Fitting, wrapping and saving."""
 
-import gzip
-import struct
-
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import ROOT, close, frame, needs, numbers, r
+from helpers import close, frame, needs, numbers, r
 
 import rangerpdp as rp
 
@@ -36,8 +33,7 @@ import rangerpdp as rp
             lambda d: rp.fit_ranger("Surv(time, status) ~ a", d.assign(a=d.a.shift())),
             "which 'a' have",
         ),
-        (lambda d: rp.fit_gbm("Surv(time, status) ~ a", d.assign(a=d.a > 9)), "no split"),
-        (lambda d: rp.fit_gbm("Surv(time, query > 99) ~ a", d), "no split"),
+        (lambda d: rp.fit_gbm("Surv(time, query > 99) ~ a", d), "no events"),
         (lambda d: rp.fit_ranger("y", d.head(0)), "no rows"),
         (lambda d: rp.fit_ranger("y", d[["y", "a", "a"]]), "duplicate columns: 'a'"),
         (lambda d: rp.fit_ranger("y", d.to_numpy()), "must be a pandas or polars"),
@@ -152,7 +148,7 @@ def test_settings_written_as_constants(rows):
             sample.fraction = 1 / 2)""")
     model = rp.from_r(fit, rows.assign(l=rows.y01 == 1))
     assert [type(label) for label in model.classes] == [bool, bool]
-    assert model.refit_recipe(9).args["sample.fraction"] == 0.5
+    assert model.refit_settings(9).args["sample.fraction"] == 0.5
 
 
 def test_arguments_given_by_name_are_matched_by_name(rows):
@@ -186,13 +182,13 @@ def test_functions_get_dates_as_they_gave_them():
     close(rp.from_function(lambda d: d.day.isin([data.day[0]]) * 1.0, data).predict(), [1, 0])
 
 
-def test_wrappers_name_their_outcome_only_if_it_is_unchanged(rows):
+def test_wrappers_name_their_outcome_as_their_steps_leave_it(rows):
     needs("workflows", "recipes", "parsnip")
     r("""d <- simulate(); library(recipes)
         flow <- function(pre) parsnip::fit(workflows::workflow(pre, parsnip::linear_reg()), d)""")
     for pre, name in {
         "log(time) ~ a": "log(time)",
-        "step_log(recipe(time ~ a, d), time, skip = TRUE)": "response",
+        "step_log(recipe(time ~ a, d), time, skip = TRUE)": "log(time)",
         "update_role(recipe(time ~ a + query, d), query, new_role = 'id')": "time",
     }.items():
         assert rp.from_r(r(f"flow({pre})"), rows).target.name == name
@@ -238,91 +234,3 @@ def test_hard_labels_from_caret_are_shares(rows):
 def test_bad_functions(rows, predict, message):
     with pytest.raises(rp.ModelError, match=message):
         rp.from_function(predict, rows)
-
-
-@pytest.mark.parametrize("family", ["ranger", "gbm", "do.call ranger", "do.call gbm"])
-def test_saved_models_predict_in_plain_r_and_hold_no_rows(rows, family, tmp_path):
-    models = {
-        "ranger": lambda: rp.fit_ranger("y ~ b + f", rows, num_trees=5, weights=rows.e),
-        "gbm": lambda: rp.fit_gbm("y ~ b + f", rows, n_trees=5, weights=rows.e),
-        "do.call ranger": lambda: rp.from_r(
-            r(
-                "local({ k <- simulate(); "
-                "do.call(ranger, list(y ~ b + f, k, respect.unordered.factors = 'order')) })"
-            ),
-            rows,
-        ),
-        "do.call gbm": lambda: rp.from_r(
-            r("local({ k <- simulate(); do.call(gbm, list(y ~ b + f, 'gaussian', k)) })")
-        ),
-    }
-    model, path = models[family](), tmp_path / "m.rds"
-    model.save(path)
-    stored = gzip.decompress(path.read_bytes())
-    assert struct.pack(">3d", *rows.b[:3]) not in stored
-    assert struct.pack(">3d", *rows.e[:3]) not in stored
-    assert repr(float(rows.e[0])).encode() not in stored
-    plain = numbers(
-        "p <- predict(readRDS(path), simulate()); if (is.list(p)) p$predictions else p",
-        path=str(path),
-    )
-    close(model.predict(rows), plain)
-    close(rp.load_model(path).predict(rows), plain)
-    with pytest.raises(rp.InputError, match="no reference rows"):
-        rp.partial_dependence(rp.load_model(path), "b")
-
-
-def typed_rows():
-    n = np.arange(60)
-    return pd.DataFrame(
-        {
-            "size": pd.Categorical(np.array([30, 4, 100])[n % 3], [100, 4, 30], ordered=True),
-            "flag": n % 2 == 0,
-            "day": pd.date_range("2024-01-01", periods=60, unit="us"),
-            "moment": pd.date_range("2024-01-01", periods=60, freq="h", unit="us"),
-            "text": np.array(["b", "ä"])[n // 30],
-            "n": n,
-            "sold": pd.Categorical(np.where(n % 3 + n // 30 > 1, "yes", "no"), ["yes", "no"]),
-        }
-    )
-
-
-def test_included_data_come_back_whole(tmp_path):
-    model = rp.fit_gbm("sold", typed_rows(), n_trees=10, weights=np.arange(1, 61), seed=1)
-    model.save(tmp_path / "m.rds", include_data=True)
-    loaded = rp.load_model(tmp_path / "m.rds")
-    pd.testing.assert_frame_equal(loaded.data, typed_rows())
-    bands = [rp.partial_dependence(m, "size", bootstrap=2, threads=1) for m in (model, loaded)]
-    pd.testing.assert_frame_equal(bands[0].data, bands[1].data)
-
-
-def test_format_1_still_opens():
-    # Written by format 1 from fit_gbm("sold", typed_rows(), n_trees=10, seed=1). Never rewrite it.
-    path = ROOT / "tests" / "stored" / "format1.rds"
-    model = rp.load_model(path)
-    pd.testing.assert_frame_equal(model.data, typed_rows())
-    assert model.classes == ["yes", "no"]
-    plain = numbers(
-        "m <- readRDS(path); predict(m, attr(m, 'rangerpdp')$data, 10, 'response')", path=str(path)
-    )
-    close(model.predict()["no"], plain)
-    assert "lower" in rp.partial_dependence(model, "day", bootstrap=2, threads=1).data
-
-
-def test_a_later_format_is_refused(forest, tmp_path):
-    forest.save(tmp_path / "m.rds")
-    r(
-        "m <- readRDS(p); attr(m, 'rangerpdp')$format <- 99L; saveRDS(m, p)",
-        p=str(tmp_path / "m.rds"),
-    )
-    with pytest.raises(rp.ModelError, match="Upgrade rangerpdp"):
-        rp.load_model(tmp_path / "m.rds")
-
-
-def test_models_that_may_hold_rows_are_saved_only_on_request(rows, tmp_path):
-    model = rp.from_r(r("lm(y ~ a + f, simulate())"), rows)
-    with pytest.raises(rp.ModelError, match="include_data=True"):
-        model.save(tmp_path / "m.rds")
-    assert list(tmp_path.iterdir()) == []
-    model.save(tmp_path / "m.rds", include_data=True)
-    close(rp.load_model(tmp_path / "m.rds").predict(), model.predict())

@@ -146,7 +146,7 @@ def test_gbm_interaction_terms_use_the_trees():
 
 
 @pytest.mark.parametrize("family", ["gbm", "ranger"])
-def test_transformed_terms_are_substituted(family):
+def test_terms_that_mix_features_are_substituted(family):
     data = frame("d <- simulate()")
     if family == "gbm":
         formula, answer = "y ~ log(a) + I(a * b) + f", "predict(m, x, 20)"

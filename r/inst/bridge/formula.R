@@ -31,6 +31,18 @@ time_name <- function(source) {
 
 column_response <- function(name) describe_response(as.name(name))
 
+# A fit through x and y, or a formula in a variable, does not record that it was given log(y).
+# `gives(values)` says whether those are the response that the model was fitted to.
+confirmed_response <- function(name, data, gives) {
+  column <- as.name(name)
+  transforms <- if (is.numeric(data[[name]])) c("log", "log1p", "log10", "log2", "sqrt")
+  for (expr in c(column, lapply(transforms, function(f) call(f, column)))) {
+    if (gives(suppressWarnings(eval(expr, data, baseenv())))) {
+      return(describe_response(expr))
+    }
+  }
+}
+
 # The inputs behind term labels: `a:b + log(c)` has the inputs a, b and log(c).
 term_inputs <- function(labels) {
   exprs <- lapply(labels, str2lang)
@@ -107,12 +119,15 @@ training_response <- function(source, data) {
   if ((is.factor(y) || is.logical(y)) && length(unique(y)) < 2) {
     bad_input("The target ", name, " has only one class. Fit on rows with at least two.")
   }
+  if (is.matrix(y) && !any(y[, 2] == 1)) {
+    bad_input("The target ", name, " has no events: every row is censored. Check its status.")
+  }
   y
 }
 
 observed_response <- function(source, data) {
   y <- evaluate(source, data)
-  if (inherits(y, "Surv")) list(survival = unclass(y)[, 1:2]) else column_part(y, source)
+  if (inherits(y, "Surv")) list(survival = unclass(y)[, 1:2]) else list(column = column_part(y, source))
 }
 
 # Class labels with the type that they had in the data.
@@ -142,3 +157,5 @@ require_rowwise <- function(inputs, data) {
     }
   }
 }
+
+confirms <- function(check, ...) list(confirmed = get(check)(...))

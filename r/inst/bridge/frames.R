@@ -27,6 +27,7 @@ keep_frame <- function(parts, names) keep(make_frame(parts, names))
 
 column_part <- function(x, name) {
   if (is.matrix(x) && ncol(x) == 1) x <- x[, 1]
+  if (inherits(x, c("haven_labelled", "labelled"))) x <- with_value_labels(x)
   if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
   if (inherits(x, "integer64")) x <- bit64::as.double.integer64(x)
   if (is.list(x) || !is.null(dim(x)) && length(dim(x)) > 1 || is.complex(x)) {
@@ -37,11 +38,29 @@ column_part <- function(x, name) {
     levels <- levels[!is.na(levels)]
     return(list(
       kind = if (is.factor(x)) "factor" else "text", ordered = is.ordered(x),
+      codes = if (is.numeric(attr(x, "codes"))) attr(x, "codes"),
       levels = levels, values = match(as.character(x), levels) - 1
     ))
   }
   kind <- if (inherits(x, "Date")) "date" else if (inherits(x, "POSIXct")) "datetime" else typeof(x)
-  list(kind = kind, values = as.double(unclass(x)), timezone = attr(x, "tzone")[1])
+  # Without a zone of its own, a POSIXct is shown in the session's.
+  zones <- if (kind == "datetime") c(attr(x, "tzone")[1], Sys.getenv("TZ"), Sys.timezone(), "UTC")
+  list(kind = kind, values = as.double(unclass(x)), timezone = setdiff(zones, c("", NA))[1])
+}
+
+# Stata's and SPSS's value labels, as haven keeps them. Labels on only some values, such as a
+# top code, do not make a factor of a measurement.
+with_value_labels <- function(x) {
+  labels <- attr(x, "labels")
+  values <- as.vector(unclass(x))
+  range <- or_else(attr(x, "na_range"), c(Inf, -Inf))
+  is_missing <- function(v) is.na(v) | v %in% attr(x, "na_values") | is.numeric(v) & v >= range[1] & v <= range[2]
+  values[is_missing(values)] <- NA
+  labels <- sort(labels[!is_missing(labels)])
+  if (length(labels) == 0 || !all(values %in% c(labels, NA))) {
+    return(if (is.factor(x)) x else values)
+  }
+  structure(factor(values, labels, names(labels)), codes = unname(labels))
 }
 
 frame_parts <- function(frame) {

@@ -25,29 +25,6 @@ gbm_distribution <- function(distribution, y, name) {
   list(spec = distribution, two_class = two_class)
 }
 
-# gbm's Cox code ends the whole process if a tree finds no split in its bag of rows.
-# That takes a bag with no event, or with too few rows on one side of every cut.
-require_cox_splits <- function(columns, y, args) {
-  settings <- utils::modifyList(as.list(formals(gbm::gbm)), args)
-  grown <- seq_len(floor(settings$train.fraction * nrow(y)))
-  held_out <- if (settings$cv.folds > 1) 1 / settings$cv.folds else 0
-  bag <- floor(settings$bag.fraction * length(grown) * (1 - held_out))
-  chance_of_fewer <- function(needed, rows) {
-    stats::phyper(needed - 1, rows, length(grown) - rows, bag)
-  }
-  chances <- vapply(columns, function(x) {
-    counts <- tabulate(factor(x[grown]))
-    sides <- if (length(counts) > 2) 2 else 1
-    chance_of_fewer(sides * settings$n.minobsinnode, sum(counts) - max(counts))
-  }, 0)
-  if (settings$n.trees * (min(chances) + chance_of_fewer(1, sum(y[grown, 2]))) > 0.001) {
-    bad_input(
-      "With so few rows, events or distinct values a tree may find no split, and gbm's Cox ",
-      "model then crashes. Lower n_minobsinnode or raise bag_fraction."
-    )
-  }
-}
-
 gbm_fit <- function(data, response, terms, offsets, args, weights, seed) {
   loadNamespace("gbm")
   y <- training_response(response, data)
@@ -68,7 +45,6 @@ gbm_fit <- function(data, response, terms, offsets, args, weights, seed) {
   for (input in Filter(Negate(is.symbol), inputs)) {
     data[[source_of(input)]] <- suppressWarnings(eval(input, data, formula_scope()))
   }
-  if (is.matrix(y)) require_cox_splits(data[vapply(inputs, text_of, "")], y, args)
   data[[name]] <- y
   formula <- stats::reformulate(c(terms, offsets), as.name(name), env = formula_scope())
   # gbm looks for the weights among the columns, so they take a name that no column has.
@@ -107,6 +83,20 @@ gbm_best_iteration <- function(fit) {
   }
 }
 
+# dismo's gbm.step calls every response y.data, and records the real name apart.
+gbm_response <- function(fit) {
+  step <- fit[["gbm.call"]]
+  if (!is.null(step)) {
+    name <- Filter(function(name) is.character(name) && !is.na(name), step[c("response.name", "gbm.y")])
+    return(if (length(name) > 0) as.name(name[[1]]))
+  }
+  if (!is.null(fit$Terms)) {
+    return(fit$Terms[[2]])
+  }
+  # gbm.fit calls every response "y" unless told otherwise.
+  if (fit$response.name != "y") as.name(fit$response.name)
+}
+
 gbm_describe <- function(fit) {
   loadNamespace("gbm")
   if (length(fit$trees) == 0 || is.null(fit$var.levels)) {
@@ -118,9 +108,7 @@ gbm_describe <- function(fit) {
   if (coded && fit$distribution$name != "multinomial") {
     bad_model("This gbm was fitted to a factor's codes as if they were numbers. Refit it.")
   }
-  response <- if (is.null(fit$Terms)) as.name(fit$response.name) else fit$Terms[[2]]
-  # gbm.fit calls every response "y" unless told otherwise.
-  named <- !is.null(fit$Terms) || fit$response.name != "y"
+  response <- gbm_response(fit)
   list(
     distribution = fit$distribution$name, alpha = fit$distribution$alpha,
     trees = fit$n.trees, best = c(gbm_best_iteration(fit), fit$n.trees)[1],
@@ -130,9 +118,28 @@ gbm_describe <- function(fit) {
     levels = lapply(fit$var.levels, function(x) if (is.character(x)) x),
     deciles = lapply(fit$var.levels, function(x) if (!is.character(x)) as.double(x)),
     by_set = fit$var.type > 0, classes = fit$classes,
-    response = if (named) describe_response(response),
-    offset = !is.null(attr(fit$Terms, "offset")) || any(!is.na(fit[["data"]]$offset))
+    response = if (!is.null(response)) describe_response(response),
+    offsets = lapply(gbm_offsets(fit), describe_response),
+    omits_offset = !is.null(attr(fit$Terms, "offset")) || any(!is.na(fit[["data"]]$offset))
   )
+}
+
+gbm_offsets <- function(fit) variables_of(fit$Terms)[attr(fit$Terms, "offset")]
+
+# Cox and pairwise models keep their rows sorted.
+gbm_first_order <- function(fit) {
+  order(or_else(fit$data$i.timeorder, or_else(fit$ord.group, seq_len(NROW(fit$fit)))))
+}
+
+# Whether `data` gives the response that keep.data stored; NA if it cannot tell.
+gbm_confirms <- function(fit, source, data) {
+  if (is.null(fit[["data"]]) || fit$distribution$name %in% c("multinomial", "coxph")) {
+    return(NA)
+  }
+  y <- evaluate(source, data)
+  if (!is.numeric(y) || length(unique(fit$data$y)) == 2) y <- as.numeric(factor(y))
+  kept <- fit$data$y[gbm_first_order(fit)]
+  isTRUE(all.equal(if (length(unique(kept)) == 2) as.numeric(factor(kept)) else kept, c(y), check.attributes = FALSE))
 }
 
 # The rows that keep.data stored, in their first order, if they are the untransformed columns.
@@ -143,7 +150,7 @@ gbm_kept_rows <- function(fit) {
     return(NULL)
   }
   x <- matrix(kept$x, ncol = length(inputs))
-  rows <- order(or_else(kept$i.timeorder, or_else(fit$ord.group, seq_len(nrow(x)))))
+  rows <- gbm_first_order(fit)
   columns <- lapply(seq_along(inputs), function(j) {
     levels <- fit$var.levels[[j]]
     if (!is.character(levels)) {
@@ -185,6 +192,13 @@ gbm_scores <- function(fit, data, trees) {
   matrix(stats::predict(fit, data, n.trees = trees, type = "link"), nrow(data))
 }
 
+# Only NA takes the missing branch. NaN, as from log(-1), goes right like infinity.
+gbm_columns <- function(fit, data) {
+  columns <- if (is.null(fit$Terms)) data else lapply(gbm_inputs(fit), eval, data, formula_scope())
+  x <- as_columns(Map(recoded, columns, fit$var.levels, 0))
+  replace(x, is.nan(x), Inf)
+}
+
 gbm_field <- function(trees, field) unlist(lapply(trees, `[[`, field), use.names = FALSE)
 
 gbm_nodes <- function(fit, trees) {
@@ -193,17 +207,9 @@ gbm_nodes <- function(fit, trees) {
     sizes = lengths(lapply(trees, `[[`, 1)),
     column = gbm_field(trees, 1), value = gbm_field(trees, 2), left = gbm_field(trees, 3),
     right = gbm_field(trees, 4), missing = gbm_field(trees, 5), cover = gbm_field(trees, 7),
-    set_sizes = lengths(fit$c.splits), sets = as.integer(unlist(fit$c.splits)), base = fit$initF
+    set_sizes = lengths(fit$c.splits), sets = as.integer(unlist(fit$c.splits)), base = fit$initF,
+    by_set = fit$var.type > 0, n_scores = or_else(fit$num.classes, 1)
   )
-}
-
-# Summed improvement: the trees' columns by classes.
-gbm_influence <- function(fit, trees) {
-  classes <- or_else(fit$num.classes, 1)
-  trees <- fit$trees[seq_len(trees * classes)]
-  class <- rep((seq_along(trees) - 1) %% classes, lengths(lapply(trees, `[[`, 1)))
-  column <- factor(gbm_field(trees, 1), seq_along(fit$var.type) - 1)
-  tapply(gbm_field(trees, 6), list(column, class), sum, default = 0)
 }
 
 gbm_accuracy <- function(fit) {
@@ -221,15 +227,21 @@ gbm_settings <- function(fit) {
     return(list(unknown = "formula"))
   }
   recorded <- c("interaction.depth", "n.minobsinnode", "shrinkage", "bag.fraction", "var.monotone")
-  offsets <- as.list(attr(fit$Terms, "variables"))[-1][attr(fit$Terms, "offset")]
+  # gbm.more() replaces the call, but not the model frame's.
+  weighted <- "weights" %in% c(names(fit[["call"]]), names(fit[["m"]]))
+  kept <- if (weighted && fit$distribution$name != "multinomial") fit$data$w[gbm_first_order(fit)]
   list(
     args = c(fit[recorded], list(distribution = fit$distribution)), terms = fit$var.names,
-    offsets = vapply(offsets, source_of, ""), offset_columns = columns_in(offsets),
-    unknown = intersect("weights", names(fit[["call"]]))
+    offsets = vapply(gbm_offsets(fit), source_of, ""), offset_columns = columns_in(gbm_offsets(fit)),
+    weights = kept, unknown = if (weighted && is.null(kept)) "weights"
   )
 }
 
 gbm_without_rows <- function(fit) {
   fit[["data"]] <- NULL
+  if (!is.null(fit[["gbm.call"]])) { # what dismo adds
+    fit$gbm.call$dataframe <- NULL
+    fit[c("residuals", "weights")] <- NULL
+  }
   gbm_tidy(fit)
 }

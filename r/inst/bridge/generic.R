@@ -1,187 +1,149 @@
-# Any other model, through its own predict(). Wrappers are never unwrapped:
-# a recipe or preProcess changes values while keeping their names.
+# Any model through its own predict(), by the entry of its family.
 
-# The package that holds the predict method, for classes whose package is not loaded.
-generic_packages <- c(
-  workflow = "workflows", model_fit = "parsnip", train = "caret", randomForest = "randomForest",
-  rpart = "rpart", gam = "mgcv", multinom = "nnet", nnet = "nnet", polr = "MASS", rlm = "MASS",
-  negbin = "MASS", svm = "e1071", earth = "earth"
-)
-
-generic_load <- function(fit, package) {
-  for (name in c(package, generic_packages[intersect(class(fit), names(generic_packages))])) {
-    loadNamespace(name)
-  }
-  method <- function(class) utils::getS3method("predict", class, optional = TRUE)
-  if (all(vapply(lapply(class(fit), method), is.null, TRUE))) {
+# `columns` are those of the user's data, if any; `own` is the user's predict function.
+generic_open <- function(fit, package, own, columns) {
+  family <- family_of(fit, package)
+  if (is.null(family) && is.null(own)) {
+    if (is.data.frame(fit)) {
+      bad_model("R has no predict() for this object, a data.frame. A table goes in as data.")
+    }
     bad_model(
-      "R has no predict() for this object, a ", class(fit)[1], ". Pass a fitted model",
-      if (is.data.frame(fit)) "; a table goes in as data." else ", with package= if it needs one."
+      "R has no predict() for this object, a ", class(fit)[1], ". Pass a fitted model, and ",
+      "install its package; or say how it predicts with ", option("predict"), "."
     )
   }
-}
-
-# The outcome of a recipe, unless a step changes it under the same name.
-recipe_response <- function(recipe) {
-  name <- recipe$var_info$variable[recipe$var_info$role %in% "outcome"]
-  changed <- unlist(lapply(recipe$steps, function(step) recipes::tidy(step)[["terms"]]))
-  if (length(name) == 1 && !name %in% changed) as.name(name)
-}
-
-workflow_inputs <- function(fit) {
-  mold <- workflows::extract_mold(fit)
-  blueprint <- mold$blueprint
-  roles <- unlist(unname(blueprint[["extra_role_ptypes"]]), recursive = FALSE)
-  shape <- c(blueprint$ptypes$predictors, roles)
-  response <- if (!is.null(blueprint[["recipe"]])) {
-    recipe_response(blueprint[["recipe"]])
-  } else if (!is.null(blueprint[["formula"]])) {
-    blueprint[["formula"]][[2]]
-  } else if (ncol(mold$outcomes) == 1) {
-    as.name(names(mold$outcomes))
-  }
-  list(names = names(shape), shape = shape, response = response)
-}
-
-# The part of a model that holds its terms. parsnip leaves them to engines that take a formula.
-terms_holder <- function(fit) {
-  if (!inherits(fit, "model_fit")) {
-    return(fit)
-  }
-  if (is.null(fit$preproc[["terms"]]) && inherits(fit$fit, "lm")) fit$fit else fit$preproc
-}
-
-# What the model recorded of its inputs: names, and levels and types where it has them.
-generic_inputs <- function(fit) {
-  if (inherits(fit, "workflow")) {
-    return(workflow_inputs(fit))
-  }
-  if (inherits(fit, "train.recipe")) {
-    roles <- fit$recipe$var_info
-    names <- roles$variable[!roles$role %in% "outcome"]
-    return(list(names = names, shape = fit$trainingData, response = recipe_response(fit$recipe)))
-  }
-  holder <- terms_holder(fit)
-  terms <- holder[["terms"]]
-  forest <- if (inherits(fit, "randomForest")) Filter(is.character, fit$forest$xlevels)
-  names <- if (inherits(terms, "terms")) {
-    columns_in(list(stats::delete.response(terms), fit[["call"]]$offset))
-  } else if (inherits(fit, "randomForest")) {
-    rownames(fit$importance)
-  } else {
-    or_else(holder[["x_names"]], or_else(holder[["x_var"]], names(fit[["ptype"]])))
-  }
-  types <- attr(terms, "dataClasses")
-  # randomForest counts an ordered factor as one category.
-  for (name in names(forest)) types[name] <- if (fit$forest$ncat[name] == 1) "ordered" else "factor"
-  response <- if (length(holder[["y_var"]]) == 1) as.name(holder[["y_var"]])
+  family <- or_else(family, any_family)
+  lenders <- c(family$package, if (inherits(fit, "workflow")) "parsnip")
+  helpers <- formula_helpers(setdiff(lenders, "stats"))
+  inputs <- with_helpers(helpers, family$inputs(fit, columns))
+  if (!is.null(own)) inputs <- inputs_for_function(inputs, own, columns)
+  inputs$columns <- lapply(inputs$names, describe_input, inputs)
+  model <- list(fit = fit, family = family, helpers = helpers, inputs = inputs, own = own)
+  offsets <- or_else(inputs[["omitted"]], inputs$offsets)
   list(
-    names = names, types = types, levels = c(holder[["xlevels"]], attr(fit, "xlevels"), forest),
-    shape = or_else(fit[["ptype"]], if (is.data.frame(holder[["model"]])) holder[["model"]]),
-    response = if (length(terms) == 3) terms[[2]] else response
+    model = keep(model), kind = class(fit)[if (inherits(fit, "model_fit")) 2 else 1],
+    columns = inputs$columns, count = inputs$count, matrix = isTRUE(inputs$matrix) && is.null(own),
+    dummies = inputs$dummies, changed = inputs$changed,
+    response = if (!is.null(inputs$response)) describe_response(inputs$response),
+    offsets = lapply(offsets, describe_response), omits_offset = !is.null(inputs[["omitted"]]),
+    refits = is.null(own) && !is.null(family$train)
   )
 }
 
-generic_describe <- function(fit, package) {
-  generic_load(fit, package)
-  inputs <- generic_inputs(fit)
-  column <- function(name) {
-    shape <- inputs$shape[[name]]
-    type <- if (is.null(shape)) unname(inputs$types[name]) else class(shape)[1]
-    levels <- or_else(inputs$levels[[name]], levels(shape))
-    list(
-      name = name, type = if (!anyNA(type)) type, levels = levels[!is.na(levels)],
-      timezone = attr(shape, "tzone")[1]
+# The user's function gets the model's columns and any others that it names. If the data lack some
+# of the model's, the function must be making them, and gets all.
+inputs_for_function <- function(inputs, own, columns) {
+  words <- function(x) if (is.recursive(x)) unlist(lapply(as.list(x), words)) else as.character(x)
+  if (length(columns) > 0 && !all(inputs$names %in% columns)) {
+    inputs[c("names", "count")] <- list(NULL)
+  } else if (!is.null(inputs$names)) {
+    named <- setdiff(intersect(columns, words(body(own))), all.vars(inputs$response))
+    inputs$names <- union(inputs$names, named)
+  }
+  inputs
+}
+
+as_function <- function(given) {
+  own <- if (is.character(given)) eval(str2lang(given), globalenv()) else given
+  if (!is.function(own) || length(formals(args(own))) < 2) {
+    bad_input(option("predict"), " must be an R function(fit, newdata).")
+  }
+  keep(own)
+}
+
+# `what` is "predict", "link" or "labels". `values` is rows by outputs.
+generic_answer <- function(model, data, what) {
+  ask <- if (what == "predict") or_else(model$own, model$family$predict) else model$family[[what]]
+  rows <- as_trained(data, model$inputs, own = is.null(model$own))
+  answer <- with_helpers(model$helpers, ask(model$fit, rows))
+  if (is.data.frame(answer)) answer <- if (ncol(answer) == 1) answer[[1]] else as.matrix(answer)
+  if (is.logical(answer) && !all(is.na(answer))) answer <- factor(answer, c(FALSE, TRUE))
+  if (what == "labels") answer <- as.factor(answer)
+  assigned <- is.factor(answer)
+  if (assigned) answer <- `colnames<-`(outer(c(unclass(answer)), seq_len(nlevels(answer)), `==`) + 0, levels(answer))
+  if (!is.numeric(answer) && !all(is.na(answer)) || length(dim(answer)) > 2) {
+    bad_model(
+      "predict() on this ", class(model$fit)[1], " returns a ", class(answer)[1], ", not numbers. ",
+      "Give a function that returns numbers as ", option("predict"), "."
     )
   }
-  family <- if (inherits(fit, "glm")) fit$family
-  binary <- isTRUE(family$family %in% c("binomial", "quasibinomial"))
-  response <- if (!is.null(inputs$response)) describe_response(inputs$response)
-  list(
-    class = class(fit)[if (inherits(fit, "model_fit")) 2 else 1],
-    columns = lapply(inputs$names, column),
-    response = response,
-    # One number for a factor or a Surv() is not an estimate of that response.
-    indirect = isTRUE(inputs$types[response$name] %in% c("factor", "ordered")) ||
-      isTRUE(grepl("Surv(", response$source, fixed = TRUE)),
-    link = if (!identical(family$link, "identity")) family$link,
-    classes = if (binary) binomial_classes(fit),
-    votes = inherits(fit, "randomForest"),
-    cutoff = if (inherits(fit, "randomForest")) fit$forest$cutoff
-  )
-}
-
-# glm models "not the first level". Proportions and counts have no classes.
-binomial_classes <- function(fit) {
-  y <- if (!is.null(fit[["model"]])) stats::model.response(fit[["model"]])
-  if (is.factor(y)) {
-    list(levels = c(levels(y)[1], paste(levels(y)[-1], collapse = " or ")), type = "str")
-  } else if (is.null(dim(y)) && length(y) > 0 && all(y %in% 0:1)) {
-    describe_classes(sort(unique(unname(y))))
-  }
-}
-
-generic_raw <- function(fit, data, link) {
-  attempt <- function(...) tryCatch(stats::predict(fit, data, ...), error = function(e) NULL)
-  if (inherits(fit, c("workflow", "model_fit"))) {
-    spec <- if (inherits(fit, "workflow")) workflows::extract_fit_parsnip(fit) else fit
-    if (spec$spec$mode != "classification") {
-      return(stats::predict(fit, data)[[1]])
-    }
-    found <- attempt(type = "prob")
-    if (is.null(found)) {
-      return(stats::predict(fit, data, type = "class")[[1]])
-    }
-    return(stats::setNames(as.data.frame(found), sub("^\\.pred_", "", names(found))))
-  }
-  if (inherits(fit, "train")) {
-    found <- if (fit$modelType == "Classification") {
-      suppressWarnings(attempt(type = "prob", na.action = stats::na.pass))
-    }
-    usable <- is.data.frame(found) && all(levels(fit) %in% names(found)) && !all(is.na(found))
-    if (usable) {
-      return(found[levels(fit)])
-    }
-    return(stats::predict(fit, data, na.action = stats::na.pass))
-  }
-  if (inherits(fit, "glm")) {
-    return(stats::predict(fit, data, type = if (link) "link" else "response"))
-  }
-  found <- stats::predict(fit, data)
-  if (is.factor(found)) {
-    shares <- or_else(attempt(type = "prob"), attempt(type = "probs"))
-    if (inherits(fit, "multinom") && nlevels(found) == 2) {
-      shares <- matrix(c(1 - shares, shares), ncol = 2, dimnames = list(NULL, levels(found)))
-    }
-    if (!is.null(shares) && nrow(data) == 1 && is.null(dim(shares))) shares <- t(shares)
-    if (is.numeric(shares) && setequal(colnames(shares), levels(found))) found <- shares
-  }
-  found
-}
-
-# `values` is rows by outputs; several outputs have `classes` as their labels.
-generic_scores <- function(fit, data, package, link) {
-  generic_load(fit, package)
-  found <- generic_raw(fit, data, link)
-  assigned <- is.factor(found)
-  if (assigned) {
-    labels <- levels(found)
-    found <- outer(as.character(found), labels, `==`) + 0
-    colnames(found) <- labels
-  }
-  if (is.data.frame(found)) found <- as.matrix(found)
-  if (!is.numeric(found) || length(dim(found)) > 2) {
+  if (NROW(answer) != nrow(data)) {
     bad_model(
-      "predict() on this ", class(fit)[1], " returns a ", class(found)[1],
-      ", not numbers. Wrap a call that returns numbers with from_function."
-    )
-  }
-  if (NROW(found) != nrow(data)) {
-    bad_model(
-      "predict() returned ", NROW(found), " rows for ", nrow(data),
+      "predict() returned ", NROW(answer), " rows for ", nrow(data),
       ". If the model drops rows with missing values, fill them or drop them from data."
     )
   }
-  values <- matrix(as.double(found), nrow(data))
-  list(values = values, classes = colnames(found), assigned = assigned)
+  list(values = matrix(as.double(answer), nrow(data)), names = if (is.matrix(answer)) colnames(answer), assigned = assigned)
+}
+
+generic_about <- function(model, data) {
+  if (!is.null(model$own)) {
+    return(score_of("output of the predict function for {}"))
+  }
+  about <- model$family$about(model$fit)
+  # One number for a factor or a Surv() is not an estimate of that response.
+  response <- model$inputs$response
+  type <- if (!is.null(response)) model$inputs$types[text_of(response)]
+  if (any(type %in% c("factor", "ordered")) || "Surv" %in% all.names(response)) {
+    if (is.null(about$quantity)) about[c("quantity", "score")] <- score_of()
+  }
+  labels <- if (!is.null(model$family$class_labels)) model$family$class_labels(model$fit)
+  rows <- as_trained(data, model$inputs)
+  assigned <- if (is.null(about$cutoff) && is.null(model$family$margins)) {
+    tryCatch(with_helpers(model$helpers, model$family$labels(model$fit, rows)), error = function(e) NULL)
+  }
+  c(about, list(own_labels = is.factor(assigned) || is.character(assigned), class_labels = labels))
+}
+
+# A model without column names may have kept its fitted values. If `data` are the training rows,
+# only one order of the columns gives those; otherwise the order stays as it is.
+generic_order <- function(model, data) {
+  fitted <- model$inputs[["fitted"]]
+  given <- seq_along(data)
+  if (NROW(fitted) != nrow(data) || length(given) > 7) {
+    return(given)
+  }
+  some <- unique(round(seq(1, nrow(data), length.out = 10)))
+  x <- data.matrix(data[some, , drop = FALSE])
+  search <- function(chosen, rest) {
+    if (length(rest) == 0) {
+      answer <- stats::predict(model$fit, x[, chosen, drop = FALSE])
+      return(if (isTRUE(all.equal(c(answer), c(fitted[some, ])))) chosen)
+    }
+    for (column in rest) {
+      order <- search(c(chosen, column), setdiff(rest, column))
+      if (!is.null(order)) {
+        return(order)
+      }
+    }
+  }
+  or_else(search(NULL, given), given)
+}
+
+generic_response <- function(model, name, data) {
+  y <- model$inputs[["y"]]
+  same <- function(values) is.numeric(y) && isTRUE(all.equal(unname(c(y)), values))
+  list(response = confirmed_response(name, data, same))
+}
+
+generic_train <- function(fit, package, data, source, seed) {
+  model <- generic_open(fit, package, NULL, names(data))$model[[1]]
+  y <- evaluate(source, data)
+  data <- as_trained(data, model$inputs)
+  set_seed(seed)
+  keep(with_helpers(model$helpers, model$family$train(fit, data, y)))
+}
+
+# pkg::fun(formula, data, ...), with a call that reads as if it had been typed.
+fit_by_call <- function(package, name, formula, data, args, weights, seed) {
+  scope <- list2env(list(data = data, weights = weights), parent = formula_scope())
+  if (formula %in% names(data)) formula <- source_of(call("~", as.name(formula), quote(.)))
+  if (!is.null(weights) && "weights" %in% names(data)) {
+    bad_input("A column named 'weights' would be taken for ", option("weights"), ". Rename it.")
+  }
+  given <- c(list(str2lang(formula), data = quote(data)), args)
+  if (!is.null(weights)) given[[if (package == "ranger") "case.weights" else "weights"]] <- quote(weights)
+  set_seed(seed)
+  call <- as.call(c(call("::", as.name(package), as.name(name)), given))
+  keep(with_helpers(formula_helpers(package), eval(call, scope)))
 }

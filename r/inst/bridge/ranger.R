@@ -49,6 +49,17 @@ ranger_fit <- function(data, response, terms, args, weights, seed) {
   if (categorical && is.null(args$probability) && !isTRUE(args$classification)) {
     args$probability <- TRUE
   }
+  classes <- if (is.logical(y)) describe_classes(c(FALSE, TRUE))
+  by_class <- c("class.weights", "sample.fraction", "min.node.size", "min.bucket")
+  # ranger matches a value for each class to the classes only if the target is a factor.
+  classifies <- isTRUE(args$probability) || isTRUE(args$classification) || is.logical(y)
+  if (any(lengths(args[by_class]) > 1) && classifies && !is.factor(y)) {
+    classes <- describe_classes(sort(unique(y)))
+    y <- factor(y, labels = classes$levels)
+  }
+  for (name in names(Filter(is.list, args[intersect(by_class, names(args))]))) {
+    args[[name]] <- unname(unlist(args[[name]])[as.character(unique(y))])
+  }
   set_seed(seed) # quantile forests draw from R's stream as well
   # ranger reads seed 0 as "random".
   if (!is.null(seed)) args$seed <- if (seed == 0) 1234567891 else seed
@@ -65,7 +76,7 @@ ranger_fit <- function(data, response, terms, args, weights, seed) {
     fit$forest$covariate.levels <- lapply(x, levels)
   }
   if (!is.null(fit$inbag.counts)) fit$inbag.counts <- lapply(fit$inbag.counts, as.integer)
-  list(fit = keep(fit), logical = is.logical(y))
+  list(fit = keep(fit), classes = classes)
 }
 
 ranger_call <- function(fit) {
@@ -90,6 +101,9 @@ ranger_response <- function(fit) {
   if (!is.null(ranger_formula(fit))) {
     return(describe_response(ranger_formula(fit)[[2]]))
   }
+  if (!is.null(y <- in_columns(ranger_call(fit)[["y"]]))) {
+    return(describe_response(y))
+  }
   named <- Filter(is.character, ranger_call(fit))
   name <- or_else(fit$dependent.variable.name, named[["dependent.variable.name"]])
   status <- or_else(fit$status.variable.name, named[["status.variable.name"]])
@@ -100,15 +114,29 @@ ranger_response <- function(fit) {
   }
 }
 
-# Whether `data` gives the response that the forest was grown on, going by its stored error.
+# Whether `data` gives the response that the forest was grown on; NA if it cannot tell.
 ranger_confirms <- function(fit, source, data) {
-  y <- tryCatch(suppressWarnings(evaluate(source, data)), error = function(e) NULL)
+  if (length(fit$predictions) == 0 && fit$treetype != "Survival") {
+    return(NA)
+  }
+  ranger_was_given(fit, tryCatch(suppressWarnings(evaluate(source, data)), error = function(e) NULL))
+}
+
+ranger_confirmed_response <- function(fit, response, name, data) {
+  if (is.null(name)) {
+    return(if (isTRUE(ranger_confirms(fit, response, data))) describe_response(str2lang(response)))
+  }
+  confirmed_response(name, data, function(y) ranger_was_given(fit, y))
+}
+
+# This goes by the stored out-of-bag error.
+ranger_was_given <- function(fit, y) {
   if (NROW(y) != fit$num.samples) {
     return(FALSE)
   }
   if (fit$treetype == "Survival") {
     times <- fit$unique.death.times
-    return(setequal(times, y[y[, 2] == 1, 1]) || setequal(times, y[, 1]))
+    return(is.matrix(y) && (setequal(times, y[y[, 2] == 1, 1]) || setequal(times, y[, 1])))
   }
   oob <- fit$predictions
   if (length(oob) == 0 || fit$treetype == "Regression" && !is.numeric(y)) {
@@ -155,12 +183,13 @@ ranger_describe <- function(fit) {
     type = forest$treetype, trees = forest$num.trees, rows = fit$num.samples, names = names,
     products = setdiff(products, all.vars(formula)),
     levels = unname(or_else(forest$covariate.levels, vector("list", length(names)))),
-    by_set = !as.logical(forest$is.ordered),
+    by_set = !as.logical(forest$is.ordered)[seq_along(names)],
     classes = ranger_classes(fit),
     times = times, events = if (length(events) > 0) events else times,
     quantiles = !is.null(fit$random.node.values),
     response = ranger_response(fit),
-    formula_hidden = is.null(formula) && is.null(call[["dependent.variable.name"]]),
+    formula_hidden = is.null(formula) && is.null(call[["dependent.variable.name"]]) &&
+      is.null(in_columns(call[["y"]])),
     resorted = is.language(mode) || isTRUE(mode %in% c("order", TRUE)),
     takes_missing = package_version(version) >= "0.17.0"
   )
@@ -168,12 +197,6 @@ ranger_describe <- function(fit) {
 
 ranger_with_levels <- function(fit, levels) {
   fit$forest$covariate.levels <- stats::setNames(levels, fit$forest$independent.variable.names)
-  keep(fit)
-}
-
-# hshrink() edits a forest in place, which would leave exported trees stale.
-ranger_copy <- function(fit) {
-  fit$forest <- unserialize(serialize(fit$forest, NULL, xdr = FALSE))
   keep(fit)
 }
 
@@ -194,17 +217,17 @@ ranger_scores <- function(fit, data, products, trees, steps, quantiles, oob, thr
   }
   votes <- forest$treetype == "Classification"
   by_tree <- votes || !is.null(oob)
-  found <- predicted(num.trees = trees, predict.all = by_tree)
-  found <- or_else(found$chf, found$predictions)
+  answer <- predicted(num.trees = trees, predict.all = by_tree)
+  answer <- or_else(answer$chf, answer$predictions)
   over_trees <- function(x) {
     x <- matrix(x, n)
     if (is.null(oob)) rowMeans(x) else rowSums(x * oob) / rowSums(oob)
   }
   if (votes) {
-    share <- function(class) over_trees(found == class)
+    share <- function(class) over_trees(answer == class)
     return(matrix(vapply(sort(forest$class.values), share, numeric(n)), n))
   }
-  width <- length(found) / n / if (by_tree) trees else 1
+  width <- length(answer) / n / if (by_tree) trees else 1
   columns <- switch(forest$treetype,
     Regression = 1,
     Survival = steps,
@@ -212,15 +235,16 @@ ranger_scores <- function(fit, data, products, trees, steps, quantiles, oob, thr
     if (is.null(forest$levels)) {
       order(forest$class.values)
     } else {
-      match(forest$levels[sort(forest$class.values)], colnames(found))
+      match(forest$levels[sort(forest$class.values)], colnames(answer))
     }
   )
-  dim(found) <- c(n, width, if (by_tree) trees else 1)
-  score <- function(k) if (k == 0) numeric(n) else over_trees(found[, k, ])
+  dim(answer) <- c(n, width, if (by_tree) trees else 1)
+  score <- function(k) if (k == 0) numeric(n) else over_trees(answer[, k, ])
   matrix(vapply(columns, score, numeric(n)), n)
 }
 
-ranger_nodes <- function(fit, trees) {
+# `steps` are as for ranger_scores. With `quantiles`, a leaf holds one of its responses.
+ranger_nodes <- function(fit, trees, steps = NULL, quantiles = FALSE, vectors = TRUE) {
   forest <- fit$forest
   used <- seq_len(trees)
   child <- function(side) unlist(lapply(forest$child.nodeIDs[used], `[[`, side))
@@ -229,22 +253,27 @@ ranger_nodes <- function(fit, trees) {
     column = unlist(forest$split.varIDs[used]), value = unlist(forest$split.values[used]),
     left = child(1), right = child(2),
     missing = if (length(forest$child.nodeIDs[[1]]) > 2) child(3),
-    class_values = forest$class.values
+    by_set = !as.logical(forest$is.ordered)[seq_along(forest$independent.variable.names)],
+    class_values = forest$class.values, trees_apart = quantiles,
+    vectors = if (vectors) ranger_vectors(fit, used, steps, quantiles)
   )
 }
 
-# The vectors of the leaves, one after another. Other nodes hold empty vectors.
-ranger_leaves <- function(fit, trees, steps, quantiles) {
-  used <- seq_len(trees)
+# The vectors of the leaves, one after another; NULL if each leaf is one number.
+ranger_vectors <- function(fit, used, steps, quantiles) {
   forest <- fit$forest
+  leaves <- function(tree) which(forest$child.nodeIDs[[tree]][[1]] == 0)
   if (quantiles) {
-    leaves <- function(tree) which(forest$child.nodeIDs[[tree]][[1]] == 0)
     unlist(lapply(used, function(tree) fit$random.node.values[, tree][leaves(tree)]))
   } else if (is.null(steps)) {
-    unlist(forest$terminal.class.counts[used])
+    counts <- forest$terminal.class.counts
+    if (!is.null(forest$num.samples.nodes) && !is.null(counts)) { # node.stats fills inner nodes too
+      counts[used] <- lapply(used, function(tree) counts[[tree]][leaves(tree)])
+    }
+    unlist(counts[used])
   } else {
-    unlist(lapply(forest$chf[used], function(tree) {
-      chf <- matrix(unlist(tree), length(forest$unique.death.times))
+    unlist(lapply(used, function(tree) {
+      chf <- matrix(unlist(forest$chf[[tree]][leaves(tree)]), length(forest$unique.death.times))
       chf[pmax(steps, 1), , drop = FALSE] * (steps > 0)
     }))
   }
@@ -269,20 +298,31 @@ ranger_stored_oob <- function(fit, rows) {
   )
 }
 
-ranger_leaves_reached <- function(fit, data) {
-  found <- stats::predict(fit, data, type = "terminalNodes", verbose = FALSE, seed = 1)
+ranger_bags <- function(fit, data) {
+  answer <- stats::predict(fit, data, type = "terminalNodes", verbose = FALSE, seed = 1)
   left <- lapply(fit$forest$child.nodeIDs, `[[`, 1)
   roots <- cumsum(lengths(left)) - lengths(left) + 1
-  nodes <- c(found$predictions) + rep(roots, each = nrow(data))
+  nodes <- c(answer$predictions) + rep(roots, each = nrow(data))
   list(
     leaves = matrix(cumsum(unlist(left) == 0)[nodes] - 1, nrow(data)),
     counts = do.call(cbind, fit$inbag.counts)
   )
 }
 
-ranger_importance <- function(fit) {
-  values <- fit[["variable.importance"]]
-  list(mode = fit$importance.mode, values = unname(values), names = names(values))
+# hshrink() leaves no mark, but the leaves then differ from the node statistics that it needs.
+ranger_is_shrunk <- function(fit) {
+  forest <- fit$forest
+  leaf <- forest$child.nodeIDs[[1]][[1]] == 0
+  if (is.null(forest$num.samples.nodes)) {
+    FALSE
+  } else if (fit$treetype == "Regression") {
+    any(forest$split.values[[1]][leaf] != forest$node.predictions[[1]][leaf])
+  } else if (fit$treetype == "Probability estimation") {
+    counts <- unlist(Map(`*`, forest$terminal.class.counts[[1]][leaf], forest$num.samples.nodes[[1]][leaf]))
+    any(abs(counts - round(counts)) > 1e-8)
+  } else {
+    FALSE
+  }
 }
 
 ranger_accuracy <- function(fit) list(error = fit$prediction.error, r_squared = fit$r.squared)

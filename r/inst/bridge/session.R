@@ -20,7 +20,11 @@ guarded <- function(fun, args, draws, quiet) {
       },
       message = function(m) tryInvokeRestart("muffleMessage")
     ),
-    error = function(e) list(error = conditionMessage(e), kind = class(e)[1], package = e$package),
+    error = function(e) {
+      ours <- inherits(e, c("bad_input", "bad_model", "packageNotFoundError"))
+      details <- if (ours) list(parts = e$parts, package = e$package)
+      c(list(error = paste(conditionMessage(e), collapse = " "), kind = class(e)[1]), details)
+    },
     interrupt = function(e) list(error = "interrupted", kind = "interrupt")
   )
   c(outcome, list(warnings = warnings))
@@ -35,8 +39,17 @@ restore_stream <- function(stream) {
 }
 
 # Errors of our own, which Python raises as InputError and ModelError.
-bad_input <- function(...) stop(errorCondition(paste0(...), class = "bad_input"))
-bad_model <- function(...) stop(errorCondition(paste0(...), class = "bad_model"))
+bad_input <- function(...) refuse_as("bad_input", list(...))
+bad_model <- function(...) refuse_as("bad_model", list(...))
+
+# Marks a part of a message as the name of an option, which each interface spells for itself.
+option <- function(name) structure(name, option = TRUE)
+
+refuse_as <- function(class, texts) {
+  texts <- Filter(length, texts)
+  part <- function(text) list(text = paste(text, collapse = ""), option = !is.null(attr(text, "option")))
+  stop(errorCondition(paste(texts, collapse = ""), parts = lapply(texts, part), class = class))
+}
 
 quoted <- function(x) paste0("'", x, "'", collapse = ", ")
 
@@ -66,10 +79,46 @@ package_version_of <- function(package) {
 
 r_details <- function() list(version = as.character(getRversion()), home = R.home())
 
+# A call to be made in another process, which takes over R's random stream and hands it back.
+prepare_job <- function(package, fun, quiet, ...) {
+  loadNamespace(package)
+  stream <- get0(".Random.seed", globalenv(), inherits = FALSE)
+  keep(list(fun = fun, args = list(...), quiet = quiet, stream = stream))
+}
+
+run_job <- function(job) {
+  restore_stream(job$stream)
+  outcome <- guarded(get(job$fun), job$args, draws = TRUE, job$quiet)
+  outcome$stream <- get0(".Random.seed", globalenv(), inherits = FALSE)
+  serialize(outcome, NULL, xdr = FALSE)
+}
+
+finish_job <- function(bytes) {
+  outcome <- unserialize(bytes)
+  restore_stream(outcome$stream)
+  for (text in outcome$warnings) warning(text, call. = FALSE)
+  if (!is.null(outcome$kind)) {
+    details <- outcome[c("parts", "package")]
+    stop(errorCondition(outcome$error, parts = details[[1]], package = details[[2]], class = outcome$kind))
+  }
+  outcome$value
+}
+
 to_bytes <- function(object) serialize(object, NULL)
 from_bytes <- function(bytes) keep(unserialize(bytes))
 
 argument_names <- function(package, name) names(formals(getExportedValue(package, name)))
+
+# With those of a generic's methods. Some packages ignore whatever they get through "...".
+accepted_arguments <- function(package, name) {
+  home <- asNamespace(package)
+  if (!name %in% getNamespaceExports(home)) bad_input(package, " has no function ", quoted(name), ".")
+  names_of <- function(name) names(formals(get0(name, home, mode = "function", ifnotfound = function() NULL)))
+  default <- names_of(paste0(name, ".default"))
+  names <- unique(c(names_of(name), names_of(paste0(name, ".formula")), default))
+  swallows <- package %in% c("randomForest", "ranger", "e1071")
+  if (swallows) setdiff(names, "...") else names
+}
 
 # A call fit to be stored: values spliced into it by do.call, which may be
 # the training data, give way to their argument's name, and formulas lose

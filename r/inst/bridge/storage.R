@@ -9,23 +9,45 @@ model_parts <- function(object) {
     )
   }
   extras <- attr(object, "rangerpdp")
-  attr(object, "rangerpdp") <- NULL
+  if (!is.null(extras)) attr(object, "rangerpdp") <- NULL
   list(
-    fit = keep(object), classes = class(object), format = extras$format, notes = extras$notes,
+    fit = keep(object), format = extras$format, notes = extras$notes,
+    predict = if (is.function(extras[["predict"]])) keep(extras[["predict"]]),
     data = if (is.data.frame(extras[["data"]])) frame_parts(extras[["data"]])
   )
 }
 
 read_model <- function(path) model_parts(read_rds(path))
 
-write_model <- function(fit, path, format, notes, data, strip) {
+# A copy of whatever later calls could change in place: hshrink() does so to a forest, and
+# training again to an mlr3 learner or a booster.
+live_model <- function(object) {
+  copied <- function(x) unserialize(serialize(x, NULL, xdr = FALSE))
+  if (inherits(object, "lgb.Booster")) object$save_raw()
+  if (inherits(object, "ranger")) object$forest <- copied(object$forest)
+  model_parts(if (is.environment(object) || inherits(object, "xgb.Booster")) copied(object) else object)
+}
+
+# The content of an .rds file, before compression. Python writes it, because saveRDS() does not
+# notice when the last of a file cannot be written.
+model_bytes <- function(fit, format, notes, data, predict, strip) {
   if (!is.null(strip)) fit <- get(strip)(fit)
-  attr(fit, "rangerpdp") <- list(format = as.integer(format), notes = notes, data = data)
-  saveRDS(fit, path)
+  if (is.environment(fit)) on.exit(attr(fit, "rangerpdp") <- NULL)
+  extras <- list(format = as.integer(format), notes = notes, data = data)
+  attr(fit, "rangerpdp") <- c(extras, if (!is.null(predict)) list(predict = predict))
+  serialize(fit, NULL)
 }
 
 model_versions <- function(fit, package) {
-  known <- c(generic_packages, ranger = "ranger", gbm = "gbm")
-  packages <- unique(c(package, known[intersect(class(fit), names(known))]))
+  layers <- layers_of(fit)
+  packages <- unlist(lapply(layers, function(layer) layer$family$package))
+  packages <- setdiff(c(package, packages), "stats")
   c(list(R = r_details()$version), sapply(packages, package_version_of, simplify = FALSE))
+}
+
+unserialize_model <- function(bytes) model_parts(unserialize(bytes))
+
+class_of <- function(fit, package) {
+  if (!is.null(package)) loadNamespace(package)
+  class(fit)
 }

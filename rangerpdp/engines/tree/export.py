@@ -1,49 +1,63 @@
-"""Exporting a model's trees once, and checking them against R before they are used."""
+"""Reading a model's trees once, and keeping them with the model."""
 
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import warn
+from rangerpdp.errors import RangerPDPError, warn
 from rangerpdp.models.capabilities import HasTrees
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output
 from rangerpdp.trees.ensemble import NoTreesError
+from rangerpdp.trees.maps import InUse
 
 if TYPE_CHECKING:
     from rangerpdp.engines.tree.layout import Layout
     from rangerpdp.engines.tree.walk import TreeEngine
 
-_PROBE_ROWS = 32
 #: Layouts kept with a model; each tree count or set of times needs its own.
 _KEPT = 4
 _LOCK = threading.RLock()
-
-
-class _MismatchError(NoTreesError):
-    """The exported trees do not predict what R predicts."""
+_MISMATCH = (
+    "the trees that were read do not reproduce the model's predictions, as can happen with a "
+    "newer version of its library"
+)
 
 
 def tree_engine(
-    model: Model, output: Output, rows: Rows, threads: int | None, *, required: bool
+    model: Model,
+    output: Output,
+    rows: Rows,
+    threads: int | None,
+    *,
+    required: bool,
+    axes: Sequence[Axis] = (),
 ) -> TreeEngine:
-    """A tree engine for the model. Trees that fail the check warn, unless `required`."""
+    """A tree engine that is right for `rows` and `axes`.
+
+    Trees that fail the check give a warning, unless they are `required`.
+    """
+    if not isinstance(model, HasTrees):
+        raise NoTreesError(f"a {model.description} is predicted through its own predict")
+    if output.rule.asks != "scores":
+        raise NoTreesError("only its own predict gives this scale")
     key = (output.n_trees, output.kind == "quantile", output.kind == "time" and output.labels)
     with _LOCK:
-        if key not in model.cache:
-            try:
-                model.cache[key] = _export(model, output, rows)
-            except _MismatchError as reason:
-                model.cache[key] = str(reason)
-                if not required:
-                    warn(f"Substituting instead of walking the trees: {reason}.")
+        layout = model.cache.get(key)
+        if layout is None or (not isinstance(layout, str) and _uncovered(layout, rows, axes)):
+            layout = model.cache[key] = _read(model, output, rows, axes) or _MISMATCH
+            if isinstance(layout, str) and not required:
+                warn(f"Substituting instead of walking the trees: {layout}.")
             if len(model.cache) > _KEPT:
                 del model.cache[next(iter(model.cache))]
-        layout = model.cache[key]
+            if not isinstance(layout, str) and (name := _uncovered(layout, rows, axes)):
+                raise NoTreesError(f"{name!r} has values that only its own predict can judge")
     if isinstance(layout, str):
         raise NoTreesError(layout)
     from rangerpdp.engines.tree.walk import TreeEngine
@@ -51,42 +65,36 @@ def tree_engine(
     return TreeEngine(layout, output, threads)
 
 
-def _export(model: Model, output: Output, rows: Rows) -> Layout:
-    mismatch = _MismatchError(
-        "the exported trees do not reproduce R's predictions, as can happen with a newer "
-        "version of the R package"
-    )
-    if not isinstance(model, HasTrees):
-        raise NoTreesError(f"a {model.description} is predicted through its own predict")
+def _uncovered(layout: Layout, rows: Rows, axes: Sequence[Axis]) -> str | None:
+    """A feature with values for which the trees were not read."""
+    if layout.domain is None:
+        return None
+    for j, values in (*enumerate(rows.columns), *((axis.index, axis.values) for axis in axes)):
+        column, codes = rows.schema[j], layout.codes.get(j, {})
+        if not layout.domain.holds(j, values) or not codes.keys() >= set(column.levels):
+            return column.name
+    return None
+
+
+def _read(model: Model, output: Output, rows: Rows, axes: Sequence[Axis]) -> Layout | None:
+    """None if the trees are not the model."""
+    assert isinstance(model, HasTrees)
+    values = [[column] for column in rows.columns]
+    for axis in axes:
+        values[axis.index].append(axis.values)
+    if model.has_reference and (own := model.reference(None)[1]) is not rows:
+        for j, column in enumerate(own.schema):
+            values[j] += [own.columns[j]] if column == rows.schema[j] else []
+    in_use = InUse(rows.schema, tuple(np.concatenate(parts) for parts in values))
     try:
-        ensemble = model.ensemble(output)
+        ensemble = model.ensemble(output, in_use)
+        # numba is imported only for a model that turns out to have trees.
+        from rangerpdp.engines.tree.check import reproduces
         from rangerpdp.engines.tree.layout import lay_out
 
         layout = lay_out(ensemble)
-    except NoTreesError:
+    except RangerPDPError:
         raise
-    except (ValueError, IndexError, TypeError) as error:
-        raise mismatch from error
-    from rangerpdp.engines.tree.walk import TreeEngine
-
-    probe = _probe(rows, layout)
-    expected = model.scores(probe, output, None)
-    found = TreeEngine(layout, output, 1).scores(probe)
-    tolerance = 1e-10 * max(np.abs(expected).max(), np.abs(layout.values).max())
-    if found.shape != expected.shape or not np.abs(found - expected).max() <= tolerance:
-        raise mismatch
-    return layout
-
-
-def _probe(rows: Rows, layout: Layout) -> Rows:
-    """Some of the rows as they are, again on thresholds, and again with values missing."""
-    random = np.random.default_rng(0)
-    probe = rows.take(random.integers(len(rows), size=3 * _PROBE_ROWS))
-    for j, (column, values) in enumerate(zip(probe.schema, probe.columns, strict=True)):
-        if not column.discrete and len(thresholds := layout.thresholds_of(j)):
-            values[_PROBE_ROWS:] = random.choice(thresholds, 2 * _PROBE_ROWS)
-        elif column.discrete:
-            values[_PROBE_ROWS:] = random.integers(len(column.level_values), size=2 * _PROBE_ROWS)
-        if not column.no_missing:
-            values[-_PROBE_ROWS:][random.random(_PROBE_ROWS) < 0.3] = np.nan
-    return Rows(probe.schema, probe.columns)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+    return layout if reproduces(model, output, layout, rows, ensemble.tolerance) else None

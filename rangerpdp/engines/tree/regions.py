@@ -1,7 +1,7 @@
 """The grid's side of the walk: which cells reach each leaf.
 
 A split on a plotted feature divides the grid positions, so each leaf owns a region of the grid:
-on every axis some runs of positions (one run, unless a factor is split by sets). Adding a value
+on every axis some runs of positions (one run, unless a split has several cuts). Adding a value
 to a region takes a few signed entries in a difference array, its *corners*.
 """
 
@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rangerpdp.data.frames import Flags, Floats, Ints
+from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.engines.tree.compiling import kernel
-from rangerpdp.engines.tree.layout import DEPTH, NEXT, RIGHT, SIDE, TEST, Int32s, Layout
+from rangerpdp.engines.tree.layout import DEPTH, NEXT, RIGHT, SIDE, TEST, Layout
+from rangerpdp.trees.ensemble import Int32s
 
 AXES = 3
 
@@ -38,28 +39,24 @@ def find_regions(layout: Layout, features: Sequence[int], grids: Sequence[Floats
     """The regions on ascending `grids`, which are in the model's own codes."""
     if not features:
         return whole_grid(layout)
-    axis_of = np.full(len(layout.codes) + 1, -1, dtype=np.intp)
+    axis_of = np.full(layout.n_features + 1, -1, dtype=np.intp)
     shape = np.ones(AXES, dtype=np.intp)
     # How many of its feature's grid positions pass each test.
     passing = np.zeros(len(layout.thresholds) + 1, dtype=np.intp)
-    codes = np.zeros((AXES, layout.level_sets.shape[1]), dtype=np.intp)
     most_edges = 2
     for axis, (j, grid) in enumerate(zip(features, grids, strict=True)):
         axis_of[j], shape[axis] = axis, len(grid)
-        if layout.by_set[j]:
-            codes[axis, : len(grid)] = grid
-            most_edges = max(most_edges, len(grid) + 1)
-        else:
-            tests = slice(layout.offsets[j], layout.offsets[j + 1])
-            passing[tests] = grid.searchsorted(layout.at_most[tests], "right")
+        tests = slice(layout.offsets[j], layout.offsets[j + 1])
+        passing[tests] = grid.searchsorted(layout.thresholds[tests], "right")
+        if (cuts := int(layout.longest_list[j])) > 1:  # each can add a run at every depth
+            most_edges = max(most_edges, min(len(grid) + 1, 2 + (cuts + 1) * layout.max_depth))
     capacity = 1 + int(layout.n_children[list(features)].sum())
     spans = np.empty((capacity, AXES, 2), dtype=np.int32)
-    edges = np.empty(2 * AXES + capacity * most_edges, dtype=np.int32)
+    edges = np.empty(2 * AXES + capacity * most_edges + 2, dtype=np.int32)
     of_leaf = np.empty(len(layout.values), dtype=np.int32)
     path = np.zeros(layout.max_depth + 2, dtype=np.intp)
-    count = _divide(
-        layout.nodes, axis_of, shape, passing, layout.level_sets, codes, path, spans, edges, of_leaf
-    )
+    lists = layout.list_starts, layout.listed
+    count = _divide(layout.nodes, axis_of, shape, passing, *lists, path, spans, edges, of_leaf)
     starts = np.empty(count + 1, dtype=np.intp)
     most = _most_corners(spans[:count], len(features))
     cells, signs = np.empty(most, dtype=np.intp), np.empty(most)
@@ -80,8 +77,8 @@ def _divide(
     axis_of: Ints,
     shape: Ints,
     passing: Ints,
-    level_sets: Flags,
-    codes: Ints,
+    list_starts: Ints,
+    listed: Ints,
     path: Ints,
     spans: Int32s,
     edges: Int32s,
@@ -110,12 +107,16 @@ def _divide(
                     edges[used], edges[used + 1] = low, high
                     used += 2 if low < high else 0
                     continue
-                inside = False
-                for position in range(low, high + 1):
-                    takes = position < high and level_sets[~test, codes[axis, position]] != right
-                    if takes != inside:
-                        edges[used], inside = position, takes
-                        used += 1
+                # Each cut ends a stretch of positions; the last stretch goes right.
+                start, last = 0, list_starts[~test + 1]
+                for k in range(list_starts[~test], last + 1):
+                    stop = passing[listed[k]] if k < last else high
+                    if ((last - k) % 2 == 0) == right and max(start, low) < min(stop, high):
+                        if used == first or edges[used - 1] < max(start, low):
+                            edges[used] = max(start, low)
+                            used += 2
+                        edges[used - 1] = min(stop, high)
+                    start = stop
             for other in range(AXES):
                 spans[count, other, 0] = spans[region, other, 0]
                 spans[count, other, 1] = spans[region, other, 1]

@@ -23,8 +23,9 @@ from rangerpdp.engines.tree.compiling import (
     lowest_bit,
     narrow,
 )
-from rangerpdp.engines.tree.layout import DEPTH, MISSING, NEXT, RIGHT, SIDE, TEST, Int32s, Layout
+from rangerpdp.engines.tree.layout import DEPTH, MISSING, NEXT, RIGHT, SIDE, TEST, Layout
 from rangerpdp.engines.tree.regions import Regions
+from rangerpdp.trees.ensemble import Int32s
 
 Sets = NDArray[np.int64]
 
@@ -65,7 +66,8 @@ class Trees(NamedTuple):
     starts: Ints
     thresholds: Floats
     offsets: Ints
-    level_sets: Flags
+    list_starts: Ints
+    listed: Ints
     free: Flags
 
     @classmethod
@@ -74,9 +76,10 @@ class Trees(NamedTuple):
         return cls(
             layout.nodes,
             layout.starts,
-            layout.at_most,
+            layout.thresholds,
             layout.offsets,
-            layout.level_sets,
+            layout.list_starts,
+            layout.listed,
             np.append(free, True),
         )
 
@@ -100,7 +103,7 @@ class Scratch(NamedTuple):
     @classmethod
     def of(cls, layout: Layout) -> Scratch:
         """Room for any tree of the layout."""
-        n_features = len(layout.codes) + 1
+        n_features = layout.n_features + 1
         most_leaves = int(np.diff(layout.leaf_starts).max()) + 1
         return cls(
             _sets(_SETS * n_features),
@@ -123,46 +126,66 @@ def _sets(count: int) -> Sets:
 
 @kernel
 def _index(trees: Trees, scratch: Scratch, x: Floats, ascending: Ints) -> None:
-    """Fill `passing`, `which` and `toggles` for one block, given as features by rows."""
-    passing, which, toggles, ranks = scratch.passing, scratch.which, scratch.toggles, scratch.ranks
+    """Fill `passing`, `which` and `toggles` for one block, given as features by rows.
+
+    A node takes `passing ^ toggle` of its parent's rows. For a left child the toggle is empty.
+    For a right child it is the known rows, which leaves those that fail the test. The child that
+    takes missing values has those rows in its toggle too.
+    """
+    toggles = scratch.toggles
     for j in range(len(trees.free)):
-        first = j * _SETS
         for w in range(WORDS):
-            passing[first, w] = toggles[4 * j, w] = 0
+            scratch.passing[j * _SETS, w] = toggles[4 * j, w] = 0
             toggles[4 * j + RIGHT, w] = toggles[4 * j + MISSING, w] = 0
             toggles[4 * j + RIGHT + MISSING, w] = -1
         if trees.free[j]:  # its `which` stays 0, the empty set, which toggles to all rows
             for side in range(3):
                 copy_set(toggles, 4 * j + side, toggles, 4 * j + RIGHT + MISSING)
-            continue
-        # A row's rank is the first test that it passes; it passes all later ones. Bisecting
-        # for all rows in step lets the processor overlap their memory reads.
-        test, stop = trees.offsets[j], trees.offsets[j + 1]
+        else:
+            _rank(trees.thresholds, trees.offsets[j], trees.offsets[j + 1], x[j], scratch.ranks)
+            _collect(trees, scratch, j, x[j], ascending[j])
+
+
+@kernel
+def _rank(thresholds: Floats, first: int, stop: int, x: Floats, ranks: Ints) -> None:
+    """Find the first test that each row passes; it passes all later ones too.
+
+    Bisecting for all rows in step lets the processor overlap their memory reads.
+    """
+    for row in range(BLOCK):
+        ranks[row] = first
+    span = stop - first
+    while span > 0:
+        half = (span + 1) >> 1
         for row in range(BLOCK):
-            ranks[row] = test
-        span = stop - test
-        while span > 0:
-            half = (span + 1) >> 1
-            for row in range(BLOCK):
-                ranks[row] += half * (
-                    trees.thresholds[np.uint64(ranks[row] + half - 1)] < x[j, row]
-                )
-            span -= half
-        count = 0
-        for k in range(BLOCK):
-            row = ascending[j, k]
-            if np.isnan(x[j, row]):
-                toggles[4 * j + MISSING, row >> 6] |= 1 << (row & 63)
-                continue
-            toggles[4 * j + RIGHT, row >> 6] |= 1 << (row & 63)
-            if ranks[row] > test or count == 0:
-                for failed in range(test, ranks[row]):
-                    which[np.uint64(failed)] = count
-                test, count = ranks[row], count + 1
-                copy_set(passing, first + count, passing, first + count - 1)
-            passing[first + count, row >> 6] |= 1 << (row & 63)
-        for passed in range(test, stop):
-            which[np.uint64(passed)] = count
+            ranks[row] += half * (thresholds[np.uint64(ranks[row] + half - 1)] < x[row])
+        span -= half
+
+
+@kernel
+def _collect(trees: Trees, scratch: Scratch, j: int, x: Floats, ascending: Ints) -> None:
+    """Build feature j's sets from the rows' ranks.
+
+    In ascending order each row joins the newest set. A row of a higher rank first starts a new
+    set as a copy of it, and the tests that this row fails keep the old one.
+    """
+    passing, which, toggles, ranks = scratch.passing, scratch.which, scratch.toggles, scratch.ranks
+    first, test, count = j * _SETS, trees.offsets[j], 0
+    for k in range(BLOCK):
+        row = ascending[k]
+        word, bit = row >> 6, 1 << (row & 63)
+        if np.isnan(x[row]):
+            toggles[4 * j + MISSING, word] |= bit
+            continue
+        toggles[4 * j + RIGHT, word] |= bit
+        if ranks[row] > test or count == 0:
+            for failed in range(test, ranks[row]):
+                which[np.uint64(failed)] = count
+            test, count = ranks[row], count + 1
+            copy_set(passing, first + count, passing, first + count - 1)
+        passing[first + count, word] |= bit
+    for passed in range(test, trees.offsets[j + 1]):
+        which[np.uint64(passed)] = count
 
 
 @kernel
@@ -178,15 +201,13 @@ def _walk(trees: Trees, scratch: Scratch, tree: int) -> int:
         if test >= 0:
             chosen = first + which[np.uint64(test)]
         else:
-            # A run of codes is the difference of two "code <= c" sets.
-            chosen, low = first + _SETS - 1, trees.offsets[side >> 2]
+            # The rows that pass an odd number of the list's tests, built in the spare set.
+            chosen = first + _SETS - 1
             copy_set(passing, chosen, passing, first)
-            n_codes = trees.offsets[(side >> 2) + 1] - low
-            for code in range(n_codes):
-                goes_on = code + 1 < n_codes and trees.level_sets[~test, code + 1]
-                if trees.level_sets[~test, code] != goes_on:
-                    for w in range(WORDS):
-                        passing[chosen, w] ^= passing[first + which[low + code], w]
+            for k in range(trees.list_starts[~test], trees.list_starts[~test + 1]):
+                passed = first + which[trees.listed[k]]
+                for w in range(WORDS):
+                    passing[chosen, w] ^= passing[passed, w]
         filled = narrow(stack, depth, passing, chosen, scratch.toggles, side)
         node += 1
         if after - node > _SKIP and not filled:

@@ -30,7 +30,7 @@ from rangerpdp.engines.tree.rowsets import (
     neighbours,
     weigh_leaves,
 )
-from rangerpdp.errors import ModelError
+from rangerpdp.errors import ModelError, Option
 from rangerpdp.io.progress import Tick, part, silent
 from rangerpdp.models.outputs import Output
 
@@ -62,16 +62,17 @@ class TreeEngine(Engine):
 
     @property
     def linear_time(self) -> bool:
-        return self.output.linear
+        return self.output.linear and self.layout.then is None
 
     def blocks(
         self, rows: Rows, axes: Sequence[Axis], tick: Tick
     ) -> Iterator[tuple[Selection, slice, Floats]]:
+        then = self.layout.then or np.asarray
         for some_rows, scores in self.score_blocks(rows, axes, tick):
-            yield some_rows, slice(None), self.output.finish(scores)
+            yield some_rows, slice(None), self.output.finish(then(scores))
 
-    def scores(self, rows: Rows) -> Floats:
-        """Rows by scores, to compare with R's."""
+    def sums(self, rows: Rows) -> Floats:
+        """Rows by the trees' sums, to check against the model."""
         return _gather(
             ((some, s[:, 0]) for some, s in self.score_blocks(rows, (), silent)), len(rows)
         )
@@ -79,7 +80,7 @@ class TreeEngine(Engine):
     def score_blocks(
         self, rows: Rows, axes: Sequence[Axis], tick: Tick
     ) -> Iterator[tuple[Selection, Floats]]:
-        """Blocks of rows by cells by scores."""
+        """Blocks of rows by cells by the trees' sums."""
         layout, shape = self.layout, shape_of(axes)
         regions, back = self._regions(axes)
         free = self._flags(axis.index for axis in axes)
@@ -96,7 +97,7 @@ class TreeEngine(Engine):
     def mean(
         self, rows: Rows, axes: Sequence[Axis], weights: Floats | None, tick: Tick = silent
     ) -> Floats:
-        if not self.output.linear:
+        if not self.linear_time:
             return super().mean(rows, axes, weights, tick)
         free = self._flags(axis.index for axis in axes)
         return self._spread(self._leaf_shares(rows, free, weights, tick), axes)
@@ -104,7 +105,7 @@ class TreeEngine(Engine):
     def means(
         self, rows: Rows, grids: Sequence[Sequence[Axis]], weights: Floats | None, tick: Tick
     ) -> list[Floats]:
-        short = self.output.linear and len(rows) <= _TASK_BLOCKS * BLOCK
+        short = self.linear_time and len(rows) <= _TASK_BLOCKS * BLOCK
         if len(grids) < 2 * self._workers or not short:
             return super().means(rows, grids, weights, tick)
         # A grid for each thread keeps all cores busy through the serial steps too.
@@ -117,7 +118,7 @@ class TreeEngine(Engine):
     def mean_at_rows(
         self, rows: Rows, features: Sequence[int], weights: Floats | None, tick: Tick = silent
     ) -> Floats:
-        if not self.output.linear:
+        if not self.linear_time:
             return super().mean_at_rows(rows, features, weights, tick)
         # The other features give each leaf its weight; then `features` alone pick the leaves.
         free = self._flags(features)
@@ -130,8 +131,9 @@ class TreeEngine(Engine):
     def traversal(self, axes: Sequence[Axis]) -> Floats:
         """`plot.gbm`'s estimate, which weights each branch by the training weight it took."""
         nodes, share = self.layout.nodes, self.layout.share
-        if share is None:
-            raise ModelError("estimator='traversal' is plot.gbm's method, and needs a gbm model.")
+        if share is None or self.layout.then:
+            problem = " is plot.gbm's method, and needs a gbm model."
+            raise ModelError(Option("estimator", "traversal"), problem)
         free = np.append(self._flags(axis.index for axis in axes), True)
         weight = np.where(free[nodes[:, SIDE] >> 2], 1.0, share)
         for depth in range(1, self.layout.max_depth + 1):
@@ -141,12 +143,19 @@ class TreeEngine(Engine):
         return self._spread(weight[nodes[:, NEXT] < 0], axes)
 
     def _flags(self, features: Iterable[int]) -> Flags:
-        flags = np.zeros(len(self.layout.codes), dtype=bool)
+        flags = np.zeros(self.layout.n_features, dtype=bool)
         flags[list(features)] = True
         return flags
 
     def _coded(self, j: int, column: Column, values: Floats) -> Floats:
-        codes = self.layout.codes[j]
+        domain, codes = self.layout.domain, self.layout.codes.get(j)
+        if domain and not domain.holds(j, values):
+            raise ModelError(
+                f"{column.name!r} has values for which the trees were not read. Use ",
+                Option("engine", "substitute"),
+                ".",
+                column=column.name,
+            )
         return values if codes is None else column.recode(values, codes)
 
     def _regions(self, axes: Sequence[Axis]) -> tuple[Regions, Ints | slice]:

@@ -3,104 +3,107 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rangerpdp.data.columns import Column
-from rangerpdp.data.frames import Floats, as_frame, standardize
+from rangerpdp.data.frames import Floats, as_frame
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import ArgumentError, InputError, ModelError, listing
 from rangerpdp.models import links
+from rangerpdp.models.capabilities import Refit
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output, Target
+from rangerpdp.models.python.dtypes import Dtypes
+from rangerpdp.models.refits import plan_refits
+
+Predict = Callable[[pd.DataFrame], Any]
 
 
 class FunctionModel(Model):
     """A Python function of a DataFrame."""
 
     def __init__(
-        self, predict: Callable[[pd.DataFrame], Any], frame: pd.DataFrame, target: str | None
+        self, predict: Predict, frame: pd.DataFrame, target: str | None, refit: Any
     ) -> None:
         inputs = frame.drop(columns=[target]) if target in frame.columns else frame
         if inputs.shape[1] == 0:
             raise InputError("data has no feature columns.")
-        self._function = predict
-        self._dtypes = inputs.dtypes.to_dict()
-        self._plain_dates = [
-            name for name in inputs.columns if pd.api.types.infer_dtype(inputs[name]) == "date"
-        ]
+        self._function, self._refit, self._target_name = predict, refit, target
+        self._dtypes = Dtypes(inputs)
         schema = tuple(Column.infer(inputs[name]) for name in inputs.columns)
-        self._levels = {
-            column.name: standardize(inputs[column.name])
-            .cat.remove_unused_categories()
-            .cat.categories
-            for column in schema
-            if column.kind == "factor"
-        }
         first = self._call(Rows.encode(schema, inputs.head(100)))
         self._labels = list(first.columns) if first.shape[1] > 1 else None
-        described = Target(target or "response", named=bool(target))
+        described = Target(target or "response", links.UNKNOWN, named=bool(target))
         if self._labels:
             described = _classifier(target, first)
         super().__init__(schema, described, "Python function", frame)
 
     def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
-        found = self._call(rows)
-        if self._labels and set(found.columns) == set(self._labels):
-            found = found[self._labels]
-        elif self._labels or found.shape[1] > 1:
+        answer = self._call(rows)
+        if self._labels and set(answer.columns) == set(self._labels):
+            answer = answer[self._labels]
+        elif self._labels or answer.shape[1] > 1:
             raise ModelError(
-                f"predict returned the columns {listing(found.columns)}, unlike its first call. "
+                f"predict returned the columns {listing(answer.columns)}, unlike its first call. "
                 "It must return the same classes for every batch of rows."
             )
-        values = found.to_numpy(dtype=np.float64, na_value=np.nan)
+        values = answer.to_numpy(dtype=np.float64, na_value=np.nan)
         if self._labels:
             _require_probabilities(values)
         return values
 
     def _call(self, rows: Rows) -> pd.DataFrame:
-        pairs = zip(rows.schema, rows.columns, strict=True)
-        found = self._function(pd.DataFrame({c.name: self._restore(c, v) for c, v in pairs}))
-        if type(found).__module__.startswith("polars"):
-            found = found.to_pandas()
-        if np.ndim(found) not in (1, 2) or len(found) != len(rows):
+        answer = self._function(self._dtypes.frame(rows))
+        if type(answer).__module__.startswith("polars"):
+            answer = answer.to_pandas()
+        if np.ndim(answer) not in (1, 2) or len(answer) != len(rows):
             raise ModelError(
-                f"predict returned shape {np.shape(found)} for {len(rows):,} rows. It must "
+                f"predict returned shape {np.shape(answer)} for {len(rows):,} rows. It must "
                 "return one number for each row, or a DataFrame with a column for each class."
             )
-        table = pd.DataFrame(found).infer_objects()
+        table = pd.DataFrame(answer).infer_objects()
         if not all(pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes):
             raise ModelError(
                 "predict returned labels, not numbers. Return a DataFrame of probabilities "
                 "with a column for each class."
             )
-        if table.shape[1] > 1 and not isinstance(found, pd.DataFrame):
+        if table.shape[1] > 1 and not isinstance(answer, pd.DataFrame):
             raise ModelError(
                 "predict returned a matrix whose columns have no names. Return a DataFrame "
                 "with the class labels as its columns."
             )
-        if isinstance(found, pd.Series | pd.DataFrame) and found.index.sort_values().equals(
+        if isinstance(answer, pd.Series | pd.DataFrame) and answer.index.sort_values().equals(
             pd.RangeIndex(len(rows))
         ):
             return table.sort_index()  # a function that sorts or groups its rows
         return table
 
-    def _restore(self, column: Column, values: Floats) -> Any:
-        """Give the function the dtypes of the data it came with, where the values allow."""
-        dtype = self._dtypes[column.name]
-        decoded = column.decode(values)
-        if column.kind == "factor":
-            series = pd.Series(decoded.rename_categories(self._levels[column.name]))
-            if isinstance(dtype, pd.CategoricalDtype):
-                return series.cat.set_categories(dtype.categories)
-            return series.astype(dtype)
-        if column.name in self._plain_dates:
-            return decoded.date
-        if pd.api.types.is_integer_dtype(dtype) and np.all(values == np.round(values)):
-            return values.astype(np.int64) if np.all(np.abs(values) < 2**63) else values
-        return decoded
+    def saved_form(self) -> dict[str, Any]:
+        return {"function": self._function, "target": self._target_name, "refit": self._refit}
+
+    def refit(self, n_trees: int | None) -> Refit:
+        if self._refit is None:
+            raise ModelError(
+                "A Python function cannot be refitted, so it has no bootstrap. "
+                "Say how with refit= in from_function."
+            )
+        train = partial(_train, self._refit, self.reference(None)[0], self._target_name)
+        return plan_refits(self, train, known_to_match=True)
+
+
+def _train(
+    refit: Callable[[pd.DataFrame], Predict],
+    reference: pd.DataFrame,
+    target: str | None,
+    rows: pd.DataFrame,
+    weights: None,
+    seed: int,
+) -> Model:
+    return from_function(refit(rows), reference, target=target)
 
 
 def _classifier(target: str | None, predictions: pd.DataFrame) -> Target:
@@ -120,7 +123,11 @@ def _require_probabilities(values: Floats) -> None:
 
 
 def from_function(
-    predict: Callable[[pd.DataFrame], Any], data: Any, *, target: str | None = None
+    predict: Predict,
+    data: Any,
+    *,
+    target: str | None = None,
+    refit: Callable[[pd.DataFrame], Predict] | None = None,
 ) -> Model:
     """Wrap a Python function as a model. It needs no R.
 
@@ -135,6 +142,8 @@ def from_function(
     target : str, optional
         The name of the response, for labels. If `data` has that column, it serves
         `observed=True` and permutation importance, and `predict` does not receive it.
+    refit : callable, optional
+        For the bootstrap: takes resampled rows of `data`, and returns a new `predict`.
 
     Examples
     --------
@@ -146,4 +155,6 @@ def from_function(
     """
     if not callable(predict):
         raise ArgumentError(f"predict must be a function, not {type(predict).__name__}.")
-    return FunctionModel(predict, as_frame(data), target)
+    if refit is not None and not callable(refit):
+        raise ArgumentError(f"refit must be a function, not {type(refit).__name__}.")
+    return FunctionModel(predict, as_frame(data), target, refit)

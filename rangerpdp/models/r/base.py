@@ -2,102 +2,242 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any, ClassVar
+from abc import abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from rangerpdp.bridge.dataframes import frame_to_r, series_from_r
-from rangerpdp.bridge.session import call, expose, one
+from rangerpdp.bridge.dataframes import Coding, RColumn, frame_to_r, series_from_r
+from rangerpdp.bridge.session import call, call_as, expose
 from rangerpdp.bridge.values import RObject
-from rangerpdp.data.columns import Column
-from rangerpdp.data.frames import Floats, column_of
+from rangerpdp.data.columns import Column, LevelType
+from rangerpdp.data.frames import Floats, column_of, read_weights
 from rangerpdp.errors import ModelError
-from rangerpdp.io.files import PathLike, whole_file
-from rangerpdp.models.capabilities import History
-from rangerpdp.models.model import Model
+from rangerpdp.io.files import PathLike, write_gzip
+from rangerpdp.models.capabilities import History, Refit, StoredImportance
+from rangerpdp.models.model import FORMAT, Model
 from rangerpdp.models.outputs import Target
-from rangerpdp.models.r.notes import FORMAT, Notes, dump_notes
+from rangerpdp.models.r.calling import fit_by_call
+from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata, dump_metadata
+from rangerpdp.models.refits import Train, not_the_training_rows, plan_refits
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class RClasses:
+    """Class labels, with the type that they had in the data."""
+
+    levels: tuple[str, ...]
+    type: LevelType
+
+    def column(self, name: str) -> Column:
+        return Column(name, "factor", self.levels, level_type=self.type)
+
+
+@dataclass(frozen=True)
+class RMeasure:
+    """A stored importance: the trees' columns by classes."""
+
+    label: str
+    caption: str
+    values: Floats
+    names: tuple[str, ...] = ()
+
+    def stored(self) -> StoredImportance:
+        values = pd.DataFrame(self.values, index=list(self.names) or None)
+        return StoredImportance(self.label, self.caption, values)
+
+
+@dataclass(frozen=True)
+class _Evaluated:
+    column: RColumn | None = None
+    #: Rows by time and status.
+    survival: Floats | None = None
 
 
 class RModel(Model):
-    """An R object, with the notes that go with it."""
+    """An R object, with the metadata that go with it."""
 
     #: The R function that takes the training rows out of the object, if there is a sure way.
     strip: ClassVar[str | None] = None
+    #: The terms of the fit's offset.
+    offsets: tuple[Expression, ...] = ()
 
     def __init__(
         self,
         fit: RObject,
-        notes: Notes,
+        metadata: Metadata,
         schema: tuple[Column, ...],
         target: Target,
         description: str,
         data: Any,
     ) -> None:
-        self.fit, self.notes = fit, notes
+        self.fit, self.metadata = fit, metadata
         self._warned: set[str] = set()
-        super().__init__(schema, target, description, data)
+        zoned = (replace(c, timezone=metadata.timezone) if c.open_as else c for c in schema)
+        super().__init__(tuple(zoned), target, description, data)
 
-    def ask(self, function: str, *args: Any) -> Any:
-        """Call an R function on the fit. Each of R's warnings is passed on once."""
-        return call(function, self.fit, *args, warned=self._warned)
+    @classmethod
+    @abstractmethod
+    def adapt(cls, fit: RObject, metadata: Metadata, data: pd.DataFrame | None) -> Self:
+        """Wrap a fitted R object."""
+
+    def ask(self, kind: type[T], function: str, *args: Any) -> T:
+        """Call an R function. Each of R's warnings is passed on once for this model."""
+        return call_as(kind, function, *args, warned=self._warned)
 
     def to_r(self) -> Any:
-        return expose(call("from_bytes", self.ask("to_bytes")))
+        return expose(call("from_bytes", call("to_bytes", self.fit)))
 
     def save(self, path: PathLike, *, include_data: bool = False) -> None:
-        notes, frame = self.notes, self.reference(None)[0] if include_data else None
-        if frame is None and self.strip is None:
-            raise ModelError(
-                f"A {self.description} may hold its training rows, and there is no sure way to "
-                "remove them. Pass include_data=True to save it as it is."
-            )
-        if frame is None and notes.recipe and isinstance(notes.recipe.weights, list):
-            notes = replace(notes, recipe=replace(notes.recipe, weights=[]))
+        metadata, frame = self.metadata, self.reference(None)[0] if include_data else None
+        if frame is None:
+            if self.strip is None:
+                raise ModelError(
+                    f"A {self.description} may hold its training rows, and there is no sure way "
+                    "to remove them. Pass include_data=True to save it as it is."
+                )
+            metadata = replace(metadata, trained_on_data=False)
+            if metadata.settings and isinstance(metadata.settings.weights, list):
+                metadata = replace(metadata, settings=replace(metadata.settings, weights=[]))
+        write_gzip(path, self._serialized(metadata, frame, None if include_data else self.strip))
+
+    def _serialized(
+        self, metadata: Metadata, frame: pd.DataFrame | None, strip: str | None
+    ) -> bytes:
         types = [] if frame is None else [Column.infer(frame[c], keep_unused=True) for c in frame]
-        text = dump_notes(notes, [column for column in types if _r_forgets(column)])
+        text = dump_metadata(metadata, [column for column in types if _r_forgets(column)])
         data = None if frame is None else frame_to_r(frame, faithful=True)
-        with whole_file(path) as draft:
-            strip = None if include_data else self.strip
-            self.ask("write_model", str(draft), FORMAT, text, data, strip)
+        return self.ask(bytes, "model_bytes", self.fit, FORMAT, text, data, metadata.predict, strip)
+
+    def saved_form(self) -> dict[str, Any]:
+        # The rows stay in pandas, which keeps their index and the types that R lacks.
+        return {"rds": self._serialized(self.metadata, None, None)}
 
     def history(self) -> History:
-        versions = self.ask("model_versions", self.notes.package)
-        return History(versions={name: one(version) for name, version in versions.items()})
+        versions = self.ask(dict[str, str], "model_versions", self.fit, self.metadata.package)
+        if (settings := self.metadata.settings) is None:
+            return History(versions=versions)
+        quiet = ("verbose", "keep.inbag", "inbag")
+        given = {
+            name.replace(".", "_"): repr(v)
+            for name, v in settings.args.items()
+            if name not in quiet
+        }
+        if settings.weights is not None:
+            given["weights"] = (
+                repr(settings.weights) if isinstance(settings.weights, str) else "..."
+            )
+        given |= {} if settings.seed is None else {"seed": str(settings.seed)}
+        text = ", ".join(f"{name}={value}" for name, value in given.items())
+        return History(text or "the defaults", versions=versions)
 
-    def useful_columns(self, *, refit: bool) -> tuple[str, ...]:
-        """The columns beside the features that the model, or a refit, would read."""
-        return self.notes.response.columns if self.notes.response and refit else ()
+    def codes(self, coding: Coding, *, first: int) -> dict[int, dict[str, int]]:
+        """`Ensemble.codes` for trees that number each factor's levels from `first`."""
+        levels = {j: coding[name] for j, name in enumerate(self.features) if name in coding}
+        return {
+            j: {str(label): first + k for k, label in enumerate(own)} for j, own in levels.items()
+        }
+
+    def useful_columns(self) -> tuple[str, ...]:
+        settings, expressions = self.metadata.settings, (self.metadata.response, *self.offsets)
+        weights = [settings.weights] if settings and isinstance(settings.weights, str) else []
+        return (*(name for part in expressions if part for name in part.columns), *weights)
 
     def observed(self, frame: pd.DataFrame) -> Floats:
-        response = self.notes.response
-        if response is None:
-            raise ModelError(
-                "The model does not record exactly what it predicts. "
-                "Name it with target= in load_model or from_r."
-            )
-        inputs = pd.concat([column_of(frame, name, "target") for name in response.columns], axis=1)
-        if response.columns == (response.name,):
+        response = self.metadata.response
+        if response is None or response.is_column:
             return super().observed(frame)
-        found = call("observed_response", response.source, frame_to_r(inputs))
-        if "survival" in found:
-            return np.asarray(found["survival"])
-        return super().observed(series_from_r(found, response.name).to_frame())
+        values = _evaluate(response, frame, "target")
+        if values.column is None:
+            return np.asarray(values.survival)
+        return super().observed(series_from_r(values.column, self.target.name).to_frame())
+
+    def offset(self, frame: pd.DataFrame) -> Floats | None:
+        if self.target.omits_offset and not self.offsets:
+            raise ModelError("This model's offset is not in a formula, so it cannot be computed.")
+        terms = [_evaluate(term, frame, "offset").column for term in self.offsets]
+        return np.sum([term.values for term in terms if term], axis=0) if terms else None
+
+    def refit(self, n_trees: int | None) -> Refit:
+        settings, response = self.metadata.settings, self.metadata.response
+        if not (settings and settings.function):
+            raise ModelError(
+                f"A {self.description} cannot be refitted, so it has no bootstrap. "
+                "Fit the model with fit_ranger, fit_gbm or fit_r."
+            )
+        train = partial(_train_by_call, type(self), settings, response)
+        return self.plan(train, settings, n_trees)
+
+    def plan(
+        self, train: Train, settings: FitSettings, n_trees: int | None, n_grown: int | None = None
+    ) -> Refit:
+        """Refits by `train`, with the case weights of `settings`."""
+        if not self.has_reference:
+            raise not_the_training_rows("it has none")
+        if settings.weights == [] or "inbag" in settings.args:
+            raise ModelError(
+                "This model cannot be refitted: it was given inbag=, or was saved without its "
+                "case weights. Fit it again without inbag=, or save it with include_data=True."
+            )
+        frame = self.reference(None)[0]
+        self.observed(frame)
+        terms = "".join((*settings.terms, settings.formula or ""))
+        return plan_refits(
+            self,
+            partial(_in_model_coding, train, self._coding()),
+            known_to_match=self.metadata.trained_on_data,
+            weights=None if settings.weights is None else read_weights(settings.weights, frame),
+            n_grown=n_grown,
+            n_trees=n_trees,
+            as_levels=[name for name in self.features if f"factor({name}" in terms],
+        )
+
+    def _coding(self) -> list[Column]:
+        response, classes = self.metadata.response, self.target.classes
+        factors = [column for column in self.reference(None)[1].schema if column.kind == "factor"]
+        return [*factors, *([classes] if classes and response and response.is_column else [])]
+
+
+def _in_model_coding(
+    train: Train,
+    columns: Collection[Column],
+    frame: pd.DataFrame,
+    weights: Floats | None,
+    seed: int,
+) -> Model:
+    """A forest that treats codes as numbers depends on the order of the levels."""
+    for column in columns:
+        frame[column.name] = column.decode(column.encode(frame[column.name].astype("category")))
+    return train(frame, weights, seed)
+
+
+def _train_by_call(
+    family: type[RModel],
+    settings: FitSettings,
+    response: Expression | None,
+    frame: pd.DataFrame,
+    weights: Floats | None,
+    seed: int,
+) -> Model:
+    fit, metadata = fit_by_call(replace(settings, seed=seed), response, frame, weights, again=True)
+    return family.adapt(fit, metadata, frame)
+
+
+def _evaluate(expression: Expression, frame: pd.DataFrame, role: str) -> _Evaluated:
+    inputs = pd.concat([column_of(frame, name, role) for name in expression.columns], axis=1)
+    return call_as(_Evaluated, "observed_response", expression.source, frame_to_r(inputs))
 
 
 def _r_forgets(column: Column) -> bool:
     """Whether a column comes back from R as another type: factor levels are always text
     there, and date-times always have a zone."""
     return column.level_type != "str" or (column.kind == "datetime" and not column.timezone)
-
-
-def class_column(name: str, found: dict[str, Any] | None) -> Column | None:
-    """Read what R's `describe_classes` returned."""
-    if found is None:
-        return None
-    return Column(name, "factor", tuple(found["levels"]), level_type=one(found["type"]))
 
 
 def unrecorded_column(name: str, values: Floats) -> Column:
@@ -107,3 +247,14 @@ def unrecorded_column(name: str, values: Floats) -> Column:
     seconds pass it within a fortnight.
     """
     return Column(name, open_as="datetime" if (np.abs(values) > 1e6).any() else "date")
+
+
+def with_target(metadata: Metadata, recorded: Expression | None) -> Metadata:
+    """Settle the response between what the model records and the column that the user named.
+
+    A model of log(y) stays one of log(y) when its target is named as y.
+    """
+    recorded, target = metadata.response or recorded, metadata.target
+    if target is not None and not (recorded and target in recorded.columns):
+        recorded = call_as(Expression, "column_response", target)
+    return replace(metadata, response=recorded)

@@ -1,22 +1,28 @@
-"""Fitting ranger and gbm models from Python."""
+"""Fitting R models from Python."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rangerpdp.bridge.records import as_record
 from rangerpdp.bridge.seeds import check_seed
-from rangerpdp.bridge.session import call
+from rangerpdp.bridge.session import call, call_as
 from rangerpdp.data.columns import Column, label_of
-from rangerpdp.data.frames import as_frame, read_weights
+from rangerpdp.data.frames import Floats, as_frame, read_weights
 from rangerpdp.errors import ArgumentError, InputError, listing, one_of, unknown, whole_number
 from rangerpdp.models.model import Model
+from rangerpdp.models.objectives import GBM_DISTRIBUTIONS
+from rangerpdp.models.r.calling import fit_by_call
 from rangerpdp.models.r.gbm import GbmModel
-from rangerpdp.models.r.notes import Recipe, Response
+from rangerpdp.models.r.metadata import Expression, FitSettings
 from rangerpdp.models.r.ranger import RangerModel
+from rangerpdp.models.registry import adapt_r_model
 
 _SET_BY_US = {"formula", "data", "x", "y", "dependent.variable.name", "status.variable.name", "..."}
 #: Counts that R would take as they come, and that can crash its compiled code at zero.
@@ -25,6 +31,8 @@ _IMPORTANCE = ("none", "impurity", "impurity_corrected", "impurity_unbiased", "p
 _WEIGHTS = ("case_weights", "case.weights")
 _BY_FEATURE = ("var.monotone", "split.select.weights", "regularization.factor")
 _BY_CLASS = ("class.weights", "sample.fraction", "min.node.size", "min.bucket")
+#: ranger takes these in the order in which the classes appear, which each resample changes.
+_BY_APPEARANCE = ("min.node.size", "min.bucket")
 #: In-bag counts take four bytes for each row and tree.
 _MAX_INBAG = 100_000_000
 
@@ -70,13 +78,15 @@ def fit_ranger(
         raise InputError("write_forest=False leaves no trees to explain. Leave it out.")
     small = len(frame) * args.get("num.trees", 500) <= _MAX_INBAG
     args = {"verbose": False, "keep.inbag": small and not args.get("quantreg"), **args}
-    response, recipe, found = _read_formula(formula, frame, args, weights)
-    if refused := found["transformed"] + found["offsets"]:
+    read, settings = _read_formula(formula, frame, args, weights, seed)
+    if refused := read.transformed + read.offsets:
         raise InputError(
             f"ranger takes no transformed terms or offsets, such as {listing(refused)}. "
             "Compute a term as a column of the data; for an offset, use fit_gbm."
         )
-    return RangerModel.train(frame, response, recipe, None if seed is None else check_seed(seed))
+    return RangerModel.train(
+        read.response, settings, frame, _weights(settings, frame), settings.seed
+    )
 
 
 def fit_gbm(
@@ -114,9 +124,74 @@ def fit_gbm(
     if "distribution" in args:
         given = args["distribution"]
         name = given.get("name") if isinstance(given, dict) else given
-        one_of("distribution", name, GbmModel.DISTRIBUTIONS)
-    response, recipe, _ = _read_formula(formula, frame, args, weights)
-    return GbmModel.train(frame, response, recipe, None if seed is None else check_seed(seed))
+        one_of("distribution", name, GBM_DISTRIBUTIONS)
+    for name in ("train.fraction", "bag.fraction"):
+        if not (isinstance(share := args.get(name, 1), int | float) and 0 < share <= 1):
+            shown = name.replace(".", "_")
+            raise InputError(f"{shown} must be a share above 0 and at most 1, not {share!r}.")
+    read, settings = _read_formula(formula, frame, args, weights, seed)
+    return GbmModel.train(read.response, settings, frame, _weights(settings, frame), settings.seed)
+
+
+def fit_r(
+    function: str,
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    seed: int | None = None,
+    **arguments: Any,
+) -> Model:
+    """Fit any R model that takes a formula and data.
+
+    This is `set.seed(seed); pkg::fun(formula, data, ...)`. The model can be refitted, so it has
+    bootstrap bands.
+
+    Parameters
+    ----------
+    function : str
+        Such as "randomForest::randomForest" or "stats::glm".
+    formula : str
+        As for `fit_ranger`.
+    data : DataFrame
+        The training rows, pandas or polars. The model keeps a copy as its reference rows.
+    weights : str or array-like, optional
+        Passed as the function's `weights`. A column named here is left out of `.`.
+    seed : int, optional
+        R's stream is put back afterwards. Without it the fit draws from that stream.
+    **arguments
+        Numbers, text, lists or dicts. A name is passed with `.` for `_` unless the function
+        spells it with `_`.
+
+    Examples
+    --------
+    >>> import rangerpdp as rp
+    >>> rp.fit_r("stats::glm", "am ~ wt", rp.r_data("mtcars"), family="binomial")
+    <fitted glm object of am: 1 feature, 32 reference rows>
+    """
+    if not (isinstance(function, str) and re.fullmatch(r"[\w.]+::[\w.]+", function)):
+        raise ArgumentError(
+            f"function must be named with its package, as in 'stats::glm'; got {function!r}."
+        )
+    frame = as_frame(data)
+    known = call_as(tuple[str, ...], "accepted_arguments", *function.split("::"))
+    args = {}
+    for given, value in arguments.items():
+        name = given if given in known else given.replace("_", ".")
+        if name in ("formula", "data") or (name not in known and "..." not in known):
+            choices = sorted(set(known) - _SET_BY_US)
+            raise ArgumentError(unknown(f"argument of {function}:", given, choices))
+        args[name] = _plain(given, value)
+    if weights is not None and not {"weights", "case.weights", "..."} & set(known):
+        raise ArgumentError(f"{function} takes no weights.")
+    read, settings = _read_formula(formula, frame, {}, weights, seed)
+    settings = replace(settings, args=args, function=function, formula=formula)
+    fit, metadata = fit_by_call(settings, read.response, frame, _weights(settings, frame))
+    return adapt_r_model(fit, metadata, frame)
+
+
+def _weights(settings: FitSettings, frame: pd.DataFrame) -> Floats | None:
+    return None if settings.weights is None else read_weights(settings.weights, frame)
 
 
 def _r_arguments(package: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -154,7 +229,7 @@ def _plain(name: str, value: Any) -> Any:
 
 def _in_order(
     name: str, named: dict[str, Any], features: tuple[str, ...], target: pd.Series | None
-) -> list[Any]:
+) -> Any:
     """Values given by feature or by class, in the order in which R takes them by position."""
     keys: tuple[str, ...] = features if name in _BY_FEATURE else ()
     if name in _BY_CLASS and target is not None:
@@ -167,12 +242,22 @@ def _in_order(
             raise InputError(unknown(f"name in {shown}:", key, keys))
     if (absent := [key for key in keys if key not in named]) and name != "var.monotone":
         raise InputError(f"{shown} lacks a value for {listing(absent)}.")
-    return [named.get(key, 0) for key in keys]
+    return named if name in _BY_APPEARANCE else [named.get(key, 0) for key in keys]
+
+
+@dataclass(frozen=True)
+class _Formula:
+    response: Expression
+    terms: tuple[str, ...]
+    features: tuple[str, ...]
+    transformed: tuple[str, ...]
+    offsets: tuple[str, ...]
+    offset_columns: tuple[str, ...]
 
 
 def _read_formula(
-    formula: str, frame: pd.DataFrame, args: dict[str, Any], weights: Any
-) -> tuple[Response, Recipe, dict[str, Any]]:
+    formula: str, frame: pd.DataFrame, args: dict[str, Any], weights: Any, seed: int | None
+) -> tuple[_Formula, FitSettings]:
     if not isinstance(formula, str):
         raise ArgumentError(
             f"formula must be text, such as 'y ~ .' or 'y', not {type(formula).__name__}."
@@ -182,17 +267,17 @@ def _read_formula(
     if "" in frame.columns:
         raise InputError("A column has an empty name, as row names do in a CSV. Drop or name it.")
     reserved = [weights] if isinstance(weights, str) else []
-    found = call("read_formula", formula, list(frame.columns), reserved)
-    if "absent" in found:
-        raise InputError(unknown("column in the formula:", found["absent"][0], frame.columns))
+    answer = call("read_formula", formula, list(frame.columns), reserved)
+    if "absent" in answer:
+        raise InputError(unknown("column in the formula:", answer["absent"][0], frame.columns))
+    read = as_record(_Formula, answer)
     if weights is not None and not reserved:
         weights = read_weights(weights, frame).tolist()
-    response = Response.from_r(found["response"])
-    assert response is not None
-    parts = (tuple(found[key]) for key in ("terms", "offsets", "features", "offset_columns"))
-    terms, offsets, features, offset_columns = parts
     for name, value in args.items():
         if isinstance(value, dict) and name != "distribution":
-            plain = not found["transformed"] and len(terms) == len(features)
-            args[name] = _in_order(name, value, features if plain else (), frame.get(response.name))
-    return response, Recipe(terms, offsets, features, offset_columns, args, weights), found
+            plain = not read.transformed and len(read.terms) == len(read.features)
+            target = frame.get(read.response.name)
+            args[name] = _in_order(name, value, read.features if plain else (), target)
+    seed = None if seed is None else check_seed(seed)
+    parts = read.terms, read.offsets, read.features, read.offset_columns
+    return read, FitSettings(*parts, args, weights, seed)

@@ -1,68 +1,181 @@
-"""The adapter for any other R model, which is predicted through its own `predict`."""
+"""The adapter for any R model that is asked through its own `predict`.
+
+Five things are established first, from the model and its family's entry in R: which columns are
+features, their levels, which output is which class, its scale, and the response.
+"""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from rangerpdp.bridge.dataframes import rows_to_r
-from rangerpdp.bridge.session import call, one
+from rangerpdp.bridge.dataframes import frame_to_r, rows_to_r
+from rangerpdp.bridge.session import call_as
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column
-from rangerpdp.data.frames import Floats
+from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, ModelError, Option, RError
 from rangerpdp.models import links
+from rangerpdp.models.capabilities import Refit, StoredImportance
+from rangerpdp.models.checks import require_rowwise, same_scores, trial_rows
+from rangerpdp.models.objectives import objective_of
 from rangerpdp.models.outputs import Output, Target, choose_output
-from rangerpdp.models.r.base import RModel, class_column
-from rangerpdp.models.r.notes import Notes, Response
+from rangerpdp.models.r.base import RClasses, RModel, with_target
+from rangerpdp.models.r.inputs import RInputs, schema_of
+from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
+from rangerpdp.models.r.unwrapping import InnerTrees
+from rangerpdp.trees.ensemble import Ensemble, NoTreesError
+from rangerpdp.trees.maps import InUse
 
-_TYPES: dict[str, dict[str, Any]] = {
-    "numeric": {},
-    "integer": {},
-    "logical": {"kind": "logical"},
-    "Date": {"kind": "date"},
-}
+
+@dataclass(frozen=True)
+class Answer:
+    """What `predict` returned: rows by outputs."""
+
+    values: Floats
+    #: They are 1 for the class that the model assigned, and 0 for the others.
+    assigned: bool
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class About:
+    """What a family's entry says of those numbers."""
+
+    link: str | None = None
+    quantity: str | None = None
+    score: bool = False
+    #: One number is the probability of the second of these.
+    classes: RClasses | None = None
+    votes: bool = False
+    cutoff: Floats | None = None
+    own_labels: bool = False
+    #: The classes are not in the order of the training factor.
+    reordered: bool = False
+    # For a booster, bare or wrapped.
+    reader: str | None = None
+    objective: str | None = None
+    alpha: float | None = None
+    class_labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Named:
+    response: Expression | None = None
 
 
 class GenericModel(RModel):
-    """A parsnip, workflows or caret object, an `lm`, a `glm` or the like."""
+    """A parsnip, workflows, caret or mlr3 object, a `glm`, a `randomForest` or the like."""
 
-    def __init__(self, fit: RObject, notes: Notes, data: pd.DataFrame | None) -> None:
-        found = call("generic_describe", fit, notes.package)
-        notes = replace(notes, response=notes.response or Response.from_r(found["response"]))
-        description = f"fitted {one(found['class'])} object"
-        if found["columns"]:
-            schema = tuple(_column(column, notes) for column in found["columns"])
-        elif data is None:
-            raise InputError(
-                f"This {description} does not list its predictors. Pass ", Option("data"), "."
-            )
-        else:
-            spare = notes.response.columns if notes.response else ()
-            names = [name for name in data.columns if name not in spare]
-            schema = tuple(_column({"name": [name]}, notes) for name in names)
+    def __init__(self, fit: RObject, metadata: Metadata, data: pd.DataFrame | None) -> None:
+        self.fit, self._warned, self._checked = fit, set(), False
+        columns = [] if data is None else list(data.columns)
+        self.inputs = call_as(
+            RInputs, "generic_open", fit, metadata.package, metadata.predict, columns
+        )
+        self.offsets = self.inputs.offsets
+        metadata = self._with_response(metadata, data)
+        description = f"fitted {self.inputs.kind} object"
+        schema = schema_of(self.inputs, metadata, data, description)
+        if data is not None and self.inputs.count and not self.inputs.columns:
+            given = rows_to_r(Rows.encode(schema, data), {})
+            order: Ints = self.ask(np.ndarray, "generic_order", self.inputs.model, given)
+            schema = tuple(schema[k - 1] for k in order)
         #: The factors whose training levels are known.
         self.coding = {column.name: column.levels for column in schema if column.levels}
-        self._checked = False
-        self._binomial = found["classes"] is not None
-
         if data is None:
-            probe = Rows(schema, tuple(np.full(2, 0.0 if c.discrete else 1.0) for c in schema))
+            self._trial = Rows(
+                schema, tuple(np.full(2, 0.0 if c.discrete else 1.0) for c in schema)
+            )
         else:
-            probe = _complete(Rows.encode(schema, data))
+            zoned = [replace(c, timezone=metadata.timezone) if c.open_as else c for c in schema]
+            self._trial = trial_rows(Rows.encode(zoned, data))
         try:
-            first = call("generic_scores", fit, rows_to_r(probe, self.coding), notes.package, False)
+            target = self._target(metadata, data)
         except RError as error:
-            if data is not None:
-                raise
-            raise InputError(
-                f"This {description} needs ", Option("data"), f" to be read. {error}"
+            if data is None:
+                raise InputError(
+                    f"This {description} needs ", Option("data"), f" to be read. {error}"
+                ) from error
+            raise ModelError(
+                f"predict() fails for this {description}. {str(error).rstrip('.')}. If it has to "
+                "be called in a special way, give an R function as ",
+                Option("predict"),
+                ".",
             ) from error
-        super().__init__(fit, notes, schema, _target(found, first, notes), description, data)
+        target = replace(target, omits_offset=self.inputs.omits_offset and not metadata.predict)
+        super().__init__(fit, metadata, schema, target, description, data)
+
+    @classmethod
+    def adapt(cls, fit: RObject, metadata: Metadata, data: pd.DataFrame | None) -> Self:
+        return cls(fit, metadata, data)
+
+    def _with_response(self, metadata: Metadata, data: pd.DataFrame | None) -> Metadata:
+        name, recorded = metadata.target, self.inputs.response
+        if name is not None and name == self.inputs.changed:
+            raise InputError(
+                f"The recipe transforms {name!r}, so the predictions are not on its scale. Add "
+                "the transformed values to the data, and name that column with ",
+                Option("target"),
+                ".",
+                column=name,
+            )
+        if recorded is None and data is not None and name in data.columns:
+            given = frame_to_r(data[[name]])
+            recorded = self.ask(_Named, "generic_response", self.inputs.model, name, given).response
+        return with_target(metadata, recorded)
+
+    def answer(
+        self, rows: Rows, what: str, coding: dict[str, tuple[str, ...]] | None = None
+    ) -> Answer:
+        """Ask for "predict", "link" or "labels"."""
+        data = rows_to_r(rows, coding or self.coding)
+        return self.ask(Answer, "generic_answer", self.inputs.model, data, what)
+
+    def about(self) -> About:
+        return self.ask(
+            About, "generic_about", self.inputs.model, rows_to_r(self._trial, self.coding)
+        )
+
+    def _target(self, metadata: Metadata, data: pd.DataFrame | None) -> Target:
+        response, first, about = (
+            metadata.response,
+            self.answer(self._trial, "predict"),
+            self.about(),
+        )
+        changed = self.inputs.changed and f"transformed {self.inputs.changed}"
+        name, width = response.name if response else changed or "response", first.values.shape[1]
+        target = Target(name, named=bool(response))
+        if about.classes and width == 1:
+            link = links.with_own_link(links.shares(2), str(about.link), classes=True)
+            return replace(target, link=link, classes=about.classes.column(name))
+        if width == 1 and not first.assigned:
+            return _numeric(target, about, stated=bool(metadata.predict and metadata.target))
+        complete = first.values[~np.isnan(first.values).any(axis=1)]
+        if not (
+            first.names
+            and np.allclose(complete.sum(axis=1), 1, atol=1e-4)
+            and (complete > -1e-6).all()
+        ):
+            raise ModelError(
+                f"predict() returns {width} columns that are not class probabilities with their "
+                "labels. Give a function that returns one column, or labelled ones, as ",
+                Option("predict"),
+                ".",
+            )
+        link = links.shares(width, votes=about.votes, cutoff=about.cutoff)
+        link = link.with_scale("label", links.OWN_LABELS) if about.own_labels else link
+        classes = Column(name, "factor", first.names, resorted=about.reordered)
+        if metadata.classes and set(metadata.classes.levels) == set(first.names):
+            classes = replace(classes, level_type=metadata.classes.level_type)
+        if about.reordered and data is not None and name in data:
+            classes = classes.resolve(data[name].astype("category"))
+        return replace(target, link=links.LABELS_ONLY if first.assigned else link, classes=classes)
 
     def numbers_per_row(self, output: Output, oob: bool) -> int:
         return 4 * super().numbers_per_row(output, oob) + 500  # room for a forest inside
@@ -70,93 +183,102 @@ class GenericModel(RModel):
     def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
         return self._scores(rows, output, self.coding)
 
-    def _scores(self, rows: Rows, output: Output, coding: Any) -> Floats:
-        link = output.rule.asks == "link"
-        found = self.ask("generic_scores", rows_to_r(rows, coding), self.notes.package, link)
-        values: Floats = found["values"]
-        if self._binomial and not link:
-            return np.hstack([1 - values, values])
-        if self.target.classes is None or link:
-            return values
-        table = pd.DataFrame(values, columns=found["classes"])
-        return table.reindex(columns=self.target.classes.levels, fill_value=0.0).to_numpy()
+    def _scores(self, rows: Rows, output: Output, coding: dict[str, tuple[str, ...]]) -> Floats:
+        asks, classes = output.rule.asks, self.target.classes
+        answer = self.answer(rows, "predict" if asks == "scores" else asks, coding)
+        if classes is None or asks == "link":
+            return answer.values
+        if answer.values.shape[1] == 1 and not answer.assigned:
+            return np.hstack([1 - answer.values, answer.values])
+        if not set(answer.names) <= set(classes.levels):
+            raise ModelError("predict() returns other classes for some rows than for others.")
+        table = pd.DataFrame(answer.values, columns=answer.names)
+        return table.reindex(columns=classes.levels, fill_value=0.0).to_numpy()
 
     def encode(self, frame: pd.DataFrame) -> Rows:
         rows = super().encode(frame)
         if not self._checked:
-            self._check(_complete(rows))
+            self._check(trial_rows(rows))
             self._checked = len(rows) > 10
         return rows
 
     def _check(self, rows: Rows) -> None:
         """Refuse a model whose predictions depend on the batch, or on levels we had to guess."""
-        # Ties between classes may be broken at random.
-        leeway = 0.1 if self.target.link is links.LABELS_ONLY else 0.0
         output = choose_output(self.target)
-        whole = self.scores(rows, output, None)
-
-        def agrees(found: Floats, expected: Floats) -> bool:
-            same = np.isclose(found, expected, rtol=1e-8, atol=1e-12, equal_nan=True)
-            return bool(1 - same.mean() <= leeway)
-
-        some = np.arange(0, len(rows), 3)
-        if not agrees(self.scores(rows.take(some), output, None), whole[some]):
-            raise ModelError(
-                "This model predicts a row differently depending on the rows around it, as with "
-                "a term like I(x - mean(x)). Compute such terms as columns, and refit on those."
-            )
+        whole = require_rowwise(self, rows)
         for column in rows.schema:
-            if column.kind == "factor" and column.name not in self.coding:
-                others = column.levels[1:] or (f"not {column.levels[0]}",)
-                recoded = {**self.coding, column.name: (*others, column.levels[0])}
-                try:
-                    safe = agrees(self._scores(rows, output, recoded), whole)
-                except RError:
-                    safe = False
-                if not safe:
-                    raise InputError(
-                        f"The model depends on the order of the levels of {column.name!r} but did "
-                        f"not store it. State it: levels={{{column.name!r}: [...]}}."
-                    )
+            if column.kind != "factor" or column.name in self.coding:
+                continue
+            others = column.levels[1:] or (f"not {column.levels[0]}",)
+            recoded = {**self.coding, column.name: (*others, column.levels[0])}
+            try:
+                safe = same_scores(self, self._scores(rows, output, recoded), whole)
+            except RError:
+                safe = False
+            if not safe:
+                raise InputError(
+                    f"The model depends on the order of the levels of {column.name!r} but did "
+                    "not store it. State it: ",
+                    Option("levels", {column.name: [...]}),
+                    ".",
+                    column=column.name,
+                )
 
-
-def _complete(rows: Rows, most: int = 60) -> Rows:
-    """A spread of rows to try the model on, without missing values if there are such rows."""
-    whole = np.flatnonzero(~np.any([np.isnan(column) for column in rows.columns], axis=0))
-    whole = whole if len(whole) else np.arange(len(rows))
-    return rows.take(whole[:: 1 + len(whole) // most])
-
-
-def _column(found: dict[str, Any], notes: Notes) -> Column:
-    name, kind = one(found["name"]), one(found.get("type"))
-    if found.get("levels"):
-        return Column(name, "factor", tuple(found["levels"]), ordered=kind == "ordered")
-    if name in notes.columns:
-        return replace(notes.columns[name], ordered=kind == "ordered")
-    if kind == "POSIXct":
-        zone = one(found["timezone"])
-        return Column(name, "datetime", timezone=zone) if zone else Column(name, open_as="datetime")
-    return Column(name, **_TYPES.get(kind, {"open_as": "any", "takes_labels": True}))
-
-
-def _target(found: dict[str, Any], first: dict[str, Any], notes: Notes) -> Target:
-    name = notes.response.name if notes.response else "response"
-    own, values, named = one(found["link"]), first["values"], bool(notes.response)
-    if found["classes"]:
-        link = links.with_own_link(links.shares(2), own, classes=True)
-        return Target(name, link, class_column(name, found["classes"]), named=named)
-    if values.shape[1] == 1:
-        indirect = one(found["indirect"])
-        link = links.with_own_link(links.IDENTITY, own, classes=False) if own else links.IDENTITY
-        quantity = f"output of predict() for {name}" if indirect else None
-        return Target(name, link, quantity=quantity, is_score=indirect, named=named)
-    if not first["classes"] or not np.allclose(
-        values[~np.isnan(values).any(axis=1)].sum(axis=1), 1
-    ):
-        raise ModelError(
-            f"predict() returns {values.shape[1]} columns that are not class probabilities. "
-            "Wrap a call that returns one of them with from_function."
+    def inner_trees(self, in_use: InUse) -> InnerTrees:
+        if self.metadata.predict:
+            raise NoTreesError("it is predicted by your own function")
+        return InnerTrees(
+            self.fit, self.inputs.model, partial(rows_to_r, coding=self.coding), in_use
         )
-    link = links.shares(values.shape[1], votes=one(found["votes"]), cutoff=found["cutoff"])
-    link = links.LABELS_ONLY if one(first["assigned"]) else link
-    return Target(name, link, Column(name, "factor", tuple(first["classes"])), named=named)
+
+    def ensemble(self, output: Output, in_use: InUse) -> Ensemble:
+        if self.target.link is links.LABELS_ONLY:
+            raise NoTreesError("it gives only labels, and breaks ties between them at random")
+        classes = self.target.classes
+        return self.inner_trees(in_use).responses(classes.levels if classes else ())
+
+    def stored_importance(self, n_trees: int | None) -> dict[str, StoredImportance]:
+        rows = self.reference(None)[1] if self.has_reference else self._trial
+        try:
+            return self.inner_trees(InUse(rows.schema, rows.columns)).importance(n_trees)
+        except NoTreesError:
+            return {}
+
+    def refit(self, n_trees: int | None) -> Refit:
+        if self.metadata.settings or not self.inputs.refits:
+            return super().refit(n_trees)
+        columns = [*self.features, *self.useful_columns()]
+        train = partial(_train_wrapper, self.fit, self.metadata, list(dict.fromkeys(columns)))
+        return self.plan(train, FitSettings(), n_trees)
+
+
+def _numeric(target: Target, about: About, *, stated: bool) -> Target:
+    """The target of a model with one number for each row."""
+    if stated:  # the user has said that their function predicts this column
+        return replace(target, link=links.UNKNOWN)
+    link = links.IDENTITY if about.link == "identity" else links.UNKNOWN
+    quantity, is_score = about.quantity, about.score
+    if about.reader and about.objective:
+        objective = objective_of(about.reader, about.objective, about.alpha)
+        link = links.IDENTITY if objective.link is links.IDENTITY else links.UNKNOWN
+        quantity, is_score = quantity or objective.quantity, is_score or objective.is_score
+    elif about.link not in (None, "identity"):
+        link = links.with_own_link(links.IDENTITY, str(about.link), classes=False)
+    quantity = quantity and quantity.replace("{}", target.name)
+    return replace(target, link=link, quantity=quantity, is_score=is_score)
+
+
+def _train_wrapper(
+    fit: RObject,
+    metadata: Metadata,
+    columns: list[str],
+    frame: pd.DataFrame,
+    weights: None,
+    seed: int,
+) -> GenericModel:
+    assert metadata.response is not None
+    data = frame_to_r(frame[columns], faithful=True)
+    again = call_as(
+        RObject, "generic_train", fit, metadata.package, data, metadata.response.source, seed
+    )
+    return GenericModel(again, replace(metadata, trained_on_data=True), frame)

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from rangerpdp.bridge.dataframes import frame_to_r, rows_to_r
-from rangerpdp.bridge.session import call, one
+from rangerpdp.bridge.records import as_record
+from rangerpdp.bridge.session import call, call_as
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError, listing
+from rangerpdp.errors import InputError, ModelError, Option, listing
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import StoredImportance
 from rangerpdp.models.outputs import Output, Target, choose_output
-from rangerpdp.models.r.base import class_column, unrecorded_column
-from rangerpdp.models.r.notes import Notes, Recipe, Response
-from rangerpdp.models.r.ranger_trees import doubtful_levels, export, split_values
-from rangerpdp.models.r.refitting import TreeModel
+from rangerpdp.models.r.base import RClasses, RMeasure, unrecorded_column, with_target
+from rangerpdp.models.r.calling import run_fit, training_rows
+from rangerpdp.models.r.fittable import FittableModel, Fitted
+from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
 from rangerpdp.trees.ensemble import Ensemble, NoTreesError
+from rangerpdp.trees.maps import InUse
+from rangerpdp.trees.readers import ranger
 
 #: By ranger's name for the type of forest: ours, and the error that it records.
 _KINDS = {
@@ -31,86 +34,115 @@ _KINDS = {
     "Classification": ("vote", "misclassification rate"),
     "Survival": ("survival", "error (1 − concordance)"),
 }
-_IMPORTANCE = {
-    "impurity": ("Impurity importance", "Total decrease in node impurity per tree, from ranger."),
-    "impurity_corrected": ("Corrected impurity importance", "Bias-corrected, from ranger."),
-    "permutation": ("Permutation importance", "Rise in out-of-bag error per tree, from ranger."),
-}
+#: A factor's labels in the order of ranger's codes. Its NA level is None.
+_Coding = tuple[str | None, ...]
 
 
-class RangerModel(TreeModel):
+@dataclass(frozen=True)
+class _Description:
+    type: str
+    trees: int
+    rows: int
+    #: The trees' columns, with their levels and whether those are split as sets.
+    names: tuple[str, ...]
+    levels: tuple[_Coding, ...]
+    by_set: Flags
+    quantiles: bool
+    #: The formula was in a variable, so `response` says y for log(y) too.
+    formula_hidden: bool
+    #: ranger may have sorted the levels by the response.
+    resorted: bool
+    takes_missing: bool
+    products: tuple[str, ...] = ()
+    classes: RClasses | None = None
+    times: Floats | None = None
+    events: Floats | None = None
+    response: Expression | None = None
+
+
+@dataclass(frozen=True)
+class _Accuracy:
+    error: float | None = None
+    r_squared: float | None = None
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Training rows by trees: the leaf reached, numbered through the forest, and how often the
+    row is in the bag."""
+
+    leaves: Floats
+    counts: Ints
+
+
+class RangerModel(FittableModel):
     """A ranger forest of any type."""
 
-    strip = "ranger_without_rows"
+    family, strip = "ranger", "ranger_without_rows"
 
-    def __init__(self, fit: RObject, notes: Notes, data: Any) -> None:
-        found = call("ranger_describe", fit)
-        names = found["names"]
-        if len(set(names)) < len(names):
+    def __init__(self, fit: RObject, metadata: Metadata, data: Any) -> None:
+        described = call_as(_Description, "ranger_describe", fit)
+        if len(set(described.names)) < len(described.names):
             raise ModelError("This forest has duplicate column names. Rename them and refit.")
-        self.n_rows = self.n_grown = one(found["rows"])
-        self.products: list[str] = found["products"]
-        self.by_set: Flags = found["by_set"][: len(names)]
-        stored = dict(zip(names, found["levels"], strict=True))
-        if stated := _stated_levels(stored, notes):
+        self.n_rows = self.n_grown = described.rows
+        self._products, self._named = described.products, described.response
+        stored = dict(zip(described.names, described.levels, strict=True))
+        if stated := _stated_levels(stored, metadata):
             stored |= stated
-            fit = call("ranger_with_levels", fit, list(stored.values()))
+            fit = call("ranger_with_levels", fit, [levels or None for levels in stored.values()])
         self.coding = {name: levels for name, levels in stored.items() if levels}
-        self._named = Response.from_r(found["response"])
-        if not notes.response and (
-            not one(found["formula_hidden"]) or _confirmed(fit, self._named, data)
-        ):
-            notes = replace(notes, response=self._named)
-        schema = self._schema(fit, found, notes, data)
-        self.kind, self._error_name = _KINDS[one(found["type"])]
-        target = _target(found, notes, self.kind)
-        description = f"ranger {'quantile' if target.has_quantiles else self.kind} forest"
-        super().__init__(fit, notes, schema, target, description, data)
+        metadata = with_target(metadata, _response(fit, described, metadata, data))
+        schema = self._schema(fit, described, metadata, data)
+        self._kind, self._error_name = _KINDS[described.type]
+        description = f"ranger {'quantile' if described.quantiles else self._kind} forest"
+        super().__init__(fit, metadata, schema, _target(described, metadata), description, data)
 
     @classmethod
-    def adapt(cls, fit: RObject, notes: Notes, data: Any) -> Self:
-        return cls(fit, notes, data)
+    def adapt(cls, fit: RObject, metadata: Metadata, data: pd.DataFrame | None) -> Self:
+        return cls(fit, metadata, data)
 
     @classmethod
     def fit_in_r(
-        cls, frame: pd.DataFrame, notes: Notes, weights: Floats | None, seed: int | None
-    ) -> tuple[RObject, Column | None]:
-        data, response, recipe = cls.send(frame, notes)
-        found = call(
-            "ranger_fit",
-            *(data, response, recipe.terms, recipe.args, weights, seed),
-            draws=seed is None,
-            quiet=not recipe.args.get("verbose"),
-        )
-        logical = Column(response, "factor", ("FALSE", "TRUE"), level_type="bool")
-        return found["fit"], logical if one(found["logical"]) else None
+        cls, frame: pd.DataFrame, response: Expression, metadata: Metadata, weights: Floats | None
+    ) -> Fitted:
+        settings = metadata.settings
+        assert settings is not None
+        data = frame_to_r(training_rows(frame, response, settings))
+        arguments = data, response.source, settings.terms, settings.args, weights, settings.seed
+        return as_record(Fitted, run_fit("ranger", "ranger_fit", *arguments, settings=settings))
 
     def _schema(
-        self, fit: RObject, found: dict[str, Any], notes: Notes, data: Any
+        self, fit: RObject, described: _Description, metadata: Metadata, data: Any
     ) -> tuple[Column, ...]:
-        names = found["names"]
-        parts = [name.split(":") if name in self.products else [name] for name in names]
-        features = list(dict.fromkeys(part for group in parts for part in group))
-        splits = {}
-        if not notes.recipe:
-            nodes = call("ranger_nodes", fit, one(found["trees"]))
-            splits = {name: split_values(nodes, j) for j, name in enumerate(names)}
+        names = described.names
+        parts = [name.split(":") if name in self._products else [name] for name in names]
+        positions = {name: j for j, name in enumerate(names)}
+        nodes = None
+        if not metadata.settings:
+            nodes = call_as(
+                ranger.RangerNodes, "ranger_nodes", fit, described.trees, None, False, False
+            )
+        splits = nodes.splits_by_column() if nodes else []
         columns = []
-        for name in features:
-            by_set = name in names and self.by_set[names.index(name)]
-            values = splits.get(name, np.empty(0))
-            if notes.recipe:
-                column = notes.columns[name]
+        for name in dict.fromkeys(part for group in parts for part in group):
+            j = positions.get(name)
+            by_set = j is not None and bool(described.by_set[j])
+            values = splits[j] if splits and j is not None else np.empty(0)
+            if metadata.settings:
+                column = metadata.columns[name]
             elif name in self.coding:
-                column = self._stored_factor(name, values, by_set, one(found["resorted"]), data)
+                column = self._stored_factor(name, values, by_set, described.resorted, data)
             elif by_set:
                 raise ModelError(
                     f"This forest treats {name!r} as a factor but stored no levels for it. State "
-                    f"them in their training order: levels={{{name!r}: [...]}}."
+                    "them in their training order: ",
+                    Option("levels", {name: [...]}),
+                    ".",
+                    column=name,
                 )
             else:
                 column = unrecorded_column(name, values)
-            if not one(found["takes_missing"]):
+            if not described.takes_missing:
                 column = replace(column, no_missing="ranger predicts these only from version 0.17")
             elif by_set:
                 column = replace(column, no_missing="ranger's 'partition' mode cannot route them")
@@ -124,17 +156,18 @@ class RangerModel(TreeModel):
         if (splits >= (2.0 ** len(coding) if by_set else len(coding))).any():
             raise InputError(
                 f"The forest splits {name!r} on more levels than the {len(coding)} stated. "
-                "List every level of the training factor, unused ones too."
+                "List every level of the training factor, unused ones too.",
+                column=name,
             )
         levels = tuple(level for level in coding if level is not None)
         # Data of the training size are taken as the training rows, which settle the matter.
         settled = data is not None and len(data) == self.n_rows
-        doubtful = levels if settled else doubtful_levels(coding, splits, by_set)
+        doubtful = levels if settled else ranger.doubtful_levels(coding, splits, by_set)
         return Column(name, "factor", levels, doubtful=doubtful, resorted=resorted)
 
-    def useful_columns(self, *, refit: bool) -> tuple[str, ...]:
-        unconfirmed = self._named.columns if self._named and not self.notes.response else ()
-        return (*super().useful_columns(refit=refit), *unconfirmed)
+    def useful_columns(self) -> tuple[str, ...]:
+        unconfirmed = self._named.columns if self._named and not self.metadata.response else ()
+        return (*super().useful_columns(), *unconfirmed)
 
     def _steps(self, output: Output) -> Ints | None:
         if output.kind != "time":
@@ -144,137 +177,141 @@ class RangerModel(TreeModel):
     def numbers_per_row(self, output: Output, oob: bool) -> int:
         # ranger holds every row's leaf in every tree, and every class or time it could return.
         width = len(self.target.times or self.classes or [0])
-        by_tree = oob or output.kind == "quantile" or self.kind == "vote"
+        by_tree = oob or output.kind == "quantile" or self._kind == "vote"
         per_tree = 1 + (5 * width if oob else 5 if by_tree else 0)
         return super().numbers_per_row(output, oob) + 4 * width + per_tree * (output.n_trees or 0)
 
-    def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
-        data = rows_to_r(rows, self.coding, numbers_only=True)
-        quantiles = output.labels if output.kind == "quantile" else None
-        steps = self._steps(output)
-        found: Floats = self.ask(
-            "ranger_scores",
-            data,
-            self.products,
-            output.n_trees,
-            steps,
-            quantiles,
-            rows.oob,
-            threads,
-        )
-        return found
+    def _to_r(self, rows: Rows) -> RObject:
+        return rows_to_r(rows, self.coding, numbers_only=True)
 
-    def ensemble(self, output: Output) -> Ensemble:
-        if self.products:
-            raise NoTreesError(f"the formula has the product terms {listing(self.products)}")
+    def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
+        quantiles = output.labels if output.kind == "quantile" else None
+        wanted = output.n_trees, self._steps(output), quantiles, rows.oob, threads
+        return self.ask(
+            np.ndarray, "ranger_scores", self.fit, self._to_r(rows), self._products, *wanted
+        )
+
+    def ensemble(self, output: Output, in_use: InUse | None = None) -> Ensemble:
+        if self._products:
+            raise NoTreesError(f"the formula has the product terms {listing(self._products)}")
         if any(None in levels for levels in self.coding.values()):
             raise NoTreesError("a factor has NA as a level")
-        return export(self, output, self._steps(output))
+        wanted = output.n_trees, self._steps(output), output.kind == "quantile"
+        ensemble = ranger.read(self.ask(ranger.RangerNodes, "ranger_nodes", self.fit, *wanted))
+        return replace(ensemble, codes=self.codes(self.coding, first=1))
 
-    def leaves_reached(self) -> tuple[Ints, Ints]:
-        """Training rows by trees: the leaf reached, numbered through the ensemble, and how
-        often the row is in the bag."""
-        data = rows_to_r(self.reference(None)[1], self.coding, numbers_only=True)
-        found = self.ask("ranger_leaves_reached", data)
-        return found["leaves"].astype(np.intp), found["counts"].astype(np.intp)
+    def bags(self) -> Bags:
+        """Where the training rows went."""
+        return self.ask(Bags, "ranger_bags", self.fit, self._to_r(self.reference(None)[1]))
 
     def out_of_bag(self, rows: Rows) -> Flags:
-        oob: Flags | None = self.ask("ranger_out_of_bag")
+        oob: Flags | None = call("ranger_out_of_bag", self.fit)
         if oob is None:
             raise ModelError(
                 "This forest did not keep its in-bag counts. Refit it with keep_inbag=True."
             )
-        own = self.trained_here and rows is self._rows
+        own = (
+            self.metadata.trained_on_data and self.has_reference and rows is self.reference(None)[1]
+        )
         if len(rows) != len(oob) or not (own or self._reproduces_oob(rows, oob)):
             raise InputError(
-                f"oob=True needs the {len(oob):,} rows that the forest was grown on, in their "
+                Option("oob", True),
+                f" needs the {len(oob):,} rows that the forest was grown on, in their "
                 "order, and its stored out-of-bag predictions to confirm them. These rows do "
-                "not give those predictions; pass the training rows."
+                "not give those predictions; pass the training rows.",
             )
         return oob
 
     def _reproduces_oob(self, rows: Rows, oob: Flags) -> bool:
         usable = np.flatnonzero(oob.any(axis=1))
         probe = usable[:: 1 + len(usable) // (50 if self.target.times else 1000)]
-        stored = self.ask("ranger_stored_oob", probe + 1)
+        stored = call("ranger_stored_oob", self.fit, probe + 1)
         if stored is None or len(probe) == 0:
             return False
         output = choose_output(self.target, times=self.target.times[-1:] or None)
         ours = self.scores(replace(rows, oob=oob).take(probe), output, None)
-        if self.kind == "vote":
+        if self._kind == "vote":
             won = ours[np.arange(len(probe)), stored.astype(np.intp)]
             return bool(np.allclose(won, ours.max(axis=1)))
         return bool(np.allclose(ours[:, 0], stored, rtol=1e-9, atol=1e-12))
 
     def stored_importance(self, n_trees: int | None) -> dict[str, StoredImportance]:
-        found = self.ask("ranger_importance")
-        if found["values"] is None or n_trees != self.target.max_trees:
-            return {}
-        measure = one(found["mode"]).replace("unbiased", "corrected")
-        values = pd.DataFrame(found["values"], index=found["names"])
-        return {measure: StoredImportance(*_IMPORTANCE[measure], values)}
+        measures = self.ask(dict[str, RMeasure], "ranger_importance", self.fit)
+        all_trees = n_trees == self.target.max_trees
+        return {name: measure.stored() for name, measure in measures.items() if all_trees}
 
     def accuracy(self) -> dict[str, float]:
-        found = self.ask("ranger_accuracy")
-        measures = {self._error_name: one(found["error"]), "R²": one(found["r_squared"])}
+        recorded = self.ask(_Accuracy, "ranger_accuracy", self.fit)
+        measures = {self._error_name: recorded.error, "R²": recorded.r_squared}
         return {
             f"Out-of-bag {name}": value
             for name, value in measures.items()
             if value is not None and np.isfinite(value)
         }
 
-    def refit_recipe(self, n_trees: int | None) -> Recipe:
-        recipe = self.recorded_recipe("ranger_settings")
-        lean = {"num.threads": 1, "keep.inbag": False, "oob.error": False, "verbose": False}
-        args = {**recipe.args, **lean, "importance": "none", "local.importance": False}
-        return replace(recipe, args=args)
-
-
-def _stated_levels(stored: dict[str, Any], notes: Notes) -> dict[str, list[str]]:
-    """The levels that the user gave for factors whose levels the forest lacks."""
-    stated = {} if notes.recipe else {n: list(c.levels) for n, c in notes.columns.items()}
-    for name, levels in stated.items():
-        if name in stored and stored[name] and sorted(stored[name]) != sorted(levels):
-            raise InputError(
-                f"The forest stored the levels {listing(stored[name])} for {name!r}. "
-                "Leave that column out of levels=."
+    def refit_settings(self, n_trees: int | None) -> FitSettings:
+        if self.ask(bool, "ranger_is_shrunk", self.fit):
+            raise ModelError(
+                "This forest cannot be refitted: hshrink() changed it, and its lambda is not "
+                "recorded. Bootstrap the forest as it was before."
             )
-    return {name: levels for name, levels in stated.items() if name in stored and not stored[name]}
+        settings = self.recorded_settings()
+        lean = {"num.threads": 1, "keep.inbag": False, "oob.error": False, "verbose": False}
+        args = {**settings.args, **lean, "importance": "none", "local.importance": False}
+        return replace(settings, args=args)
 
 
-def _confirmed(fit: RObject, response: Response | None, data: Any) -> bool:
-    """Whether the data show that the response is the plain column that ranger names.
+def _stated_levels(stored: dict[str, _Coding], metadata: Metadata) -> dict[str, _Coding]:
+    """The levels that are known from elsewhere for factors whose levels the forest lacks."""
+    stated = {name: c.levels for name, c in metadata.columns.items() if c.levels and name in stored}
+    for name, levels in stated.items():
+        if stored[name] and set(stored[name]) != set(levels) and not metadata.settings:
+            known = f"The forest stored the levels {listing(stored[name])} for {name!r}. "
+            raise InputError(
+                known + "Leave that column out of ", Option("levels"), ".", column=name
+            )
+    return {name: levels for name, levels in stated.items() if not stored[name]}
 
-    If the formula was in a variable, ranger names `y` for `log(y)` too.
-    """
-    if response is None or data is None or not set(response.columns) <= set(data.columns):
-        return False
-    return bool(
-        one(call("ranger_confirms", fit, response.source, frame_to_r(data[list(response.columns)])))
-    )
+
+def _response(
+    fit: RObject, described: _Description, metadata: Metadata, data: Any
+) -> Expression | None:
+    """What the forest predicts. A name that may hide a transform counts if the data confirm it."""
+    named, target = described.response, metadata.target
+    if metadata.response or not described.formula_hidden:
+        return named
+    columns = [target] if target else list(named.columns if named else ())
+    if data is None or not columns or not set(columns) <= set(data.columns):
+        return None
+    source = named.source if named else None
+    answer = call("ranger_confirmed_response", fit, source, target, frame_to_r(data[columns]))
+    return answer and as_record(Expression, answer)
 
 
-def _target(found: dict[str, Any], notes: Notes, kind: str) -> Target:
-    name = notes.response.name if notes.response else "response"
-    if kind == "survival":  # the name stands for the time, as in "at time = 365"
-        name = one(call("time_name", notes.response.source)) if notes.response else "time"
-    trees = int(one(found["trees"]))
+def _target(described: _Description, metadata: Metadata) -> Target:
+    response = metadata.response
+    name, kind = response.name if response else "response", _KINDS[described.type][0]
+    trees = described.trees
     target = Target(
         name,
-        named=bool(notes.response),
-        has_quantiles=one(found["quantiles"]),
+        named=bool(response),
+        has_quantiles=described.quantiles,
         max_trees=trees,
         default_trees=trees,
     )
-    if classes := notes.classes or class_column(name, found["classes"]):
-        link = links.shares(len(classes.levels), votes=kind == "vote")
-        return replace(target, link=link, classes=replace(classes, name=name))
-    if kind == "survival":
-        quartiles = np.quantile(found["events"], [0.25, 0.5, 0.75], method="inverted_cdf")
+    if described.classes:
+        classes = replace(metadata.classes or described.classes.column(name), name=name)
         return replace(
-            target,
-            link=links.CUMULATIVE_HAZARD,
-            times=tuple(found["times"].tolist()),
-            default_times=tuple(np.unique(quartiles).tolist()),
+            target, link=links.shares(len(classes.levels), votes=kind == "vote"), classes=classes
         )
-    return target
+    if described.times is None or described.events is None:
+        return target
+    quartiles = np.quantile(described.events, [0.25, 0.5, 0.75], method="inverted_cdf")
+    return replace(
+        target,
+        # The name stands for the time, as in "at time = 365".
+        name=call_as(str, "time_name", response.source) if response else "time",
+        link=links.CUMULATIVE_HAZARD,
+        times=tuple(described.times.tolist()),
+        default_times=tuple(np.unique(quartiles).tolist()),
+    )

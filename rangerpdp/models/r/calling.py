@@ -1,0 +1,90 @@
+"""Running a fit in R, away from the user's process."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from rangerpdp.bridge.dataframes import frame_to_r
+from rangerpdp.bridge.isolation import CrashError, call_apart, can_fork
+from rangerpdp.bridge.session import call
+from rangerpdp.bridge.values import RObject
+from rangerpdp.data.columns import Column
+from rangerpdp.data.frames import Floats
+from rangerpdp.errors import ModelError
+from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
+
+
+def run_fit(
+    package: str,
+    function: str,
+    *args: Any,
+    settings: FitSettings,
+    cause: str = "",
+    again: bool = False,
+) -> Any:
+    """Call one of the bridge's fitting functions. `cause` says why this fit is likely to crash.
+
+    A fit that is made `again` has worked once, and is not worth a fresh process each time.
+    """
+    draws, quiet = settings.seed is None, not settings.args.get("verbose")
+    if again and not can_fork(package):
+        return call(function, *args, draws=draws, quiet=quiet)
+    try:
+        return call_apart(package, function, *args, draws=draws, quiet=quiet)
+    except CrashError:
+        cause = cause or "It may have run out of memory, or an argument may be out of its range."
+        raise ModelError(f"{package} crashed while fitting this model. {cause}") from None
+
+
+def training_rows(
+    frame: pd.DataFrame, response: Expression | None, settings: FitSettings
+) -> pd.DataFrame:
+    """The columns that a fit reads."""
+    groups = settings.args.get("distribution")
+    groups = groups.get("group", []) if isinstance(groups, dict) else []
+    used = {
+        *settings.features,
+        *settings.offset_columns,
+        *([groups] if isinstance(groups, str) else groups),
+    }
+    used |= set(response.columns if response else ())
+    return frame[[name for name in frame.columns if name in used]]
+
+
+def fitted_metadata(
+    frame: pd.DataFrame, response: Expression | None, settings: FitSettings
+) -> Metadata:
+    """What the training rows say of a model that is fitted here."""
+    columns = {name: Column.infer(frame[name]) for name in settings.features}
+    # R spells every level as text; the data know that they were, say, integers.
+    spelled = Column.infer(frame[response.name]) if response and response.is_column else None
+    classes = spelled if spelled and spelled.kind == "factor" else None
+    return Metadata(columns, classes, response, settings, trained_on_data=True)
+
+
+def fit_by_call(
+    settings: FitSettings,
+    response: Expression | None,
+    frame: pd.DataFrame,
+    weights: Floats | None,
+    *,
+    again: bool = False,
+) -> tuple[RObject, Metadata]:
+    """The fit of `fit_r`."""
+    package, _, name = str(settings.function).partition("::")
+    rows = training_rows(frame, response, settings)
+    unused = {
+        c: rows[c].cat.remove_unused_categories() for c in rows.select_dtypes("category").columns
+    }
+    data = frame_to_r(rows.assign(**unused))
+    fit = run_fit(
+        package,
+        "fit_by_call",
+        *(package, name, settings.formula, data, settings.args, weights, settings.seed),
+        settings=settings,
+        again=again,
+    )
+    return fit, replace(fitted_metadata(frame, response, settings), package=package)
