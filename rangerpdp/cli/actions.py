@@ -112,6 +112,8 @@ def _grid(specs: Any, features: list[str], model: Model) -> dict[str, Any]:
                 f"With several features, say whose grid it is: --grid {features[0]}={text}"
             )
         for name in named[:1] or features:
+            if name in grid:
+                raise InputError(f"--grid is given twice for {name!r}. Keep one of them.")
             values = [value.strip() for value in text.split(",")]
             flags = {"true": 1, "false": 0} if name in logical else {}
             grid[name] = text if text in METHODS else [flags.get(v.lower(), v) for v in values]
