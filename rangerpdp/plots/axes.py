@@ -98,8 +98,8 @@ def _log_ticks(low: float, high: float, most: int) -> list[float]:
 
 
 def tick_count(room: Room, *, side: bool = False) -> int:
-    """About how many numbers to put on an axis."""
-    return int(np.clip(room.along / (0.45 if side else 0.6), 3, 5 if side else 6))
+    """The most steps between round numbers that an axis has room for."""
+    return int(np.clip(room.along / (0.28 if side else 0.42), 2, 6 if side else 7))
 
 
 def feature_scale(
@@ -118,13 +118,12 @@ def feature_scale(
         turned = listed and not side
         return replace(scale, breaks=breaks, labels=labels[::every], limits=limits, turned=turned)
     if not is_number(feature):
-        ticks, labels = date_ticks(feature, max(3, room.characters // 8))
+        ticks, labels = date_ticks(feature, max(2, room.characters // 6))
         return replace(scale, breaks=ticks.tolist(), labels=labels)
     if feature.names:
         each = max(room.characters // len(grid), 4)
-        return replace(
-            scale, breaks=grid.tolist(), labels=[wrapped(n, each) for n in feature.names]
-        )
+        labels = [wrapped(name, each) for name in feature.names]
+        return replace(scale, breaks=grid.tolist(), labels=labels, expand=(0.25, 0, 0.25, 0))
     if feature.log:
         most = int(np.clip(room.along / (0.35 if side else 0.5), 3, 9))
         few = has_few_values(feature)
@@ -136,7 +135,7 @@ def feature_scale(
     if has_few_values(feature):
         return replace(scale, breaks=sorted(grid.tolist()))
     long = not side and np.abs(grid).max() >= 1e4
-    return replace(scale, breaks=tick_count(Room(room.along / (1 + 0.6 * long), 0), side=side))
+    return replace(scale, breaks=tick_count(Room(room.along / (1 + long), 0), side=side))
 
 
 def cell_edges(feature: Dimension, points: Floats, step: str | None = None) -> Floats:
@@ -155,10 +154,12 @@ def date_ticks(feature: Feature, most: int) -> tuple[Floats, list[str]]:
     low, high = column.decode(np.array([values.min(), values.max()]))
     if low == high:
         return values[:1], [column.show(values[0])]
-    locator = dates.AutoDateLocator(low.tz, minticks=2, maxticks=most)
+    locator = dates.AutoDateLocator(low.tz, minticks=2, maxticks=max(most, 6))
     stamps: Any = pd.Series(dates.num2date(locator.tick_values(low, high), low.tz))
     stamps = stamps if low.tz else stamps.dt.tz_localize(None)
     stamps = stamps[stamps.between(low, high)]
+    # Asked for fewer than six, the locator finds no interval for some ranges.
+    stamps = stamps.iloc[:: max(-(-len(stamps) // most), 1)]
     pattern = "%b %d\n%H:%M"
     if stamps.eq(stamps.dt.normalize()).all():
         monthly = "%Y" if stamps.dt.month.eq(1).all() else "%b\n%Y"

@@ -22,7 +22,7 @@ def means_caption(means: AnyMeans, curves: Sequence[Curve] = ()) -> str:
     binned, weight = any(not feature.discrete for feature in shown), _weight(means, shown)
     if any(curve.observed is not None for curve in curves):
         sentences.append(f"×: observed response{' by bin' * binned}. Bars: {weight or 'rows'}.")
-    elif any(not feature.discrete and len(feature.values) for feature in shown):
+    elif any(curve.has_ticks for curve in curves):
         sentences.append("Ticks: weighted deciles." if weight else "Ticks: deciles.")
     if weight and (means.groups or any(feature.discrete for feature in shown)):
         sentences.append(f"w: total {weight}.")

@@ -48,7 +48,7 @@ class _Layout:
     @property
     def bottom(self) -> Room:
         """The room for one panel's bottom axis."""
-        deep = 0.3 * self.page.down / self.rows if self.page.look.size else 2.6
+        deep = 0.38 * self.page.down / self.rows if self.page.look.size else 2.6
         return Room(self.wide / self.columns - 0.1 * (self.columns > 1), deep)
 
     @property
@@ -119,7 +119,8 @@ def curves_figure(
     room = (
         Room((layout.wide - label_depth(scales[0])) / layout.columns, 0) if flipped else layout.side
     )
-    ticks, expand = tick_count(room, side=not flipped), (0.07 + 1.3 * floor, 0, 0.05, 0)
+    top = max(0.05, 0.08 / max(room.along, 0.5))  # a whole point has to fit
+    ticks, expand = tick_count(room, side=not flipped), (top + 0.02 + 1.3 * floor, 0, top, 0)
     scales.append(Scale("y", "continuous", breaks=ticks, expand=expand, unticked=floor))
     # The axis has changed the tables' coordinates since the legends were made.
     drawn = [part for part in layers(tables, color, style, first.tint) if isinstance(part, Layer)]

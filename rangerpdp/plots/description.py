@@ -51,7 +51,7 @@ class Scale:
     title: str | None = None
     limits: list[Any] | None = None
     values: list[Any] | None = None
-    #: The ticks; or about how many round ones to find; or None for the usual number.
+    #: The ticks; or the most steps between round ones; or None for the usual number.
     breaks: list[Any] | int | None = None
     #: One for each break; or None for numbers with equally many decimals.
     labels: list[str] | None = None
@@ -61,7 +61,7 @@ class Scale:
     squish: bool = False
     #: The colour of a missing value.
     missing: str | None = None
-    #: Aesthetics that the legend's keys have in place of the layers'.
+    #: Aesthetics that the legend's keys have in place of the layers': one value, or one each.
     keys: dict[str, Any] = field(default_factory=dict)
     #: The labels stand upright.
     turned: bool = False
@@ -73,6 +73,8 @@ class Scale:
     ordered: bool = False
     #: The columns of a legend.
     columns: int = 1
+    #: In points, the length of a colour bar, or of the keys of lines.
+    key_length: float | None = None
 
 
 @dataclass(frozen=True)

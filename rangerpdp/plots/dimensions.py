@@ -71,4 +71,6 @@ def totals(codes: Ints, weights: Floats | None, count: int) -> Floats:
 def total_texts(codes: Ints, weights: Floats | None, count: int) -> list[str]:
     """`totals` as "n=120" for rows, and "w=35.2" for weight."""
     sums = totals(codes, weights, count)
-    return [f"n={n:,.0f}" if weights is None else f"w={show_number(n)}" for n in sums]
+    if weights is None:
+        return [f"n={total:,.0f}" for total in sums]
+    return [f"w={total:,.0f}" if total >= 100 else f"w={show_number(total)}" for total in sums]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -117,7 +117,7 @@ def _floor(tables: Tables, pen: _Pen, style: Style) -> Parts:
             keys={"fill": key},
         )
     if "ticks" in tables:
-        length = 0.03 + marks.STRIP * ("strip" in tables)
+        length = 0.04 + marks.STRIP * ("strip" in tables)
         yield _Pen(style.ink).mark(
             "ticks", "rug", tables["ticks"], {"x": "_x"}, length=length, size=0.5
         )
@@ -157,7 +157,12 @@ def _rows(lines: pd.DataFrame, style: Style, tint: str | None) -> Parts:
     if "_name" in lines:
         names = list(lines["_name"].cat.categories)
         mapping |= {"color": "_name"} | ({"linetype": "_name"} if style.book else {})
-        yield from series_scales("", names, style.colors(len(names), ordered=False), style)
+        colors = style.colors(len(names) + style.book, ordered=False)[style.book :]
+        # The mean is a layer of its own, and only borrows a key among the rows'.
+        keys = {"size": [1.5, *[0.85] * len(names)]}
+        for scale in series_scales("", ["Mean", *names], [style.ink, *colors], style):
+            if scale.aesthetic != "shape":
+                yield replace(scale, keys=keys)
     if len(picked):
         yield _Pen(style.line).mark("highlight", "line", picked, mapping, _SERIES, size=0.85)
     if tint is not None:
@@ -175,11 +180,11 @@ def _dots(dots: pd.DataFrame, style: Style) -> Parts:
     mapping = _XY | ({"color": "_tint"} if "_tint" in dots else {})
     if len(plain):
         size = 2.2 if len(plain) > 30 else 3.6
-        yield _Pen(style.grey(0.8)).mark("points", "point", plain, mapping, size=size, stroke=0)
+        look = {"size": size, "stroke": 0, "alpha": 0.55 if len(picked) else 1}
+        yield _Pen(style.grey(0.8)).mark("points", "point", plain, mapping, **look)
     if len(picked):
         mapping |= {"color": "_name"} if "_name" in dots else {}
-        mapping |= {"shape": "_name"} if "_name" in dots and style.book else {}
-        yield _Pen(style.line).mark("points", "point", picked, mapping, _SERIES, size=4.8, stroke=0)
+        yield _Pen(style.line).mark("points", "point", picked, mapping, size=4.8, stroke=0)
 
 
 def _tints(values: pd.Series, title: str, style: Style) -> Parts:
@@ -200,4 +205,4 @@ def _tints(values: pd.Series, title: str, style: Style) -> Parts:
         )
     else:  # a few outliers would otherwise take the whole range of colours
         limits = np.nanquantile(values.replace([np.inf, -np.inf], np.nan), [0.02, 0.98]).tolist()
-        yield Scale("color", "gradient", title, limits, style.ramp(9), 4, squish=True)
+        yield Scale("color", "gradient", title, limits, style.ramp(9), 5, squish=True)

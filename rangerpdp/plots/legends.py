@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from rangerpdp.plots.description import Scale
 from rangerpdp.plots.page import CHARACTERS, Page
 from rangerpdp.plots.text import wrapped
@@ -39,7 +41,20 @@ def fitted(legends: Sequence[Scale], page: Page) -> list[Scale]:
     }
     headings = sum(0.15 + _LINE * len((title or "").splitlines()) for title in fixed)
     room = page.down - headings - sum(fixed.values())
-    return [_within(s, room, page.legend_width) if s.kind == "manual" else s for s in titled]
+    points = 72 * page.inch
+
+    def fit(scale: Scale) -> Scale:
+        if scale.kind == "gradient":
+            return replace(scale, key_length=points * float(np.clip(_BAR + room - 0.2, 0.7, 1.8)))
+        if scale.kind != "manual":
+            return scale
+        keys = {
+            k: np.multiply(v, page.zoom).tolist() if k == "size" else v
+            for k, v in scale.keys.items()
+        }
+        return replace(_within(scale, room, page.legend_width), keys=keys, key_length=0.32 * points)
+
+    return [fit(scale) for scale in titled]
 
 
 def legend_inches(legends: Sequence[Scale], page: Page) -> float:
@@ -47,7 +62,7 @@ def legend_inches(legends: Sequence[Scale], page: Page) -> float:
 
     def width(scale: Scale) -> float:
         lines = [line for label in scale.labels or ["0.00"] for line in label.splitlines()]
-        keys = scale.columns * (0.45 + max(map(len, lines), default=0) / CHARACTERS)
+        keys = scale.columns * (0.5 + max(map(len, lines), default=0) / CHARACTERS)
         return max(keys, max(map(len, (scale.title or " ").splitlines())) / CHARACTERS) + 0.15
 
     return max(map(width, fitted(legends, page)), default=0)

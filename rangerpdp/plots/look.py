@@ -25,6 +25,8 @@ class Look:
     text_sizes: Mapping[str, float] = field(default_factory=dict)
     #: The most points that an axis title takes where its size is not fixed.
     largest_text: float = 13
+    #: The width of the font's letters, as a share of the usual font's.
+    letter_width: float = 1
     #: The colour behind the marks.
     panel: str = "#FFFFFF"
 

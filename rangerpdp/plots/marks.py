@@ -40,6 +40,12 @@ class Curve:
     #: Sentences for the caption.
     notes: tuple[str, ...] = ()
 
+    @property
+    def has_ticks(self) -> bool:
+        """Whether ticks show where the rows lie: nothing else does, and they have deciles."""
+        shown = self.feature.discrete or self.observed is not None or self.dots is not None
+        return not shown and int(np.isfinite(self.feature.values).sum()) >= 10
+
 
 def tables(
     curve: Curve, color: Split | None, panels: Sequence[Split], title: str
@@ -51,7 +57,7 @@ def tables(
         series = color.of(table) if color else pd.Categorical([""] * len(table))
         x = coordinates(feature, table)
         if feature.discrete and (count := len(series.categories)) > 1:
-            x = x + (series.codes - (count - 1) / 2) * min(0.16, 0.7 / count)
+            x = x + (series.codes - (count - 1) / 2) * _dodge(count)
         shape = "points" if feature.discrete or len(feature.axis) == 1 else feature.axis.step
         return table.assign(
             _x=x, _color=series, _panel=panel_labels(table, panels, title), _shape=shape or "line"
@@ -78,8 +84,11 @@ def tables(
     if curve.observed is not None:
         once = _once(curve.observed) if color and color.key == "model" else None
         crosses = placed(curve.observed) if once is None else placed(once, None)
+        if feature.discrete:  # beside the level's points, which would hide them
+            count = len(color.labels) if color else 1
+            crosses["_x"] += _dodge(count) * (0.5 if color and once is None else (count + 1) / 2)
         by_mark["observed"] = _within(crosses.assign(_shared=once is not None), feature)
-    if (curve.observed is not None or not feature.discrete) and np.isfinite(feature.values).any():
+    if curve.observed is not None or curve.has_ticks:
         floor, below = STRIP if "support" in mean else 0.0, []
         grouped = curve.groups is not None and any(split.key == "group" for split in panels)
         for name, panel in mean.groupby("_panel", observed=True):
@@ -90,6 +99,11 @@ def tables(
             below.append(marks.assign(_panel=name))
         by_mark["ticks" if curve.observed is None else "histogram"] = pd.concat(below)
     return by_mark
+
+
+def _dodge(count: int) -> float:
+    """The distance between the points of so many curves at one level."""
+    return min(0.16, 0.7 / (count + 1))
 
 
 def _once(observed: pd.DataFrame) -> pd.DataFrame | None:
@@ -147,7 +161,7 @@ def _segments(path: pd.DataFrame) -> pd.DataFrame:
 def _strip(mean: pd.DataFrame, feature: Dimension, color: Split | None) -> pd.DataFrame:
     """A strip of support along the floor; one for each colour whose support differs."""
     if feature.discrete:
-        half = 0.3 if color is None else min(0.08, 0.35 / len(color.labels))
+        half = 0.3 if color is None else _dodge(len(color.labels)) / 2
         return mean.assign(_from=mean["_x"] - half, _to=mean["_x"] + half, _low=0.0, _high=STRIP)
     shared = mean.groupby(["_panel", "_x"], observed=True)["support"].nunique().le(1).all()
     strip = mean.drop_duplicates(["_panel", "_x"]) if shared else mean

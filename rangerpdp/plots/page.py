@@ -23,7 +23,7 @@ TEXT = {"title": 13.0, "label": 11.0, "caption": 9.4}
 #: Text shrinks with the page, down to tick labels of 7 points and a caption of 6.
 _SMALLEST = 0.64
 #: The characters of a tick label in an inch, and the inches of one line of them.
-CHARACTERS, LINE = 11, 0.165
+CHARACTERS, LINE = 11, 0.16
 #: The inches that an axis takes with its title, and a panel's heading.
 AXIS, HEADING = 0.85, 0.35
 
@@ -54,7 +54,8 @@ class Page:
     @property
     def inch(self) -> float:
         """A slide inch, in real ones."""
-        return max(self.points(text) / TEXT[text] for text in ("title", "label"))
+        largest = max(self.points(text) / TEXT[text] for text in ("title", "label"))
+        return largest * self.look.letter_width
 
     @property
     def across(self) -> float:
@@ -68,7 +69,7 @@ class Page:
 
     @property
     def caption_width(self) -> int:
-        return int(self.width * 72 / (0.6 * self.points("caption")))
+        return int(self.width * 72 / (0.56 * self.look.letter_width * self.points("caption")))
 
     @property
     def legend_width(self) -> int:

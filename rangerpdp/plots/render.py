@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import plotnine as p9
+from matplotlib.ticker import MaxNLocator
 from mizani.bounds import squish
-from mizani.breaks import breaks_extended
 
 from rangerpdp.plots.description import Facets, Figure, Layer, Scale
 from rangerpdp.plots.geoms import facet_features, geom_floor, geom_strands, position_offset
@@ -36,12 +36,8 @@ def draw(figure: Figure, theme: p9.theme | None = None) -> p9.ggplot:
     titles |= {"x": "", "y": ""} | figure.titles
     titles |= {"caption": wrapped(figure.caption, figure.caption_width)} if figure.caption else {}
     parts.append(p9.labs(**{name: literal(text) for name, text in titles.items()}))
-    keys = {
-        s.aesthetic: p9.guide_legend(override_aes=s.keys, ncol=s.columns)
-        for s in figure.scales
-        if s.kind in ("manual", "range")
-    }
-    parts += [p9.guides(**keys)] if keys else []
+    guides = {s.aesthetic: _guide(s) for s in figure.scales if s.keys or s.key_length}
+    parts += [p9.guides(**guides)] if guides else []
     plot: p9.ggplot = p9.ggplot(figure.table, p9.aes(**figure.mapping)) + parts
     return plot
 
@@ -70,18 +66,15 @@ def _layer(layer: Layer) -> Any:
 
 @dataclass(frozen=True)
 class _RoundTicks:
-    """Finds about `count` round numbers on an axis, above the share of it that is `unticked`."""
+    """Finds round numbers on an axis, above the share of it that is `unticked`."""
 
-    count: int
+    steps: int
     unticked: float
 
     def __call__(self, limits: tuple[float, float]) -> list[float]:
         low, high = limits[0] + self.unticked * (limits[1] - limits[0]), limits[1]
-        for count in range(self.count, self.count + 4):  # fewer than two would give no scale
-            ticks = [tick for tick in breaks_extended(n=count)((low, high)) if low <= tick <= high]
-            if len(ticks) >= min(self.count - 1, 3):
-                break
-        return ticks
+        ticks = MaxNLocator(self.steps, steps=[1, 2, 5, 10]).tick_values(low, high)
+        return [float(tick) for tick in ticks if low <= tick <= high]
 
 
 def _scale(scale: Scale) -> Any:
@@ -107,6 +100,13 @@ def _scale(scale: Scale) -> Any:
         options[name] = [_MARKS.get(value, value) for value in scale.values]
     kind = {"gradient": "gradientn", "range": "continuous"}.get(scale.kind, scale.kind)
     return getattr(p9, f"scale_{scale.aesthetic}_{kind}")(**options)
+
+
+def _guide(scale: Scale) -> Any:
+    if scale.kind == "gradient":
+        return p9.guide_colorbar(theme=p9.theme(legend_key_height=scale.key_length))
+    look = p9.theme(legend_key_width=scale.key_length)
+    return p9.guide_legend(override_aes=scale.keys, ncol=scale.columns, theme=look)
 
 
 def _facets(facets: Facets) -> Any:

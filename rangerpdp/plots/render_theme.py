@@ -129,7 +129,9 @@ def settled(look: Look, themes: Sequence[p9.theme]) -> Look:
         else:
             look = replace(look, text_sizes={**look.text_sizes, **_text_sizes(theme)})
         merged = merged + theme
-    return replace(look, panel=_panel_color(merged) or look.panel)
+    family = str(merged.getp(("text", "family"))).lower()
+    wide = "mono" in family or "courier" in family
+    return replace(look, panel=_panel_color(merged) or look.panel, letter_width=1.13 if wide else 1)
 
 
 def _panel_color(theme: p9.theme) -> str | None:

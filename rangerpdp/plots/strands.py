@@ -19,6 +19,8 @@ from rangerpdp.plots.splits import sliced
 MAX_LINES = 200
 #: More rows than this, when picked out, share one colour.
 _NAMED = 6
+#: Among so few lines, the mean could be taken for one of them.
+_FEW = 12
 
 
 def over(curve: Curve, lines: pd.DataFrame, note: str) -> Curve:
@@ -64,8 +66,8 @@ def over_rows(
         else:
             notes.append(f"Stronger lines: row{'s' * (len(picked) > 1)} {listing(positions)}.")
         notes[0] = note if len(rows) > len(picked) else ""
-    if len(ice.values) > 1:
-        notes.append("Thick line: their mean." if len(rows) == len(ice.values) else "")
+    if 1 < len(rows) == len(ice.values) <= _FEW and "_name" not in lines:
+        notes.append("Thick line: their mean.")
     if points:
         curve, beyond = _with_own_values(curve, ice, rows, lines)
         notes.append(

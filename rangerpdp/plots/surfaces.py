@@ -59,6 +59,8 @@ def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
     features = sorted(means.features, key=lambda feature: feature.discrete)
     logged = look.logged(*([f.name] * is_number(f) for f in features[:2]))
     x, y, *others = (dimension(feature, names, logged) for feature in features)
+    if y.discrete and y.names:  # the first level belongs at the top
+        y = replace(y, axis=replace(y.axis, values=y.axis.values[::-1]), names=y.names[::-1])
     label, panels = (
         names.of("estimate", wording.means_label(means)),
         _panels(means, x, y, others, names),
@@ -73,7 +75,7 @@ def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
     sentences, veils, legends = [means_caption(means)], [], []
     if kind == "heatmap":
         ground = Layer("mean", "rect", tiles, {**_BOX, "fill": "estimate"}, legends=("fill",))
-        legends.append(Scale("fill", "gradient", label, limits, style.shades(), 4, squish=True))
+        legends.append(Scale("fill", "gradient", label, limits, style.shades(), 5, squish=True))
     else:
         ground = Layer("extent", "blank", tiles, _XY)
     if "support" in tiles:
@@ -82,10 +84,15 @@ def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
         legends.append(_SUPPORT)
         sentences.append("Support: share of rows for which the pair of values is plausible.")
     elif len(far := tiles[tiles["_far"]]):
-        shade = style.panel if kind == "heatmap" else style.grey(0.14)
-        veils.append(Layer("far", "rect", far, _BOX, {"fill": shade, "alpha": _FADE}))
-        where = "no row has both levels" if x.discrete else "far from any data"
-        sentences.append(f"{'Faded' if kind == 'heatmap' else 'Shaded'}: {where}.")
+        veil_look, word = {"fill": style.panel, "alpha": _FADE}, "Faded"
+        if kind == "contour":
+            veil_look, word = {"fill": style.grey(0.11), "alpha": _FADE}, "Shaded"
+        elif style.book:  # a faded grey would read as a higher value
+            veil_look, word = {"fill": style.panel}, "Blank"
+        veils.append(Layer("far", "rect", far, _BOX, veil_look))
+        sentences.append(
+            f"{word}: {'no row has both levels' if x.discrete else 'far from any data'}."
+        )
     if kind == "heatmap" and np.ptp(near) < 0.95 * np.ptp(tiles["estimate"]):
         sentences.append("Colours span the cells near data; others go beyond.")
     columns, width, height = panel_layout(len(panels))
@@ -135,7 +142,9 @@ def _axes(
         return feature_scale(y, "y", Room(tall / rows, 0.3 * inches[0]), side=True, counts=False)
 
     wide -= label_depth(side()) - 0.35
-    bottom = feature_scale(x, "x", Room(wide / columns, 0.3 * tall), counts=False)
+    spare = tall + LINE - 1.02 * rows * LINE * len(y.axis) * y.discrete
+    deep = max(min(spare, 0.4 * tall), 0.6)
+    bottom = feature_scale(x, "x", Room(wide / columns, deep), counts=False)
     tall -= label_depth(bottom) - LINE if bottom.turned else 0
     for feature, scale in ((x, bottom), (y, side())):
         named = not feature.discrete or len(scale.labels or []) == len(feature.axis)
@@ -215,7 +224,7 @@ def _contour_layers(
     if kind == "heatmap":
         look = {"color": "#000000" if style.book else "#FFFFFF", "size": 0.4, "alpha": 0.85}
     elif not (style.book or style.chosen):
-        path, look = {**path, "color": "_level"}, {"size": 0.95}
+        path, look = {**path, "color": "_level"}, {"size": 1.15}
     text = {"size": 10, "color": style.ink, "fill": style.panel}
     labels = Layer("levels", "label", places, {**_XY, "label": "_text"}, text)
     return [Layer("contours", "path", lines, path, look)], [labels] if len(places) else []

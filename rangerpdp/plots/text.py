@@ -14,8 +14,11 @@ def wrapped(text: object, width: int, lines: int | None = None) -> str:
         for part in textwrap.wrap(line, max(width, 2), break_on_hyphens=False)
     ]
     if lines and len(parts) > lines:  # long names tend to differ at the end
-        last = " ".join(parts[lines - 1 :])
-        parts[lines - 1 :] = [f"{last[: (width - 1) // 2]}…{last[-(width // 2) :]}"]
+        rest = " ".join(str(text).split())
+        for part in parts[: lines - 1]:
+            rest = rest.removeprefix(" ".join(part.split())).lstrip()
+        tail = width // 2 if width >= 16 else 2
+        parts[lines - 1 :] = [f"{rest[: max(width - tail - 1, 1)]}…{rest[-tail:]}"]
     return "\n".join(parts)
 
 

@@ -78,11 +78,11 @@ class Style:
             return [self.grey(strength) for strength in np.linspace(1, 0.3, count)]
         if self.dark:
             return _sampled("Spectral_r", 0.08, 0.85, count)
-        return _sampled("viridis", 0, 0.85, count)
+        return _sampled("viridis", 0, 0.8, count)
 
     def shades(self) -> list[str]:
         """Colours from low to high, for a heat map."""
-        return ["#303030", "#E4E4E4"] if self.book else _sampled("viridis", 0, 1, 32)
+        return ["#505050", "#E0E0E0"] if self.book else _sampled("viridis", 0, 1, 32)
 
 
 def _sampled(name: str, start: float, end: float, count: int) -> list[str]:
