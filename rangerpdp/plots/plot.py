@@ -15,7 +15,7 @@ from rangerpdp.plots.description import Figure
 from rangerpdp.plots.look import Look
 from rangerpdp.plots.render import draw
 from rangerpdp.plots.render_theme import settled
-from rangerpdp.plots.saving import editable_text, is_tiff, write_tiff
+from rangerpdp.plots.saving import is_tiff, write_tiff
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,13 @@ class Plot(p9.ggplot):
     def save(
         self, filename: Any = None, format: str | None = None, *args: Any, **options: Any
     ) -> None:
-        """As `ggplot.save`, with text that can be edited and TIFF files that journals take."""
+        """As `ggplot.save`, but quiet, and with TIFF files that journals take."""
         options.setdefault("verbose", False)
-        with editable_text():
-            if is_tiff(filename, format):
-                view = self.save_helper(filename, format, *args, **options)
-                write_tiff(view.figure, view.kwargs, options.get("dpi"))
-            else:
-                super().save(filename, format, *args, **options)
+        if is_tiff(filename, format):
+            view = self.save_helper(filename, format, *args, **options)
+            write_tiff(view.figure, view.kwargs, options.get("dpi"))
+        else:
+            super().save(filename, format, *args, **options)
 
 
 def plot(describe: Callable[..., Figure], theme: str | p9.theme, **options: Any) -> p9.ggplot:

@@ -12,6 +12,7 @@ from matplotlib.colors import to_hex, to_rgba
 
 from rangerpdp.plots.description import Figure, Theme
 from rangerpdp.plots.look import Look
+from rangerpdp.plots.saving import EDITABLE_TEXT
 
 _TEXTS = {"title": "axis_title_x", "label": "axis_text_x", "caption": "plot_caption"}
 #: The text size of a plotnine theme for which none was chosen.
@@ -27,6 +28,8 @@ def theme_of(figure: Figure, own: p9.theme | None = None) -> p9.theme:
     ):
         # Its stated angle of 0 would undo the turning of one panel's crowded labels.
         text.properties.pop("rotation", None)
+    theme._rcParams.update(EDITABLE_TEXT)  # they hold only while plotnine draws or saves
+    theme._rcParams.pop("backend", None)  # theme_matplotlib's does not survive a copy
     needs: dict[str, Any] = {"figure_size": (figure.width, figure.height)}
     seen = {"x": "y", "y": "x"} if figure.flipped else {"x": "x", "y": "y"}
     blank = [f"axis_title_{seen[name]}" for name in seen if name not in figure.titles]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib
@@ -13,11 +12,8 @@ from PIL import Image
 
 #: The dots per inch that journals ask of figures with lines and text.
 _PRINT_DPI = 600
-
-
-def editable_text() -> AbstractContextManager[None]:
-    """Within it, PDF and EPS files embed TrueType fonts, and SVG files keep text as text."""
-    return matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"})
+#: With these, PDF and EPS files embed TrueType fonts, and SVG files keep text as text.
+EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 
 
 def is_tiff(file: object, kind: str | None) -> bool:
@@ -44,7 +40,7 @@ class PrintFigure(Figure):
     """A matplotlib figure that is saved as a plot is."""
 
     def savefig(self, fname: Any, **options: Any) -> None:
-        with editable_text():
+        with matplotlib.rc_context(EDITABLE_TEXT):
             if is_tiff(fname, options.get("format")):
                 write_tiff(self, {"fname": fname, **options}, options.get("dpi"))
             else:
