@@ -37,6 +37,6 @@ curves = rp.main_effects(boost, ["MedInc", "AveOccup", "HouseAge", "AveRooms"]).
 curves.plot(theme="book").save("california_dependence.png")
 joint = rp.partial_dependence(boost, ["AveOccup", "HouseAge"], grid="uniform", grid_size=25)
 joint.centered().perspective(view=(25, -50)).savefig("california_surface.png")
-place = rp.partial_dependence(boost, ["longitude", "latitude"], grid="uniform", grid_size=80)
+place = rp.partial_dependence(boost, ["longitude", "latitude"], grid="full", grid_size=80)
 place.centered().plot().save("california_map.png", width=7.5, height=7)
 place.centered().plot(kind="contour").save("california_contours.png", width=6.5, height=7)

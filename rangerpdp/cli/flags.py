@@ -87,7 +87,8 @@ DateFormat = Annotated[Text, _flag("--date-format", "FORMAT", "Such as %d/%m/%Y.
 
 Features = Annotated[list[str], _flag("--feature", "COL", "Up to three, taken jointly.")]
 Grid = Annotated[
-    Texts, _flag("--grid", "SPEC", "uniform, quantile, steps, 1,2.5,4 or COL=1,2.5,4. Repeatable.")
+    Texts,
+    _flag("--grid", "SPEC", "uniform, full, quantile, steps, 1,2.5,4 or COL=1,2.5,4. Repeatable."),
 ]
 By = Annotated[Text, _flag("--by", "COL", "A mean for each group of this column.")]
 Ice = Annotated[bool, Option("--ice", help="A curve for each row.")]

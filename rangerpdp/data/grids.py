@@ -16,7 +16,7 @@ from rangerpdp.errors import InputError, LimitError, Option, listing, warn
 
 GRID_SIZE = 51
 MAX_CELLS = 10_000_000
-METHODS = ("uniform", "quantile", "steps")
+METHODS = ("uniform", "full", "quantile", "steps")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def level_axis(index: int, column: Column, values: Floats) -> Axis:
 
 
 def range_axis(index: int, column: Column, values: Floats, method: str | None, size: int) -> Axis:
-    """Up to `size` points over the bulk of a numeric or date feature."""
+    """Up to `size` points over the bulk of a numeric or date feature, or its "full" range."""
     ranked = observed_values(column, values)
     distinct = ranked[np.r_[True, ranked[1:] != ranked[:-1]]]
     if method is None and len(distinct) <= size:
@@ -88,11 +88,11 @@ def range_axis(index: int, column: Column, values: Floats, method: str | None, s
     require_room(size)
     low, high = ranked_quantiles(ranked, np.array([0.01, 0.99]))
     tail = 0.01
-    if low == high:
+    if low == high or method == "full":
         low, high, tail = ranked[0], ranked[-1], 0.0
-    at_quantiles = {"uniform": 0, "quantile": size, None: size // 2 + 1}[method]
+    at_quantiles = {"uniform": 0, "full": 0, "quantile": size, None: size // 2 + 1}[method]
     # The quantiles supply the two ends, so a mixed grid takes the even points between them.
-    even = np.linspace(low, high, size if method == "uniform" else size - at_quantiles + 2)
+    even = np.linspace(low, high, size - at_quantiles + 2 if at_quantiles else size)
     points = np.r_[ranked_quantiles(ranked, np.linspace(tail, 1 - tail, at_quantiles)), even]
     whole = column.kind == "date" or (method is None and np.all(distinct == np.round(distinct)))
     if (whole or column.whole) and math.floor(high) > math.ceil(low):

@@ -126,7 +126,7 @@ def _edges(request: Request, name: str, choice: Any, size: int) -> Axis:
         return level_axis(j, column, values)
     require_room(size)
     ranked = observed_values(column, values)
-    if choice == "uniform":
+    if choice in ("uniform", "full"):
         return Axis(j, column, np.unique(column.snap(np.linspace(ranked[0], ranked[-1], size))))
     if choice is None and len(distinct := np.unique(ranked)) <= size:
         return Axis(j, column, distinct)

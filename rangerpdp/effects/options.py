@@ -38,7 +38,8 @@ class Options(TypedDict, total=False):
     weights : str or array-like, optional
         A column name, or a weight for each reference row.
     grid : list, dict or str, optional
-        The values to evaluate; a dict of them by feature; or "uniform", "quantile" or "steps".
+        The values to evaluate; a dict of them by feature; or "uniform", "full", "quantile" or
+        "steps". "full" is as "uniform", but keeps the lowest and highest 1%, as a map needs.
     grid_size : int
         The most points of an automatic numeric grid; 51 by default.
     classes : label, list or "all", optional

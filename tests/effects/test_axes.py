@@ -40,3 +40,9 @@ def test_an_automatic_grid_comes_from_the_models_own_rows(forest, rows):
     whole = rp.partial_dependence(forest, "a").data["a"].tolist()
     assert rp.partial_dependence(forest, "a", data=rows.head(1)).data["a"].tolist() == whole
     assert rp.ice(forest, "a", data=rows.head(1)).data["a"].tolist() == whole
+
+
+def test_a_full_grid_reaches_the_ends_of_the_data(rows, forest):
+    result = rp.partial_dependence(forest, ["a", "b"], grid="full", grid_size=5)
+    assert list(result.data["a"].unique()) == list(np.linspace(rows.a.min(), rows.a.max(), 5))
+    assert "percentile" not in result.plot().labels.caption
