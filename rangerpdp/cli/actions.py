@@ -3,40 +3,33 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rangerpdp.cli.figures import figure_options
 from rangerpdp.cli.inputs import Arguments, get_model, say
 from rangerpdp.data.grids import METHODS
 from rangerpdp.effects.dependence import partial_dependence
 from rangerpdp.effects.ice import ice
-from rangerpdp.errors import InputError, listing
-from rangerpdp.io.files import destination, whole_file
+from rangerpdp.errors import InputError, Option, listing
+from rangerpdp.io.files import destination
 from rangerpdp.io.spreadsheets import to_csv
 from rangerpdp.models.model import Model
 from rangerpdp.reporting.page import report
 from rangerpdp.results.base import Result
+from rangerpdp.results.files import FIGURES, TABLES, check_file
 
 _AS_GIVEN = ("scale", "weights", "grid_size", "n_trees", "sample", "seed", "engine", "threads")
 
 
-def _save_figure(result: Result, path: Path) -> None:
-    result.plot().save(path, verbose=False)
-
-
-_WRITERS: dict[str, Callable[[Result, Path], Any]] = {
-    ".csv": lambda result, path: path.write_text(to_csv(result.data), "utf-8"),
-    ".parquet": lambda result, path: result.data.to_parquet(path, index=False),
-    ".png": _save_figure,
-    ".svg": _save_figure,
-    ".pdf": _save_figure,
-}
-
-
 def write_dependence(arguments: Arguments) -> None:
     """The `pd` command."""
-    output = arguments["output"] and _check_output(arguments, list(_WRITERS))
+    output = arguments["output"] and _check_output(arguments, [*TABLES, *FIGURES])
+    look = figure_options(arguments)
+    if look and not output:
+        raise InputError(Option(next(iter(look))), " is for a figure. Name one with -o.")
+    if output:
+        check_file(output, look)
     if arguments["ice"] and (arguments["support"] or arguments["bootstrap"]):
         raise InputError("--support and --bootstrap are for the mean curve. Leave out --ice.")
     if arguments["center"] and not arguments["ice"]:
@@ -58,8 +51,7 @@ def write_dependence(arguments: Arguments) -> None:
         sys.stdout.buffer.write(to_csv(result.data).encode("utf-8"))
         sys.stdout.flush()
         return
-    with whole_file(output) as draft:
-        _WRITERS[output.suffix.lower()](result, draft)
+    result.save(output, **look)
     say(f"Wrote {output}")
 
 

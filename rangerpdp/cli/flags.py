@@ -9,6 +9,7 @@ from rangerpdp import errors
 
 #: The library's options that are not a flag of the same name.
 _RENAMED = {"classes": "--class", "data": "DATA", "features": "--feature"}
+_RENAMED |= {"labels": "--label", "width": "--size", "height": "--size"}
 
 
 def spell(option: errors.Option) -> str:
@@ -95,5 +96,12 @@ Ice = Annotated[bool, Option("--ice", help="A curve for each row.")]
 Center = Annotated[bool, Option("--center", help="Start each ICE curve at zero.")]
 Support = Annotated[bool, Option("--support", help="Add the share of plausible rows.")]
 Oob = Annotated[bool, Option("--oob", help="Use out-of-bag trees only.")]
+Label = Annotated[
+    Texts, _flag("--label", "NAME=TEXT", "For a feature, a level or estimate. Repeatable.")
+]
+LogX = Annotated[bool, Option("--log-x", help="A logarithmic x axis.")]
+Theme = Annotated[Text, _flag("--theme", "slide|book", "Colour, or black and white.")]
+Size = Annotated[Text, _flag("--size", "WxH", "Of the figure, such as 85x60mm, 17x10cm or 6x4in.")]
+Dpi = Annotated[Count, _flag("--dpi", "N", "Dots per inch; 300 by default, 600 for TIFF.")]
 Top = Annotated[int, _flag("--top", "N", "Features to show; 6 by default.")]
 Title = Annotated[Text, _flag("--title", "TEXT", "The report's title.")]

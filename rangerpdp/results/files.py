@@ -73,6 +73,6 @@ def _inches(name: str, value: object, units: str | None) -> float:
     inches = float(value) / _IN_AN_INCH[units] if isinstance(value, numbers.Real) else math.nan
     if not _SMALLEST <= inches <= _LARGEST:
         low, high = (f"{end * _IN_AN_INCH[units]:g}" for end in (_SMALLEST, _LARGEST))
-        problem = f" must be from {low} to {high} {units}. For other units, use "
-        raise InputError(Option(name, value), problem, Option("units"), ".")
+        problem = f" is not from {low} to {high} {units}. Is it in other units?"
+        raise InputError(Option(name, value), problem)
     return inches

@@ -35,6 +35,23 @@ def test_pd_prints_the_librarys_numbers_and_reruns_alike(rows, run):
     assert run(line)[1] == out
 
 
+def test_pd_draws_a_figure_for_a_journal(run, tmp_path):
+    line = "pd d.csv --target y --feature e --fit-arg num.trees=9 --label e=Years"
+    assert run(f"{line} --log-x --theme book --size 127x76.2mm -o e.svg")[0] == 0
+    svg = (tmp_path / "e.svg").read_text()
+    assert all(part in svg for part in (">Years<", 'width="360pt"', "DejaVu Serif"))
+    for flags, said in {
+        "": "--label is for a figure",
+        "-o e.csv": "--label is for a figure, and e.csv is a table",
+        "--size 85x60 -o e.png": "such as 85x60mm",
+        "--size 85x60in -o e.png": "--size 85.0 is not from 1 to 25 in",
+        "--label Years -o e.png": "NAME=TEXT",
+        "--label ee=Years -o e.png": "Did you mean 'e'?",
+    }.items():
+        code, _, err = run(f"{line} {flags}")
+        assert (code, said in err) == (2, True), err
+
+
 def test_a_model_from_plain_r_on_a_file_with_other_capitals(rows, run, tmp_path):
     r("saveRDS(m <- gbm(y01 ~ a + f, 'bernoulli', simulate()), p)", p=str(tmp_path / "m.rds"))
     rows.assign(f=rows.f.str.upper()).rename(columns=str.upper).to_csv(
