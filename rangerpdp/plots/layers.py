@@ -180,7 +180,7 @@ def _dots(dots: pd.DataFrame, style: Style) -> Parts:
     mapping = _XY | ({"color": "_tint"} if "_tint" in dots else {})
     if len(plain):
         size = 2.2 if len(plain) > 30 else 3.6
-        look = {"size": size, "stroke": 0, "alpha": 0.55 if len(picked) else 1}
+        look: dict[str, Any] = {"size": size, "stroke": 0, "alpha": 0.55 if len(picked) else 1}
         yield _Pen(style.grey(0.8)).mark("points", "point", plain, mapping, **look)
     if len(picked):
         mapping |= {"color": "_name"} if "_name" in dots else {}
