@@ -15,7 +15,9 @@ mean_of <- function(link = NULL, ...) list(link = link, ...)
 summary_of <- function(quantity) list(quantity = quantity, link = "identity")
 
 # A number that is not in the response's units.
-score_of <- function(quantity = "output of predict() for {}") list(quantity = quantity, score = TRUE)
+score_of <- function(quantity = "output of predict() for {}") {
+  list(quantity = quantity, score = TRUE)
+}
 
 two_classes <- function(second, labels) {
   matrix(c(1 - second, second), ncol = 2, dimnames = list(NULL, labels))
@@ -26,23 +28,22 @@ predict_as <- function(...) function(fit, data) stats::predict(fit, data, ...)
 # A class that has no entry. What its numbers are on is not known, and the label says so.
 any_family <- list(
   inputs = function(fit, columns) {
-    quietly <- function(expr) tryCatch(expr, error = function(e) NULL)
-    terms <- quietly(stats::terms(fit))
-    if (!inherits(terms, "terms")) terms <- quietly(stats::terms(stats::formula(fit)))
+    terms <- if_it_works(stats::terms(fit))
+    if (!inherits(terms, "terms")) terms <- if_it_works(stats::terms(stats::formula(fit)))
     if (!inherits(terms, "terms")) {
       return(list())
     }
     part <- function(name) if (is.list(fit)) fit[[name]]
     frame <- if (is.data.frame(part("model"))) part("model")
     # A random effect can be in the formula and not among the terms.
-    others <- setdiff(quietly(all.vars(stats::formula(fit)[[3]])), c(all.vars(terms), "."))
+    others <- setdiff(if_it_works(all.vars(stats::formula(fit)[[3]])), c(all.vars(terms), "."))
     levels <- c(part("xlevels"), attr(fit, "xlevels"))
     terms_inputs(terms, columns, levels, frame, c(part("call")$offset, lapply(others, as.name)))
   },
   predict = function(fit, data) {
     answer <- any_predict(fit, data)
     for (type in if (is.factor(answer)) c("prob", "probs", "raw", "posterior")) {
-      shares <- tryCatch(any_predict(fit, data, type = type), error = function(e) NULL)
+      shares <- if_it_works(any_predict(fit, data, type = type))
       if (is.numeric(shares) && is.null(dim(shares)) && nrow(data) == 1) shares <- t(shares)
       if (!is.factor(shares) && setequal(colnames(shares), levels(answer))) {
         return(shares[, levels(answer), drop = FALSE])
@@ -147,7 +148,8 @@ plain_families <- list(
     predict = function(fit, data) {
       answer <- stats::predict(fit, data, probability = isTRUE(fit$compprob) && fit$type < 2)
       shares <- attr(answer, "probabilities")
-      if (is.null(shares)) answer else shares[, intersect(fit$levels, colnames(shares)), drop = FALSE]
+      labels <- intersect(fit$levels, colnames(shares))
+      if (is.null(shares)) answer else shares[, labels, drop = FALSE]
     }
   ),
   naiveBayes = list(
@@ -205,7 +207,8 @@ plain_families <- list(
     },
     predict = function(fit, data) {
       answer <- stats::predict(fit, data, type = "response")
-      if (length(fit$levels) == 2 && !is.null(fit$glm.list)) two_classes(answer, fit$levels) else answer
+      binary <- length(fit$levels) == 2 && !is.null(fit$glm.list)
+      if (binary) two_classes(answer, fit$levels) else answer
     },
     about = function(fit) mean_of(if (is.null(fit$glm.list)) "identity")
   ),

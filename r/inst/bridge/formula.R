@@ -127,7 +127,10 @@ training_response <- function(source, data) {
 
 observed_response <- function(source, data) {
   y <- evaluate(source, data)
-  if (inherits(y, "Surv")) list(survival = unclass(y)[, 1:2]) else list(column = column_part(y, source))
+  if (inherits(y, "Surv")) {
+    return(list(survival = unclass(y)[, 1:2]))
+  }
+  list(column = column_part(y, source))
 }
 
 # Class labels with the type that they had in the data.
@@ -147,7 +150,7 @@ require_rowwise <- function(inputs, data) {
     }
     whole <- value_on(seq_len(nrow(data)))
     for (rows in list(1, nrow(data), seq(1, nrow(data), by = 3))) {
-      part <- tryCatch(value_on(rows), error = function(e) NULL)
+      part <- if_it_works(value_on(rows))
       if (length(whole) != nrow(data) || !isTRUE(all.equal(part, whole[rows], tolerance = 1e-12))) {
         bad_model(
           "The term ", source_of(input), " depends on the other rows, so R predicts a row ",

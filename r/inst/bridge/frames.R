@@ -54,7 +54,9 @@ with_value_labels <- function(x) {
   labels <- attr(x, "labels")
   values <- as.vector(unclass(x))
   range <- or_else(attr(x, "na_range"), c(Inf, -Inf))
-  is_missing <- function(v) is.na(v) | v %in% attr(x, "na_values") | is.numeric(v) & v >= range[1] & v <= range[2]
+  is_missing <- function(v) {
+    is.na(v) | v %in% attr(x, "na_values") | is.numeric(v) & v >= range[1] & v <= range[2]
+  }
   values[is_missing(values)] <- NA
   labels <- sort(labels[!is_missing(labels)])
   if (length(labels) == 0 || !all(values %in% c(labels, NA))) {

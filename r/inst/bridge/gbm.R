@@ -87,7 +87,7 @@ gbm_best_iteration <- function(fit) {
 gbm_response <- function(fit) {
   step <- fit[["gbm.call"]]
   if (!is.null(step)) {
-    name <- Filter(function(name) is.character(name) && !is.na(name), step[c("response.name", "gbm.y")])
+    name <- Filter(function(x) is.character(x) && !is.na(x), step[c("response.name", "gbm.y")])
     return(if (length(name) > 0) as.name(name[[1]]))
   }
   if (!is.null(fit$Terms)) {
@@ -139,7 +139,8 @@ gbm_confirms <- function(fit, source, data) {
   y <- evaluate(source, data)
   if (!is.numeric(y) || length(unique(fit$data$y)) == 2) y <- as.numeric(factor(y))
   kept <- fit$data$y[gbm_first_order(fit)]
-  isTRUE(all.equal(if (length(unique(kept)) == 2) as.numeric(factor(kept)) else kept, c(y), check.attributes = FALSE))
+  if (length(unique(kept)) == 2) kept <- as.numeric(factor(kept))
+  isTRUE(all.equal(kept, c(y), check.attributes = FALSE))
 }
 
 # The rows that keep.data stored, in their first order, if they are the untransformed columns.
@@ -232,7 +233,8 @@ gbm_settings <- function(fit) {
   kept <- if (weighted && fit$distribution$name != "multinomial") fit$data$w[gbm_first_order(fit)]
   list(
     args = c(fit[recorded], list(distribution = fit$distribution)), terms = fit$var.names,
-    offsets = vapply(gbm_offsets(fit), source_of, ""), offset_columns = columns_in(gbm_offsets(fit)),
+    offsets = vapply(gbm_offsets(fit), source_of, ""),
+    offset_columns = columns_in(gbm_offsets(fit)),
     weights = kept, unknown = if (weighted && is.null(kept)) "weights"
   )
 }

@@ -60,7 +60,10 @@ generic_answer <- function(model, data, what) {
   if (is.logical(answer) && !all(is.na(answer))) answer <- factor(answer, c(FALSE, TRUE))
   if (what == "labels") answer <- as.factor(answer)
   assigned <- is.factor(answer)
-  if (assigned) answer <- `colnames<-`(outer(c(unclass(answer)), seq_len(nlevels(answer)), `==`) + 0, levels(answer))
+  if (assigned) {
+    labels <- levels(answer)
+    answer <- outer(as.character(answer), stats::setNames(nm = labels), `==`) + 0
+  }
   if (!is.numeric(answer) && !all(is.na(answer)) || length(dim(answer)) > 2) {
     bad_model(
       "predict() on this ", class(model$fit)[1], " returns a ", class(answer)[1], ", not numbers. ",
@@ -73,7 +76,8 @@ generic_answer <- function(model, data, what) {
       ". If the model drops rows with missing values, fill them or drop them from data."
     )
   }
-  list(values = matrix(as.double(answer), nrow(data)), names = if (is.matrix(answer)) colnames(answer), assigned = assigned)
+  names <- if (is.matrix(answer)) colnames(answer)
+  list(values = matrix(as.double(answer), nrow(data)), names = names, assigned = assigned)
 }
 
 generic_about <- function(model, data) {
@@ -90,7 +94,7 @@ generic_about <- function(model, data) {
   labels <- if (!is.null(model$family$class_labels)) model$family$class_labels(model$fit)
   rows <- as_trained(data, model$inputs)
   assigned <- if (is.null(about$cutoff) && is.null(model$family$margins)) {
-    tryCatch(with_helpers(model$helpers, model$family$labels(model$fit, rows)), error = function(e) NULL)
+    if_it_works(with_helpers(model$helpers, model$family$labels(model$fit, rows)))
   }
   c(about, list(own_labels = is.factor(assigned) || is.character(assigned), class_labels = labels))
 }
@@ -142,7 +146,8 @@ fit_by_call <- function(package, name, formula, data, args, weights, seed) {
     bad_input("A column named 'weights' would be taken for ", option("weights"), ". Rename it.")
   }
   given <- c(list(str2lang(formula), data = quote(data)), args)
-  if (!is.null(weights)) given[[if (package == "ranger") "case.weights" else "weights"]] <- quote(weights)
+  weights_name <- if (package == "ranger") "case.weights" else "weights"
+  if (!is.null(weights)) given[[weights_name]] <- quote(weights)
   set_seed(seed)
   call <- as.call(c(call("::", as.name(package), as.name(name)), given))
   keep(with_helpers(formula_helpers(package), eval(call, scope)))

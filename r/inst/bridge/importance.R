@@ -38,7 +38,8 @@ random_forest_importance <- function(fit) {
   }
   Filter(length, list(
     permutation = measure(
-      "Permutation importance", "Rise in out-of-bag error over its standard error, from randomForest.",
+      "Permutation importance",
+      "Rise in out-of-bag error over its standard error, from randomForest.",
       c("%IncMSE", "MeanDecreaseAccuracy")
     ),
     impurity = measure(

@@ -72,10 +72,10 @@ caret_refusal <- function(fit, discrete) {
     "BoxCox", "YeoJohnson", "center", "conditionalX", "corr", "expoTrans", "ignore",
     "medianImpute", "nzv", "range", "remove", "scale", "zv"
   )
+  bounds <- fit$control$predictionBounds
+  clips <- if (is.logical(bounds)) any(bounds, na.rm = TRUE) else !all(is.na(bounds))
   c(
-    if (!all(fit$control$predictionBounds %in% c(FALSE, NA)) || is.numeric(fit$control$predictionBounds) && !all(is.na(fit$control$predictionBounds))) {
-      "predictionBounds changes its predictions"
-    },
+    if (clips) "predictionBounds changes its predictions",
     steps_refusal(names(fit$preProcess$method), known),
     formula_refusal(fit[["terms"]], discrete, products = TRUE),
     recipe_refusal(fit[["recipe"]], discrete)

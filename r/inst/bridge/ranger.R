@@ -80,7 +80,7 @@ ranger_fit <- function(data, response, terms, args, weights, seed) {
 }
 
 ranger_call <- function(fit) {
-  call <- tryCatch(as.list(match.call(ranger::ranger, fit$call))[-1], error = function(e) NULL)
+  call <- if_it_works(as.list(match.call(ranger::ranger, fit$call))[-1])
   constant <- function(arg) {
     is.language(arg) && all(all.names(arg) %in% c("c", "/", "*", "-", "(", "T", "F"))
   }
@@ -119,7 +119,7 @@ ranger_confirms <- function(fit, source, data) {
   if (length(fit$predictions) == 0 && fit$treetype != "Survival") {
     return(NA)
   }
-  ranger_was_given(fit, tryCatch(suppressWarnings(evaluate(source, data)), error = function(e) NULL))
+  ranger_was_given(fit, if_it_works(suppressWarnings(evaluate(source, data))))
 }
 
 ranger_confirmed_response <- function(fit, response, name, data) {
@@ -318,7 +318,8 @@ ranger_is_shrunk <- function(fit) {
   } else if (fit$treetype == "Regression") {
     any(forest$split.values[[1]][leaf] != forest$node.predictions[[1]][leaf])
   } else if (fit$treetype == "Probability estimation") {
-    counts <- unlist(Map(`*`, forest$terminal.class.counts[[1]][leaf], forest$num.samples.nodes[[1]][leaf]))
+    sizes <- forest$num.samples.nodes[[1]][leaf]
+    counts <- unlist(Map(`*`, forest$terminal.class.counts[[1]][leaf], sizes))
     any(abs(counts - round(counts)) > 1e-8)
   } else {
     FALSE

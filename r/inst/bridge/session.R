@@ -47,7 +47,7 @@ option <- function(name) structure(name, option = TRUE)
 
 refuse_as <- function(class, texts) {
   texts <- Filter(length, texts)
-  part <- function(text) list(text = paste(text, collapse = ""), option = !is.null(attr(text, "option")))
+  part <- function(x) list(text = paste(x, collapse = ""), option = !is.null(attr(x, "option")))
   stop(errorCondition(paste(texts, collapse = ""), parts = lapply(texts, part), class = class))
 }
 
@@ -57,6 +57,8 @@ quoted <- function(x) paste0("'", x, "'", collapse = ", ")
 keep <- function(object) structure(list(object), class = "rangerpdp_keep")
 
 or_else <- function(x, otherwise) if (is.null(x)) otherwise else x
+
+if_it_works <- function(expr) tryCatch(expr, error = function(e) NULL)
 
 # In the C locale R rewrites names with accents when it makes symbols of them.
 use_utf8 <- function() {
@@ -98,8 +100,9 @@ finish_job <- function(bytes) {
   restore_stream(outcome$stream)
   for (text in outcome$warnings) warning(text, call. = FALSE)
   if (!is.null(outcome$kind)) {
-    details <- outcome[c("parts", "package")]
-    stop(errorCondition(outcome$error, parts = details[[1]], package = details[[2]], class = outcome$kind))
+    stop(errorCondition(
+      outcome$error, parts = outcome$parts, package = outcome$package, class = outcome$kind
+    ))
   }
   outcome$value
 }
@@ -112,10 +115,11 @@ argument_names <- function(package, name) names(formals(getExportedValue(package
 # With those of a generic's methods. Some packages ignore whatever they get through "...".
 accepted_arguments <- function(package, name) {
   home <- asNamespace(package)
-  if (!name %in% getNamespaceExports(home)) bad_input(package, " has no function ", quoted(name), ".")
-  names_of <- function(name) names(formals(get0(name, home, mode = "function", ifnotfound = function() NULL)))
-  default <- names_of(paste0(name, ".default"))
-  names <- unique(c(names_of(name), names_of(paste0(name, ".formula")), default))
+  if (!name %in% getNamespaceExports(home)) {
+    bad_input("The R package ", package, " has no function ", quoted(name), ".")
+  }
+  functions <- mget(paste0(name, c("", ".formula", ".default")), home, ifnotfound = list(NULL))
+  names <- unique(unlist(lapply(Filter(is.function, functions), function(f) names(formals(f)))))
   swallows <- package %in% c("randomForest", "ranger", "e1071")
   if (swallows) setdiff(names, "...") else names
 }

@@ -25,7 +25,8 @@ live_model <- function(object) {
   copied <- function(x) unserialize(serialize(x, NULL, xdr = FALSE))
   if (inherits(object, "lgb.Booster")) object$save_raw()
   if (inherits(object, "ranger")) object$forest <- copied(object$forest)
-  model_parts(if (is.environment(object) || inherits(object, "xgb.Booster")) copied(object) else object)
+  if (is.environment(object) || inherits(object, "xgb.Booster")) object <- copied(object)
+  model_parts(object)
 }
 
 # The content of an .rds file, before compression. Python writes it, because saveRDS() does not

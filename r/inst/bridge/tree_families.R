@@ -62,7 +62,8 @@ random_forest_nodes <- function(fit) {
     sizes = sizes, leaf = forest$nodestatus[used] == -1, column = forest$bestvar[used],
     split = forest$xbestsplit[used], value = forest$nodepred[used],
     left = child(1, "leftDaughter"), right = child(2, "rightDaughter"),
-    by_set = unname(forest$ncat > 1), n_classes = length(fit$classes), correction = unname(fit$coefs)
+    by_set = unname(forest$ncat > 1), n_classes = length(fit$classes),
+    correction = unname(fit$coefs)
   )
 }
 
@@ -75,11 +76,12 @@ rpart_nodes <- function(fit) {
   frame <- fit$frame
   count <- length(attr(fit, "ylevels"))
   columns <- vapply(variables_of(stats::delete.response(fit$terms)), text_of, "")
+  shares <- if (count > 0) frame$yval2[, 1 + count + seq_len(count), drop = FALSE]
   splits <- or_else(fit$splits, matrix(0, 0, 5))
   list(
     number = as.double(row.names(frame)), leaf = frame$var == "<leaf>", size = frame$n,
     n_competing = frame$ncompete, n_surrogates = frame$nsurrogate,
-    values = if (count > 0) frame$yval2[, 1 + count + seq_len(count), drop = FALSE] else cbind(frame$yval),
+    values = or_else(shares, cbind(frame$yval)),
     column = match(rownames(splits), columns) - 1, kind = splits[, 2], index = splits[, 4],
     directions = or_else(fit$csplit, matrix(2, 0, 1)) - 2, n_columns = length(columns),
     use_surrogates = fit$control$usesurrogate
@@ -100,7 +102,8 @@ xgboost_inputs <- function(fit, columns) {
 
 xgboost_rounds <- function(fit) {
   best <- xgboost::xgb.attr(fit, "best_iteration")
-  list(count = xgboost::xgb.get.num.boosted.rounds(fit), best = if (!is.null(best)) as.integer(best) + 1)
+  count <- xgboost::xgb.get.num.boosted.rounds(fit)
+  list(count = count, best = if (!is.null(best)) as.integer(best) + 1)
 }
 
 tree_families <- list(
@@ -145,7 +148,8 @@ tree_families <- list(
     importance = function(fit) random_forest_importance(fit),
     columns = function(fit, data) {
       if (!is.null(fit$terms)) data <- model_frame(fit$terms, data)
-      data.matrix(if (all(random_forest_names(fit) %in% colnames(data))) data[, random_forest_names(fit), drop = FALSE] else data)
+      names <- random_forest_names(fit)
+      data.matrix(if (all(names %in% colnames(data))) data[, names, drop = FALSE] else data)
     },
     refusal = function(fit, discrete) formula_refusal(fit$terms, discrete)
   ),
@@ -176,7 +180,8 @@ tree_families <- list(
     },
     trees = function(fit, wanted) {
       text <- rawToChar(xgboost::xgb.save.raw(fit, "json"))
-      list(text = text, rounds = or_else(wanted$trees, xgboost_rounds(fit)$best), sparse = wanted$sparse)
+      rounds <- or_else(wanted$trees, xgboost_rounds(fit)$best)
+      list(text = text, rounds = rounds, sparse = wanted$sparse)
     },
     rounds = xgboost_rounds,
     class_labels = function(fit) attr(fit, "metadata")$y_levels,
@@ -191,7 +196,8 @@ tree_families <- list(
     inputs = function(fit, columns) {
       fit$restore_handle()
       header <- strsplit(fit$save_model_to_string(1L), "\n", fixed = TRUE)[[1]]
-      names <- strsplit(sub("^feature_names=", "", grep("^feature_names=", header, value = TRUE)), " ")[[1]]
+      line <- grep("^feature_names=", header, value = TRUE)
+      names <- strsplit(sub("^feature_names=", "", line), " ", fixed = TRUE)[[1]]
       # It writes a space in a name as an underscore.
       spelled <- columns[match(names, gsub(" ", "_", columns, fixed = TRUE))]
       if (length(columns) > 0) names <- ifelse(names %in% columns | is.na(spelled), names, spelled)

@@ -8,182 +8,12 @@
 #   train(fit, data, y)     the same model fitted on other rows; y is the response
 
 inner_about <- function(inner) {
-  family <- tryCatch(family_of(inner), error = function(e) NULL)
+  family <- if_it_works(family_of(inner))
   about <- if (!is.null(family) && !identical(family$about, any_family$about)) family$about(inner)
   # The wrapper promises the response scale, but does not give the linear predictor.
   about[c("link", "classes", "cutoff")] <- list(intersect(about$link, "identity"), NULL, NULL)
   about$reader <- or_else(about$reader, family$reader)
   about
-}
-
-substituted <- function(expr, name, by) do.call(substitute, list(expr, stats::setNames(list(by), name)))
-
-step_columns <- function(step) {
-  listed <- tryCatch(recipes::tidy(step)[["terms"]], error = function(e) NULL)
-  given <- step[intersect(names(step), c("inputs", "impute_with", "denom", "lat", "lon"))]
-  unique(c(listed, unlist(lapply(unlist(given), function(x) if (is.character(x)) x else all.vars(x)))))
-}
-
-# The outcome of a recipe, as its steps leave it; NULL if a step changes it in another way.
-recipe_response <- function(recipe) {
-  name <- recipe$var_info$variable[recipe$var_info$role %in% "outcome"]
-  response <- if (length(name) == 1) as.name(name)
-  for (step in recipe$steps) {
-    changed <- if (inherits(step, "step_mutate")) names(step$inputs) else recipes::tidy(step)[["terms"]]
-    picks_rows <- grepl("sample|smote|rose|naomit|filter|slice|arrange", class(step)[1])
-    if (is.null(response) || !name %in% changed || picks_rows) next
-    if (inherits(step, "step_log") && step$offset != 0) response <- call("+", response, step$offset)
-    response <- switch(class(step)[1],
-      step_log = if (!step$signed) as.call(c(quote(log), response, setdiff(step$base, exp(1)))),
-      step_sqrt = call("sqrt", response),
-      step_mutate = substituted(rlang::quo_squash(step$inputs[[name]]), name, response),
-      step_string2factor = response
-    )
-    if (is.null(response)) {
-      return(list(changed = name))
-    }
-  }
-  list(response = response)
-}
-
-# A column with another role, such as an id, is a feature only if a step reads it.
-recipe_inputs <- function(recipe, shape) {
-  roles <- recipe$var_info
-  steps <- Filter(function(step) !isTRUE(step$skip) && !inherits(step, "step_rm"), recipe$steps)
-  read <- roles$role %in% "predictor" | roles$variable %in% unlist(lapply(steps, step_columns))
-  names <- unique(roles$variable[read & !roles$role %in% c("outcome", "case_weights")])
-  levels <- lapply(recipe$orig_lvls, function(column) column$values[!is.na(column$values)])
-  spare <- as.list(shape)[setdiff(intersect(roles$variable[!roles$role %in% "outcome"], names(shape)), names)]
-  c(list(names = names, shape = shape, levels = Filter(length, levels), spare = spare), recipe_response(recipe))
-}
-
-workflow_inputs <- function(fit, columns) {
-  if (!workflows::is_trained_workflow(fit)) bad_model("This workflow is not fitted. Call fit().")
-  for (package in generics::required_pkgs(fit)) loadNamespace(package)
-  mold <- workflows::extract_mold(fit)
-  blueprint <- mold$blueprint
-  roles <- unlist(unname(blueprint[["extra_role_ptypes"]]), recursive = FALSE)
-  shape <- c(blueprint$ptypes$predictors, roles)
-  inputs <- if (is.null(blueprint[["recipe"]])) {
-    outcome <- if (ncol(mold$outcomes) == 1) as.name(names(mold$outcomes))
-    response <- if (is.null(blueprint[["formula"]])) outcome else blueprint[["formula"]][[2]]
-    list(names = names(shape), shape = shape, levels = blueprint[["levels"]], response = response)
-  } else {
-    recipe_inputs(blueprint[["recipe"]], shape)
-  }
-  # add_model(formula =) has the last word on the outcome.
-  formula <- fit$fit$actions$model$formula
-  if (!is.null(formula) && !is.null(inputs$response)) {
-    inputs$response <- substituted(formula[[2]], names(mold$outcomes)[1], inputs$response)
-  }
-  c(inputs, list(exact = TRUE))
-}
-
-parsnip_inputs <- function(fit, columns) {
-  for (package in generics::required_pkgs(fit)) loadNamespace(package)
-  given <- fit$preproc
-  if (!is.null(given[["terms"]])) {
-    return(terms_inputs(given$terms, columns, given$xlevels))
-  }
-  # An engine that takes a formula keeps the terms, and knows the levels in any case.
-  inputs <- or_else(family_of(fit$fit), any_family)$inputs(fit$fit, columns)
-  names <- or_else(given[["x_names"]], given[["x_var"]])
-  if (!is.null(names)) inputs[c("names", "response")] <- list(names, NULL)
-  inputs[setdiff(names(inputs), c("matrix", "count", "fitted", "y"))]
-}
-
-tidymodels_predict <- function(fit, data, mode) {
-  if (mode != "classification") {
-    return(stats::predict(fit, data)[[1]])
-  }
-  parsnip <- if (inherits(fit, "workflow")) workflows::extract_fit_parsnip(fit) else fit
-  # ranger and kernlab give probabilities only if they were fitted for them.
-  shares <- if (!is.null(parsnip$spec$method$pred$prob)) {
-    tryCatch(stats::predict(fit, data, type = "prob"), error = function(e) NULL)
-  }
-  if (is.null(shares)) {
-    return(tidymodels_labels(fit, data))
-  }
-  `colnames<-`(as.matrix(shares), sub("^\\.pred_", "", names(shares)))
-}
-
-tidymodels_labels <- function(fit, data) stats::predict(fit, data, type = "class")[[1]]
-
-parsnip_about <- function(fit) {
-  known <- fit$spec$mode %in% c("regression", "classification") && !inherits(fit$fit, "survreg")
-  if (known) inner_about(fit$fit) else score_of()
-}
-
-adjustments_of <- function(fit) {
-  vapply(fit$post$actions$tailor$tailor$adjustments, function(step) class(step)[1], "")
-}
-
-caret_predict <- function(fit, data, ...) {
-  if (inherits(fit, "train.recipe")) {
-    return(stats::predict(fit, data, ...))
-  }
-  stats::predict(fit, data, na.action = stats::na.pass, ...)
-}
-
-# caret hands its prepared rows to the method's own predict function, which gives way to this one.
-caret_prepared <- function(fit, data) {
-  fit$modelInfo$predict <- function(modelFit, newdata, ...) { # nolint: object_name_linter.
-    signalCondition(structure(list(rows = newdata), class = c("prepared", "condition")))
-  }
-  tryCatch(caret_predict(fit, data), prepared = function(signal) signal$rows)
-}
-
-caret_train <- function(fit, data, y) {
-  control <- fit$control[c("classProbs", "sampling", "predictionBounds", "preProcOptions")]
-  if (!is.null(fit$call$weights) || ".weights" %in% names(fit$trainingData)) no_refit("case weights")
-  steps <- setdiff(names(fit$preProcess$method), c("ignore", "remove"))
-  inputs <- if (inherits(fit, "train.recipe")) {
-    list(fit$recipe, data = data)
-  } else if (inherits(fit, "train.formula")) {
-    list(stats::formula(fit$terms), data = data, na.action = quote(na.pass))
-  } else {
-    list(x = data[names(fit$ptype)], y = y)
-  }
-  settings <- list(
-    method = fit$modelInfo, tuneGrid = fit$bestTune,
-    trControl = do.call(caret::trainControl, c(method = "none", Filter(length, control))),
-    preProcess = if (length(steps) > 0) or_else(tryCatch(eval(fit$call$preProcess, baseenv()), error = function(e) NULL), steps)
-  )
-  eval(as.call(c(quote(caret::train), inputs, Filter(length, settings), fit$dots)))
-}
-
-mlr3_task <- function(fit, data, y) {
-  data[[fit$state$train_task$target_names]] <- y
-  make <- if (fit$task_type == "classif") mlr3::as_task_classif else mlr3::as_task_regr
-  task <- make(data, target = fit$state$train_task$target_names)
-  if (length(levels(y)) == 2) task$positive <- fit$state$train_task$positive
-  task
-}
-
-# The operators of a graph that is one chain ending in a learner; otherwise NULL.
-mlr3_chain <- function(fit) {
-  graph <- fit$graph_model
-  steps <- graph$pipeops[graph$ids(sorted = TRUE)]
-  chain <- nrow(graph$edges) == length(steps) - 1 && !anyDuplicated(graph$edges$src_id)
-  if (chain && !anyDuplicated(graph$edges$dst_id) && inherits(steps[[length(steps)]], "PipeOpLearner")) steps
-}
-
-mlr3_inner <- function(fit) {
-  if (inherits(fit, "GraphLearner")) {
-    return(utils::tail(mlr3_chain(fit), 1)[[1]]$learner_model)
-  }
-  model <- fit$model
-  if (inherits(fit, "AutoTuner")) model$learner else if (identical(class(model), "list")) model$model else model
-}
-
-mlr3_prepared <- function(fit, data) {
-  if (!inherits(fit, "GraphLearner")) {
-    return(as.data.frame(data)[fit$state$feature_names])
-  }
-  classes <- if (fit$task_type == "classif") fit$state$train_task$class_names
-  task <- mlr3_task(fit, data, if (is.null(classes)) 0 else factor(classes[1], classes))
-  for (step in utils::head(mlr3_chain(fit), -1)) task <- step$predict(list(task))[[1]]
-  as.data.frame(task$data(cols = task$feature_names))
 }
 
 no_refit <- function(what) {
@@ -253,7 +83,7 @@ wrapper_families <- list(
     },
     predict = function(fit, data) {
       shares <- if (fit$modelType == "Classification") {
-        tryCatch(suppressWarnings(caret_predict(fit, data, type = "prob")), error = function(e) NULL)
+        if_it_works(suppressWarnings(caret_predict(fit, data, type = "prob")))
       }
       usable <- is.data.frame(shares) && all(levels(fit) %in% names(shares)) && !all(is.na(shares))
       if (usable) shares[levels(fit)] else caret_predict(fit, data)
@@ -272,9 +102,10 @@ wrapper_families <- list(
       if (is.null(task)) bad_model("This mlr3 learner is not trained. Call its $train() first.")
       for (package in fit$packages) loadNamespace(package)
       info <- task$col_info
+      levels <- stats::setNames(info$levels, info$id)[info$type != "logical"]
       list(
         names = task$feature_names, types = stats::setNames(info$type, info$id),
-        levels = Filter(is.character, stats::setNames(info$levels, info$id)[info$type != "logical"]),
+        levels = Filter(is.character, levels),
         response = as.name(task$target_names), exact = TRUE
       )
     },
@@ -284,9 +115,9 @@ wrapper_families <- list(
     },
     labels = function(fit, data) fit$predict_newdata(data)$response,
     about = function(fit) {
-      c(inner_about(tryCatch(mlr3_inner(fit), error = function(e) NULL)), list(reordered = TRUE))
+      c(inner_about(mlr3_inner(fit)), list(reordered = TRUE))
     },
-    inner = function(fit) if (!inherits(fit, "GraphLearner") || !is.null(mlr3_chain(fit))) mlr3_inner(fit),
+    inner = mlr3_inner,
     prepare = mlr3_prepared,
     refusal = function(fit, discrete) {
       if (inherits(fit, "GraphLearner")) graph_refusal(utils::head(mlr3_chain(fit), -1))
@@ -294,7 +125,8 @@ wrapper_families <- list(
     class_order = function(fit) rev(fit$state$train_task$class_names),
     train = function(fit, data, y) {
       if (length(fit$state$train_task$col_roles$weights_learner) > 0) no_refit("case weights")
-      fit$clone(deep = TRUE)$reset()$train(mlr3_task(fit, data[fit$state$train_task$feature_names], y))
+      task <- mlr3_task(fit, data[fit$state$train_task$feature_names], y)
+      fit$clone(deep = TRUE)$reset()$train(task)
     }
   )
 )
