@@ -27,8 +27,8 @@ boost = rp.fit_gbm(
 error = (boost.predict(test).idxmax(axis=1) != test.Occupation).mean()
 print(f"Test error {error:.1%} (published 42.5%)")
 
-rp.importance(boost, scaling="sqrt").plot().save("demographics_influence.png")
+rp.importance(boost, scaling="sqrt").save("demographics_influence.png")
 four = ["Retired", "Student", "Prof/Man", "Homemaker"]
-rp.importance(boost, classes=four, scaling="sqrt").plot().save("demographics_by_class.png")
+rp.importance(boost, classes=four, scaling="sqrt").save("demographics_by_class.png")
 age = rp.partial_dependence(boost, "Age", classes=four[:3], scale="clr").centered()
-age.plot().save("demographics_age.png")
+age.save("demographics_age.png")

@@ -20,11 +20,11 @@ train, test = spam[~held_out], spam[held_out]
 
 boost = rp.fit_gbm("type", train, n_trees=600, interaction_depth=4, shrinkage=0.05, seed=1)
 influence = rp.importance(boost, scaling="sqrt")
-influence.plot(top=None).save("spam_influence.png")
+influence.save("spam_influence.png", top=None)
 print("Leading:", *influence.data.feature[:4], "(published: ! $ hp remove)")
 
 curves = rp.main_effects(boost, ["!", "remove", "edu", "hp"], scale="link").centered()
-curves.plot().save("spam_dependence.png")
+curves.save("spam_dependence.png")
 joint = rp.partial_dependence(boost, ["hp", "!"], scale="link", grid="uniform", grid_size=30)
 joint.centered().perspective(view=(25, -50)).savefig("spam_surface.png")
 
@@ -34,7 +34,7 @@ for name, measure in {"Gini": "impurity", "Permutation": "permutation"}.items():
         "type", train, num_trees=2500, probability=False, importance=measure, seed=1
     )
     rankings[name] = rp.importance(forest, scaling="max")
-rp.compare(rankings).plot(top=20).save("spam_forest_importance.png")
+rp.compare(rankings).save("spam_forest_importance.png", top=20)
 
 for name, model, published in [("boosting", boost, "4.5%"), ("forest", forest, "4.88%")]:
     error = (model.predict(test).idxmax(axis=1) != test.type).mean()

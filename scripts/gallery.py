@@ -16,6 +16,7 @@ FULL = ROOT / "figures"
 EXAMPLES = {
     "boston": (None, True),
     "insurance": (None, True),
+    "teaching": (None, True),
     "spam": ("esl_spam_with_test_flag.csv", True),
     "heart": ("heart.csv", False),
     "california": ("california_housing.csv", False),
@@ -25,9 +26,7 @@ PAGES = ["README.md", "docs/trust.md"]
 
 
 def run(*arguments):
-    quiet = "ignore:Saving,ignore:Filename"  # plotnine announces each file that it saves
-    options = [f"-W{rule}" for rule in quiet.split(",")]
-    subprocess.run([sys.executable, *options, *arguments], cwd=FULL, check=True)
+    subprocess.run([sys.executable, *arguments], cwd=FULL, check=True)
 
 
 if __name__ == "__main__":

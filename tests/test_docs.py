@@ -10,11 +10,11 @@ from pathlib import Path
 import api_reference
 import pytest
 from helpers import ROOT
+from PIL import Image
 from snippets import run_page
 
 import rangerpdp as rp
 
-pytestmark = pytest.mark.filterwarnings("ignore:Saving", "ignore:Filename")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -72,6 +72,13 @@ def test_insurance_claims_balance(tmp_path, monkeypatch, capsys):
     out = run_example("insurance.py", tmp_path, monkeypatch, capsys)
     fitted, observed = map(int, re.search(r"(\d+) fitted, (\d+) observed", out).groups())
     assert fitted == pytest.approx(observed, rel=0.02)
+
+
+def test_the_teaching_figure_has_its_table_and_its_blackboard(tmp_path, monkeypatch, capsys):
+    lines = run_example("teaching.py", tmp_path, monkeypatch, capsys).splitlines()
+    assert [line.split()[0] for line in lines[-6:]] == [*"01234", "mean"]
+    with Image.open(tmp_path / "teaching.png") as image:
+        assert image.getpixel((5, 5))[:3] == (0x16, 0x20, 0x2A)
 
 
 def test_the_monthly_script(rows, tmp_path):
