@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rangerpdp.plots.axes import label_depth
 from rangerpdp.plots.description import Scale
-from rangerpdp.plots.page import CHARACTERS, Page
+from rangerpdp.plots.page import AXIS, CHARACTERS, Page
 from rangerpdp.plots.text import wrapped
 from rangerpdp.plots.theme import Style
 
@@ -35,6 +36,8 @@ def fitted(legends: Sequence[Scale], page: Page) -> list[Scale]:
     titled = [
         replace(s, title=wrapped(s.title or "", min(page.legend_width, 16), 5)) for s in legends
     ]
+    if page.look.legends_across:
+        return [_across(scale, page) if scale.kind == "manual" else scale for scale in titled]
     # Scales of one title share a legend.
     fixed = {
         s.title: _BAR if s.kind == "gradient" else 3 * _KEY * (s.kind == "range") for s in titled
@@ -61,11 +64,19 @@ def legend_inches(legends: Sequence[Scale], page: Page) -> float:
     """The width that the legends take."""
 
     def width(scale: Scale) -> float:
-        lines = [line for label in scale.labels or ["0.00"] for line in label.splitlines()]
-        keys = scale.columns * (0.5 + max(map(len, lines), default=0) / CHARACTERS)
+        keys = scale.columns * (0.5 + label_depth(scale))
         return max(keys, max(map(len, (scale.title or " ").splitlines())) / CHARACTERS) + 0.15
 
-    return max(map(width, fitted(legends, page)), default=0)
+    return 0 if page.look.legends_across else max(map(width, fitted(legends, page)), default=0)
+
+
+def _across(scale: Scale, page: Page) -> Scale:
+    """A legend above or below the panels, in as many columns as fit."""
+    labels = [wrapped(level, 2 * page.legend_width, 2) for level in scale.labels or []]
+    each = 0.5 + label_depth(replace(scale, labels=labels))
+    room = page.across - AXIS - len(scale.title or "") / CHARACTERS
+    columns = int(np.clip(room // each, 1, len(labels)))
+    return replace(scale, labels=labels, columns=columns, key_length=0.32 * 72 * page.inch)
 
 
 def _within(scale: Scale, room: float, width: int) -> Scale:

@@ -27,6 +27,8 @@ class Look:
     largest_text: float = 13
     #: The width of the font's letters, as a share of the usual font's.
     letter_width: float = 1
+    #: Legends lie above or below the panels, not beside them.
+    legends_across: bool = False
     #: The colour behind the marks.
     panel: str = "#FFFFFF"
 

@@ -65,7 +65,8 @@ class Page:
     def down(self) -> float:
         """The height above the caption."""
         lines = len(wrapped(self.caption, self.caption_width).splitlines())
-        return (self.height - lines * 1.3 * self.points("caption") / 72) / self.inch - 0.2
+        below = 0.2 + 0.6 * self.look.legends_across
+        return (self.height - lines * 1.3 * self.points("caption") / 72) / self.inch - below
 
     @property
     def caption_width(self) -> int:

@@ -41,7 +41,7 @@ def over_rows(
     """The curve over at most so many rows' own curves, and over those that are picked out."""
     picked = _picked(ice, highlight)
     rows = np.arange(len(ice.values)) if ice.weights is None else np.flatnonzero(ice.weights > 0)
-    note = "Thin lines: one for each row."
+    note = "Thin lines: one for each row." if len(rows) > 1 else ""
     if len(rows) > most:
         note = f"Thin lines: {most:,} of the rows, at random." if most else ""
         random = np.random.default_rng(ice.provenance.seed or 0)
