@@ -5,6 +5,7 @@ from helpers import close
 
 import rangerpdp as rp
 from rangerpdp.plots.effects import effect_figure, ice_figure
+from rangerpdp.plots.look import Look
 from rangerpdp.plots.rankings import ranking_figure
 
 
@@ -145,3 +146,93 @@ def test_whole_survival_curves_of_rows_lie_under_their_own_mean(survival):
     tables = {layer.role: layer.table.groupby("_panel", observed=True) for layer in figure.layers}
     assert list(tables["lines"].size()) == [9] * 6  # three rows, each with two times and a corner
     close(tables["lines"]["estimate"].max() >= tables["mean"]["estimate"].max(), [True] * 6)
+
+
+def test_bars_ticks_and_totals_follow_the_weights():
+    data = pd.DataFrame({"x": np.arange(10.0), "f": list("uv") * 5, "y": 1.0})
+    model = rp.from_function(lambda d: d.x, data, target="y")
+    options = {"data": data.assign(years=[1] * 9 + [91]), "weights": "years"}
+    bars = described(rp.partial_dependence(model, "x", observed=True, **options))
+    heights = marks(bars, "histogram")["high"]
+    close(heights / heights.min(), options["data"].years)
+    assert "Bars: years." in bars.caption
+    close(marks(described(rp.partial_dependence(model, "x", **options)), "ticks")["x"], [9])
+    levels = described(rp.partial_dependence(model, "f", observed=True, **options))
+    heights = marks(levels, "histogram")["high"]
+    close(heights / heights.min(), [1, 19])
+    assert levels.scales[0].labels == ["u\nw=5", "v\nw=95"]
+    groups = described(rp.partial_dependence(model, "x", by="f", **options))
+    assert set(marks(groups, "mean")["color"]) == {"u (w=5)", "v (w=95)"}
+
+
+def test_compared_models_share_their_crosses_only_on_the_same_rows(rows, forest, boost):
+    def crosses(data):
+        other = rp.partial_dependence(boost, "f", observed=True, data=data)
+        both = rp.compare({"a": rp.partial_dependence(forest, "f", observed=True), "b": other})
+        return marks(described(both), "observed")
+
+    assert (len(crosses(rows)), "color" in crosses(rows)) == (4, False)
+    assert list(crosses(rows[:60])["color"].value_counts()) == [4, 4]
+
+
+def test_two_factors_of_many_levels_are_a_heat_map():
+    data = pd.DataFrame({"f": list("abcdef"), "g": list("uvwxyz")})
+    model = rp.from_function(
+        lambda d: 10 * d.f.map(ord).astype(int) + d.g.map(ord).astype(int), data
+    )
+    result = rp.partial_dependence(model, ["f", "g"])
+    figure = described(result)
+    cells, (bottom, side) = marks(figure, "mean"), figure.scales[:2]
+    names = [dict(zip(scale.breaks, scale.labels, strict=True)) for scale in (bottom, side)]
+    f, g = (cells.xmin + 0.5).map(names[0]), (cells.ymin + 0.5).map(names[1])
+    close(cells["fill"], 10 * f.map(ord) + g.map(ord))
+    assert (side.labels[-1], len(marks(figure, "far"))) == ("u", 30)
+    assert len(marks(described(result, x="f"), "mean")["color"].unique()) == 6
+
+
+@pytest.mark.parametrize("kind", ["heatmap", "contour"])
+def test_each_contour_is_labelled_with_its_height(kind):
+    square = pd.DataFrame(np.indices((21, 21)).reshape(2, -1).T / 20, columns=["u", "v"])
+    result = rp.partial_dependence(rp.from_function(lambda d: d.u + d.v, square), ["u", "v"])
+    figure = described(result, kind=kind)
+    labels = marks(figure, "levels")
+    close(labels["label"].astype(float), labels["x"] + labels["y"])
+    assert labels["label"].nunique() == marks(figure, "contours")["group"].nunique() >= 3
+
+
+@pytest.fixture(scope="module")
+def products():
+    data = pd.DataFrame({"x": [1.0, 2.5, 3, 9], "z": [1.0, 2, 3, 4]})
+    return rp.ice(rp.from_function(lambda d: d.x * d.z, data), "x", grid=[4, 1, 2]).estimates
+
+
+def test_highlighted_rows_are_drawn_whatever_the_sample(products):
+    figure = ice_figure(products, highlight=[3, 1], max_lines=0, look=Look(labels={"row:3": "Ann"}))
+    lines = marks(figure, "highlight").groupby("color", observed=True)["y"].agg(list)
+    assert lines.to_dict() == {"Ann": [4, 8, 16], "Row 1": [2, 4, 8]}
+    close(marks(figure, "mean")["y"], [2.5, 5, 10])
+    assert set(marks(ice_figure(products, highlight=3), "lines")["group"]) == {0, 1, 2}
+
+
+def test_points_lie_on_their_lines_at_the_rows_own_values(products):
+    figure = ice_figure(products, points=True)
+    close(np.ravel(marks(figure, "points")), [1, 1, 2.5, 5, 3, 9])
+    assert "(1 off the axis)" in figure.caption
+
+
+@pytest.mark.parametrize(("feature", "grid"), [("a", "steps"), ("f", None)])
+def test_points_on_exact_steps_and_levels_are_the_predictions(
+    forest, classifier, boost, feature, grid
+):
+    for model in (forest, boost, classifier):
+        figure = ice_figure(rp.ice(model, feature, grid=grid).estimates, points=True)
+        close(np.sort(marks(figure, "points")["y"]), np.sort(np.ravel(model.predict())))
+
+
+@pytest.mark.parametrize(
+    "options", [{"highlight": 4}, {"highlight": [0.5]}, {"points": True, "max_lines": 0}]
+)
+def test_rows_that_cannot_be_marked_are_refused(products, options):
+    with pytest.raises(rp.InputError) as caught:
+        ice_figure(products, **options)
+    assert caught.value.options[0] == next(iter(options))
