@@ -110,7 +110,7 @@ def feature_scale(
     if feature.discrete:
         listed = side or is_crowded(feature, room, counts=counts)
         flat = counts and listed and not side and not is_crowded(feature, room, counts=False)
-        if flat and room.deep < 1:  # names that lie flat are worth more than their totals
+        if flat and room.deep < 1.5:  # on a small page, flat names are worth more than totals
             listed = counts = False
         labels = _level_labels(feature, room, listed=listed, counts=counts)
         count, every = len(labels), -(-len(labels) // room.lines) if listed else 1

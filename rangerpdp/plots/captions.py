@@ -24,8 +24,6 @@ def means_caption(means: AnyMeans, curves: Sequence[Curve] = ()) -> str:
         sentences.append(f"×: observed response{' by bin' * binned}. Bars: {weight or 'rows'}.")
     elif any(curve.has_ticks for curve in curves):
         sentences.append("Ticks: weighted deciles." if weight else "Ticks: deciles.")
-    if weight and (means.groups or any(feature.discrete for feature in shown)):
-        sentences.append(f"w: total {weight}.")
     if any("support" in curve.table for curve in curves):
         sentences.append("Support: share of rows for which the value is plausible.")
     if any("lower" in curve.table for curve in curves):
@@ -35,10 +33,8 @@ def means_caption(means: AnyMeans, curves: Sequence[Curve] = ()) -> str:
 
 
 def _weight(means: AnyMeans, shown: Sequence[Dimension]) -> str | None:
-    """What the rows are weighted by, where bars and totals follow weights."""
-    weighted = (
-        shown[0].weights is not None if shown else any(r.weights for r in means.provenance.rows)
-    )
+    """What the rows are weighted by, where bars and ticks follow weights."""
+    weighted = any(feature.weights is not None for feature in shown)
     named = {used.weights for used in means.provenance.rows}
     name = named.pop() if len(named) == 1 else None
     return (name if isinstance(name, str) else "weight") if weighted else None

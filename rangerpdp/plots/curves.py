@@ -14,10 +14,10 @@ from rangerpdp.plots.axes import Room, feature_scale, is_crowded, label_depth, t
 from rangerpdp.plots.description import Facets, Figure, Layer, Scale
 from rangerpdp.plots.dimensions import Dimension, is_number
 from rangerpdp.plots.layers import Tables, layers
-from rangerpdp.plots.legends import fitted, legend_inches
+from rangerpdp.plots.legends import fitted, with_legends
 from rangerpdp.plots.look import Look
 from rangerpdp.plots.marks import Curve
-from rangerpdp.plots.page import AXIS, HEADING, LINE, Page, panel_layout, title_along
+from rangerpdp.plots.page import HEADING, LINE, Page, panel_layout, title_along
 from rangerpdp.plots.splits import arrange, headings, require_few_panels
 from rangerpdp.plots.theme import Style
 
@@ -33,29 +33,22 @@ class _Layout:
     page: Page
     count: int
     columns: int
-    #: The slide inches that legends take.
-    legend: float
 
     @property
     def rows(self) -> int:
         return -(-self.count // self.columns)
 
     @property
-    def wide(self) -> float:
-        """The width of all panels together."""
-        return self.page.across - AXIS - 0.2 - self.legend
-
-    @property
     def bottom(self) -> Room:
         """The room for one panel's bottom axis."""
         deep = 0.38 * self.page.down / self.rows if self.page.look.size else 2.6
-        return Room(self.wide / self.columns - 0.1 * (self.columns > 1), deep)
+        return Room(self.page.wide / self.columns - 0.1 * (self.columns > 1), deep)
 
     @property
     def side(self) -> Room:
         """The room for its side axis."""
         along = (self.page.down - 0.6) / self.rows - HEADING * (self.count > 1)
-        return Room(along, min(0.45 * self.wide, 4))
+        return Room(along, min(0.45 * self.page.wide, 4))
 
 
 def curves_figure(
@@ -90,7 +83,7 @@ def curves_figure(
     legends = [part for part in layers(tables, color, style, first.tint) if isinstance(part, Scale)]
     across = [curve.feature for curve in curves] if several else []
     layout = _layout(len(features), across, legends, look, caption)
-    flipped = not several and is_crowded(first.feature, layout.bottom)
+    flipped = not several and feature_scale(first.feature, "x", layout.bottom).turned
     scales, own, titles = [], {}, {}
     if several:
         own = {panel: _own_axis(f, panel, tables, layout.bottom) for panel, f in features.items()}
@@ -103,7 +96,7 @@ def curves_figure(
             needed = 0.6 + layout.rows * (HEADING + 1.3 * LINE * len(first.feature.axis))
             layout = replace(layout, page=layout.page.grown(needed))
         scales.append(_single_axis(first.feature, tables, layout, flipped=flipped))
-        wide = layout.wide - (label_depth(scales[0]) - 0.4) * flipped
+        wide = layout.page.wide - (label_depth(scales[0]) - 0.4) * flipped
         tall = layout.page.down - 0.6 - 0.2 * first.feature.discrete - HEADING * (layout.count > 1)
         titles["x"] = title_along(first.feature.title, tall if flipped else wide)
         titles["y"] = title_along(label, wide if flipped else tall)
@@ -117,7 +110,9 @@ def curves_figure(
         facets = Facets(layout.columns, names, free_x, free_y, own)
     floor = marks.STRIP * ("strip" in tables) + marks.HISTOGRAM * ("histogram" in tables)
     room = (
-        Room((layout.wide - label_depth(scales[0])) / layout.columns, 0) if flipped else layout.side
+        Room((layout.page.wide - label_depth(scales[0])) / layout.columns, 0)
+        if flipped
+        else layout.side
     )
     top = max(0.05, 0.08 / max(room.along, 0.5))  # a whole point has to fit
     ticks, expand = tick_count(room, side=not flipped), (top + 0.02 + 1.3 * floor, 0, top, 0)
@@ -147,8 +142,8 @@ def _layout(
 
     def with_at_most(most: int) -> _Layout:
         columns, width, height = panel_layout(count, most)
-        page = Page.of(look, width, height, caption)
-        return _Layout(page, count, page.columns(count, columns), legend_inches(legends, page))
+        page = with_legends(Page.of(look, width, height, caption), legends)
+        return _Layout(page, count, page.columns(count, columns))
 
     levels = max((len(feature.axis) for feature in features if feature.discrete), default=1)
     usual = with_at_most(max(1, _LEVELS_ACROSS // levels))

@@ -89,7 +89,9 @@ def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) 
     if color:
         levels = list(color.labels.values())
         colors = style.colors(len(levels), color.ordered)
-        yield from series_scales(color.title, levels, colors, style, ordered=color.ordered)
+        yield from series_scales(
+            color.title, levels, colors, style, ordered=color.ordered, brief=color.brief
+        )
 
 
 def _floor(tables: Tables, pen: _Pen, style: Style) -> Parts:

@@ -20,7 +20,13 @@ _LINE, _KEY, _BAR = 0.19, 0.25, 1.3
 
 
 def series_scales(
-    title: str, levels: list[str], colors: list[str], style: Style, *, ordered: bool = False
+    title: str,
+    levels: list[str],
+    colors: list[str],
+    style: Style,
+    *,
+    ordered: bool = False,
+    brief: list[str] | None = None,
 ) -> Iterator[Scale]:
     """The scales that tell curves apart: colours, and in black and white also dashes and shapes."""
     looks = {"color": colors}
@@ -28,7 +34,9 @@ def series_scales(
         looks["linetype"] = [_LINE_TYPES[k % 4] for k in range(len(levels))]
         looks["shape"] = [_SHAPES[k % 4] for k in range(len(levels))]
     for aesthetic, values in looks.items():
-        yield Scale(aesthetic, "manual", title, levels, values, levels, levels, ordered=ordered)
+        yield Scale(
+            aesthetic, "manual", title, levels, values, levels, brief or levels, ordered=ordered
+        )
 
 
 def fitted(legends: Sequence[Scale], page: Page) -> list[Scale]:
@@ -36,7 +44,7 @@ def fitted(legends: Sequence[Scale], page: Page) -> list[Scale]:
     titled = [
         replace(s, title=wrapped(s.title or "", min(page.legend_width, 16), 5)) for s in legends
     ]
-    if page.look.legends_across:
+    if page.look.legends_below:
         return [_across(scale, page) if scale.kind == "manual" else scale for scale in titled]
     # Scales of one title share a legend.
     fixed = {
@@ -60,19 +68,24 @@ def fitted(legends: Sequence[Scale], page: Page) -> list[Scale]:
     return [fit(scale) for scale in titled]
 
 
-def legend_inches(legends: Sequence[Scale], page: Page) -> float:
-    """The width that the legends take."""
+def with_legends(page: Page, legends: Sequence[Scale]) -> Page:
+    """The page, less the room that the legends take."""
+    legends = fitted(legends, page)
+    if page.look.legends_below:
+        rows = (-(-len(s.labels or "..") // s.columns) for s in legends)
+        return replace(page, legends_down=max((0.15 + _KEY * count for count in rows), default=0))
 
     def width(scale: Scale) -> float:
-        keys = scale.columns * (0.5 + label_depth(scale))
-        return max(keys, max(map(len, (scale.title or " ").splitlines())) / CHARACTERS) + 0.15
+        title = max(map(len, (scale.title or " ").splitlines())) / CHARACTERS
+        return max(scale.columns * (0.5 + label_depth(scale)), title) + 0.15
 
-    return 0 if page.look.legends_across else max(map(width, fitted(legends, page)), default=0)
+    return replace(page, legends_across=max(map(width, legends), default=0))
 
 
 def _across(scale: Scale, page: Page) -> Scale:
     """A legend above or below the panels, in as many columns as fit."""
-    labels = [wrapped(level, 2 * page.legend_width, 2) for level in scale.labels or []]
+    texts = scale.limits if page.across > 7 else scale.labels
+    labels = [wrapped(level, 2 * page.legend_width, 2) for level in texts or []]
     each = 0.5 + label_depth(replace(scale, labels=labels))
     room = page.across - AXIS - len(scale.title or "") / CHARACTERS
     columns = int(np.clip(room // each, 1, len(labels)))
@@ -80,10 +93,12 @@ def _across(scale: Scale, page: Page) -> Scale:
 
 
 def _within(scale: Scale, room: float, width: int) -> Scale:
-    levels, most = scale.labels or [], max(int(room / _KEY), 2)
-    if scale.ordered:
-        levels = levels[:: -(-len(levels) // min(most, 12))]
+    """A legend beside the panels. Where its levels are too long, it has their brief labels."""
+    levels, most = scale.limits or [], max(int(room / _KEY), 2)
+    every = -(-len(levels) // min(most, 12)) if scale.ordered else 1
+    levels, brief = levels[::every], (scale.labels or [])[::every]
     columns = -(-len(levels) // most)
-    lines = min(max(int(room / len(levels) / _LINE), 1), 3)
-    labels = [wrapped(level, max(width // columns, 8), lines) for level in levels]
+    width, lines = max(width // columns, 8), min(max(int(room / len(levels) / _LINE), 1), 3)
+    fits = all(wrapped(level, width).count("\n") < lines for level in levels)
+    labels = [wrapped(level, width, lines) for level in (levels if fits else brief)]
     return replace(scale, breaks=levels, labels=labels, columns=columns)

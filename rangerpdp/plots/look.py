@@ -28,7 +28,7 @@ class Look:
     #: The width of the font's letters, as a share of the usual font's.
     letter_width: float = 1
     #: Legends lie above or below the panels, not beside them.
-    legends_across: bool = False
+    legends_below: bool = False
     #: The colour behind the marks.
     panel: str = "#FFFFFF"
 

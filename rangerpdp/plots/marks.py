@@ -89,7 +89,7 @@ def tables(
             crosses["_x"] += _dodge(count) * (0.5 if color and once is None else (count + 1) / 2)
         by_mark["observed"] = _within(crosses.assign(_shared=once is not None), feature)
     if curve.observed is not None or curve.has_ticks:
-        floor, below = STRIP if "support" in mean else 0.0, []
+        floor, below = 1.3 * STRIP if "support" in mean else 0.0, []
         grouped = curve.groups is not None and any(split.key == "group" for split in panels)
         for name, panel in mean.groupby("_panel", observed=True):
             # A group's panel shows where that group's own rows lie.

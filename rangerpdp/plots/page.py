@@ -38,6 +38,9 @@ class Page:
     #: The size of marks and text, as a share of that on a slide.
     zoom: float
     caption: str
+    #: The slide inches that legends take beside the panels, and above or below them.
+    legends_across: float = 0
+    legends_down: float = 0
 
     @classmethod
     def of(cls, look: Look, width: float, height: float, caption: str) -> Page:
@@ -62,11 +65,19 @@ class Page:
         return self.width / self.inch
 
     @property
+    def wide(self) -> float:
+        """The width of all panels together."""
+        return self.across - AXIS - 0.2 - self.legends_across
+
+    @property
     def down(self) -> float:
-        """The height above the caption."""
+        """The height of the panels with their axes."""
         lines = len(wrapped(self.caption, self.caption_width).splitlines())
-        below = 0.2 + 0.6 * self.look.legends_across
-        return (self.height - lines * 1.3 * self.points("caption") / 72) / self.inch - below
+        return (
+            (self.height - lines * 1.3 * self.points("caption") / 72) / self.inch
+            - 0.2
+            - self.legends_down
+        )
 
     @property
     def caption_width(self) -> int:

@@ -132,7 +132,7 @@ def settled(look: Look, themes: Sequence[p9.theme]) -> Look:
         else:
             look = replace(look, text_sizes={**look.text_sizes, **_text_sizes(theme)})
         merged = merged + theme
-    look = replace(look, legends_across=merged.getp("legend_position") in ("top", "bottom"))
+    look = replace(look, legends_below=merged.getp("legend_position") in ("top", "bottom"))
     family = str(merged.getp(("text", "family"))).lower()
     wide = "mono" in family or "courier" in family
     return replace(look, panel=_panel_color(merged) or look.panel, letter_width=1.13 if wide else 1)

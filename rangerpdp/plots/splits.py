@@ -34,6 +34,8 @@ class Split:
     ordered: bool = False
     #: The column's name in the user's data, where the title may be another.
     name: str = ""
+    #: Shorter labels, for a legend that has no room for the others.
+    brief: list[str] | None = None
 
     def named(self, names: Names) -> Split:
         """With the user's labels."""
@@ -86,7 +88,7 @@ def splits_of(means: AnyMeans, names: Names) -> list[Split]:
         texts = total_texts(means.groups.codes, means.weights, len(means.groups))
         sizes = dict(zip(means.groups.labels.categories, texts, strict=True))
         labels = {key: f"{text} ({sizes[key]})" for key, text in splits[0].labels.items()}
-        splits[0] = replace(splits[0], labels=labels)
+        splits[0] = replace(splits[0], labels=labels, brief=list(splits[0].labels.values()))
     return splits
 
 

@@ -26,10 +26,10 @@ from rangerpdp.plots.captions import means_caption
 from rangerpdp.plots.contours import contours, label_places
 from rangerpdp.plots.description import Facets, Figure, Layer, Scale
 from rangerpdp.plots.dimensions import Dimension, dimension, is_number
-from rangerpdp.plots.legends import fitted, legend_inches
+from rangerpdp.plots.legends import fitted, with_legends
 from rangerpdp.plots.look import Look, Names
 from rangerpdp.plots.marks import FULL_SUPPORT
-from rangerpdp.plots.page import AXIS, HEADING, LINE, Page, panel_layout, title_along
+from rangerpdp.plots.page import HEADING, LINE, Page, panel_layout, title_along
 from rangerpdp.plots.splits import feature_split, headings, panel_labels, sliced, splits_of
 from rangerpdp.plots.theme import Style
 
@@ -96,14 +96,13 @@ def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
     if kind == "heatmap" and np.ptp(near) < 0.95 * np.ptp(tiles["estimate"]):
         sentences.append("Colours span the cells near data; others go beyond.")
     columns, width, height = panel_layout(len(panels))
-    page = Page.of(look, width, height + 0.6, " ".join(sentences))
+    page = with_legends(Page.of(look, width, height + 0.6, " ".join(sentences)), legends)
     columns = page.columns(len(panels), columns)
     rows = -(-len(panels) // columns)
     if y.discrete:
         page = page.grown(2 + rows * 1.2 * LINE * len(y.axis))
-    wide = page.across - AXIS - 0.2 - legend_inches(legends, page)
     tall = page.down - 0.6 - HEADING * ((rows if len(panels) > 1 else 0) + (kind == "contour"))
-    scales, wide, tall = _axes(x, y, page, (wide, tall), (columns, rows))
+    scales, wide, tall = _axes(x, y, page, (page.wide, tall), (columns, rows))
     titles = {"x": title_along(x.title, wide), "y": title_along(y.title, tall)}
     titles |= {"subtitle": title_along(label, wide - 0.2)} if kind == "contour" else {}
     lines: list[Layer] = []

@@ -79,6 +79,13 @@ def test_in_a_column_text_is_whole_apart_and_legible(model, name, theme):
     )
 
 
+def test_a_tight_legend_drops_the_counts_before_the_names(model):
+    regions = [f"Region no. {k}" for k in range(8)]
+    data = model.reference(None)[0].assign(region=np.resize(regions, 300))
+    texts = boxes(pd_(model, "x", by="region", data=data).plot())[1]
+    assert set(regions) <= {text.get_text() for text in texts}
+
+
 def test_a_ranking_shows_as_many_bars_as_fit_and_says_so(model):
     figure, texts = boxes(rp.importance(model).plot())
     count = len(figure.axes[0].get_yticks())
