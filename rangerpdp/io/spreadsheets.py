@@ -1,13 +1,24 @@
-"""CSV that a spreadsheet reads as data."""
+"""CSV files and workbooks that a spreadsheet reads as data, never as formulas."""
 
 from __future__ import annotations
 
+import math
 import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+
+from rangerpdp.errors import LimitError
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d*\.?\d+(e[+-]?\d+)?")
+#: Excel's limits on a sheet's rows, a sheet's name and a cell's text.
+_ROWS, _NAME, _TEXT = 1_048_576, 31, 32_767
+#: Characters that XML cannot hold, and text that Excel would take for the escape of one.
+_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def _as_text(cell: object) -> object:
@@ -22,3 +33,66 @@ def to_csv(table: pd.DataFrame) -> str:
         if table[name].dtype.kind == "O":
             table[name] = table[name].map(_as_text, na_action="ignore")
     return table.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+
+
+def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
+    """Write an .xlsx file with a sheet for each table."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    for table in tables.values():
+        if len(table) >= _ROWS:
+            raise LimitError(
+                f"This table has {len(table):,} rows, and a sheet holds {_ROWS - 1:,}. "
+                "Write a .csv or .parquet file."
+            )
+
+    def cell(sheet: Any, value: Any) -> Any:
+        value = _writable(value)
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, value)
+        # Left alone, "=A1" becomes a formula and "#N/A" an error, now or when the cell is edited.
+        text.data_type, text.quotePrefix = "s", True
+        return text
+
+    book = Workbook(write_only=True)
+    for name, table in zip(_sheet_names(tables), tables.values(), strict=True):
+        sheet = book.create_sheet(name)
+        sheet.freeze_panes = "A2"
+        for k, (title, values) in enumerate(table.head(100).items(), start=1):
+            texts = [title, *(value for value in values if isinstance(value, str))]
+            width = max(len(str(text)) for text in texts) + 2
+            sheet.column_dimensions[get_column_letter(k)].width = min(max(width, 12), 60)
+        sheet.append([cell(sheet, str(title)) for title in table.columns])
+        for row in table.itertuples(index=False):
+            sheet.append([cell(sheet, value) for value in row])
+    book.save(path)
+
+
+def _writable(value: Any) -> Any:
+    """A value as one that a cell can hold. Excel has no infinity, no zones and no early dates."""
+    if pd.isna(value):
+        return None
+    if isinstance(value, pd.Timestamp) and (value.tz or value.year < 1900):
+        return value.isoformat()
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
+    if isinstance(value, str):
+        return _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)[:_TEXT]
+    return value
+
+
+def _sheet_names(names: Iterable[str]) -> list[str]:
+    """Names that Excel allows, and can tell apart whatever their case."""
+    taken: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"[][:*?/\\'\x00-\x1f]", "_", name)
+        unique, count = plain[:_NAME], 1
+        while unique.casefold() in taken:
+            count += 1
+            unique = f"{plain[: _NAME - 1 - len(str(count))]}~{count}"
+        taken[unique.casefold()] = unique
+    return list(taken.values())

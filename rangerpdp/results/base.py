@@ -10,7 +10,7 @@ import pandas as pd
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.io.files import PathLike
-from rangerpdp.results.files import TABLES, check_file, write_figure, write_table
+from rangerpdp.results.files import TABLES, check_file, write_figure, write_tables
 
 
 class Estimates(Protocol):
@@ -35,10 +35,15 @@ class Drawable(ABC):
     def data(self) -> pd.DataFrame:
         """The estimates, in long form."""
 
+    @abstractmethod
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The sheets of a workbook: "estimates", and whatever goes with them."""
+
     def save(self, path: PathLike, **options: Any) -> None:
         """Write the table or the figure, by the file's extension.
 
-        A table is `.csv` or `.parquet`. A figure is `.png`, `.svg`, `.pdf` or `.tiff`.
+        A table is `.csv`, `.parquet` or `.xlsx`; a workbook also has sheets for observed values,
+        rules, and what the numbers are. A figure is `.png`, `.svg`, `.pdf` or `.tiff`.
 
         Parameters
         ----------
@@ -51,7 +56,7 @@ class Drawable(ABC):
             Those of `plot`.
         """
         if check_file(path, options) in TABLES:
-            write_table(self.data, path)
+            write_tables(self.tables(), path)
         else:
             write_figure(self.plot, path, **options)
 
@@ -122,6 +127,17 @@ class Result(Drawable):
 
     def _remarks(self) -> list[str]:
         return list(self.provenance.notes)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        about = [*self.summary().splitlines(), *self._remarks()]
+        return {
+            "estimates": self.data,
+            **self._more_tables(),
+            "about": pd.DataFrame({"about": about}),
+        }
+
+    def _more_tables(self) -> dict[str, pd.DataFrame]:
+        return {}
 
     def __repr__(self) -> str:
         table = self.data.to_string(max_rows=6, index=False)

@@ -77,7 +77,14 @@ class Effect(Result):
 
     def _remarks(self) -> list[str]:
         basis = wording.basis(self.estimates)  # the summary has said it, if it is the same for all
-        return [*(basis if len(basis) > 1 else []), *wording.remarks(self.estimates)]
+        return [
+            *(basis if len(basis) > 1 else []),
+            *wording.remarks(self.estimates),
+            *wording.bands(self.estimates),
+        ]
+
+    def _more_tables(self) -> dict[str, pd.DataFrame]:
+        return {} if self.observed is None else {"observed": self.observed}
 
     def centered(self) -> Effect:
         """Subtract each curve's mean over the data, as *The Elements of Statistical Learning* does.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,13 @@ import pandas as pd
 
 from rangerpdp.errors import InputError, Option, listing, one_of, whole_number
 from rangerpdp.io.files import PathLike, whole_file
-from rangerpdp.io.spreadsheets import to_csv
+from rangerpdp.io.spreadsheets import to_csv, write_workbook
 
-TABLES: dict[str, Callable[[pd.DataFrame, Path], Any]] = {
-    ".csv": lambda table, path: path.write_text(to_csv(table), "utf-8"),
-    ".parquet": lambda table, path: table.to_parquet(path, index=False),
+#: Each takes all of a result's tables, of which only a workbook holds more than the estimates.
+TABLES: dict[str, Callable[[Mapping[str, pd.DataFrame], Path], Any]] = {
+    ".csv": lambda tables, path: path.write_text(to_csv(tables["estimates"]), "utf-8"),
+    ".parquet": lambda tables, path: tables["estimates"].to_parquet(path, index=False),
+    ".xlsx": write_workbook,
 }
 FIGURES = (".png", ".svg", ".pdf", ".tif", ".tiff")
 
@@ -38,10 +40,10 @@ def check_file(path: PathLike, options: dict[str, Any]) -> str:
     return suffix
 
 
-def write_table(table: pd.DataFrame, path: PathLike) -> None:
-    """Write a table, whole or not at all."""
+def write_tables(tables: Mapping[str, pd.DataFrame], path: PathLike) -> None:
+    """Write a file of tables, whole or not at all."""
     with whole_file(path) as draft:
-        TABLES[Path(path).suffix.lower()](table, draft)
+        TABLES[Path(path).suffix.lower()](tables, draft)
 
 
 def write_figure(

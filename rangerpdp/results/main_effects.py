@@ -62,6 +62,12 @@ class MainEffects(Drawable, Mapping[str, Effect]):
         table = pd.concat(tables, ignore_index=True)
         return table.astype({"feature": pd.CategoricalDtype(list(self)), "level": "string"})
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        own = {name: effect.tables() for name, effect in self.items()}
+        observed = {f"observed_{n}": t["observed"] for n, t in own.items() if "observed" in t}
+        about = pd.concat([tables["about"] for tables in own.values()]).drop_duplicates()
+        return {"estimates": self.data, **observed, "about": about}
+
     def to_r(self) -> Any:
         """`data` as an R `data.frame` (an rpy2 object)."""
         return table_to_r(self.data)

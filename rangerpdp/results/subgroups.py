@@ -51,3 +51,6 @@ class Subgroups(Effect):
         """What the result is, how it was computed, and a line for each group."""
         lines = [f"{group}: {rule} ({share:.0%})" for group, rule, share in self.rules.to_numpy()]
         return "\n".join([super().summary(), *lines])
+
+    def _more_tables(self) -> dict[str, pd.DataFrame]:
+        return {"rules": self.rules}
