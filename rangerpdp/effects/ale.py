@@ -87,6 +87,7 @@ def ale(
             "ALE of two features needs both numeric. Use partial_dependence for factors."
         )
     axes = _keep_rows_on(request, axes)
+    request.axes += axes
     groups = groups_of(request, by, n_groups)
     codes = groups.codes if groups else np.zeros(len(request.rows), dtype=np.intp)
     for code, label in enumerate(groups.labels.categories if groups else ()):

@@ -8,10 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rangerpdp.data import grids
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.grids import Axis
+from rangerpdp.data.rows import Rows
 from rangerpdp.effects.request import Request
 from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import InputError, ModelError, Option, listing, one_of, unknown
@@ -100,7 +102,16 @@ def with_point(request: Request, axis: Axis, point: float | None) -> tuple[Axis,
     grid = request.options.get("grid")
     if isinstance(grid.get(axis.column.name) if isinstance(grid, Mapping) else grid, str | None):
         axis = evaluated = replace(axis, values=np.sort(evaluated.values))
+    request.axes.append(evaluated)
     return axis, evaluated
+
+
+def translated(axis: Axis, rows: Rows) -> Axis:
+    """The same grid for another model, which may number its features and levels otherwise."""
+    j = rows.index(axis.column.name)
+    column = rows.schema[j]
+    values = column.encode(pd.Series(axis.column.decode(axis.values)))
+    return replace(axis, index=j, column=column, values=values)
 
 
 def _grid_source(request: Request, j: int) -> Floats:

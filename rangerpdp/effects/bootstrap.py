@@ -14,6 +14,7 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import MAX_CELLS, Axis
 from rangerpdp.data.rows import Rows
+from rangerpdp.effects.axes import translated
 from rangerpdp.effects.options import refuse, stated
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
@@ -147,18 +148,11 @@ class _Job:
             own = choose_output(model.target, scale=output.scale, n_trees=output.n_trees, **labels)
             own = replace(own, transform=output.transform)
             rows = model.encode(self.frame)
-            grids = [[_translated(axis, rows) for axis in axes] for axes in self.grids]
+            grids = [[translated(axis, rows) for axis in axes] for axes in self.grids]
             engine = choose_engine(
                 self.engine, model, own, rows, 1, [a for axes in grids for a in axes]
             )
             return self.statistic(engine, rows, grids), repaired
-
-
-def _translated(axis: Axis, rows: Rows) -> Axis:
-    """The same grid for a refit, which may number its features and their levels otherwise."""
-    j = rows.index(axis.column.name)
-    column = rows.schema[j]
-    return Axis(j, column, column.encode(pd.Series(axis.column.decode(axis.values))))
 
 
 def resample(refit: Refit, random: np.random.Generator) -> tuple[Ints, bool]:

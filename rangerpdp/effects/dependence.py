@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
+import pandas as pd
 
 from rangerpdp.data.frames import is_dask
 from rangerpdp.data.grids import Axis, require_room, shape_of
@@ -23,11 +25,11 @@ from rangerpdp.effects.partitions import Partitions
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.support import support_of
 from rangerpdp.effects.traversal import traversal, without_rows
-from rangerpdp.errors import Option, one_of, whole_number
+from rangerpdp.errors import InputError, ModelError, Option, one_of, whole_number
 from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.contrast import against, cut_to
 from rangerpdp.estimates.means import Means
-from rangerpdp.estimates.table import features_of
+from rangerpdp.estimates.table import Groups, features_of
 from rangerpdp.io.progress import part, progress_bar
 from rangerpdp.models.model import Model
 from rangerpdp.results.effect import Effect
@@ -43,7 +45,7 @@ class CurveOptions:
     oob: bool = False
     support: bool = False
     refits: BandOptions = BandOptions()  # noqa: RUF009 (it is frozen)
-    observed: bool = False
+    observed: bool | None = False
     estimator: str = "mean"
 
     def prepare(self, model: Model, options: Options) -> tuple[Request, Partitions | None]:
@@ -56,7 +58,7 @@ class CurveOptions:
         if traversing:
             given = {
                 Option("by"): self.by is not None,
-                **stated(options, "transform", "weights"),
+                **stated(options, "exposure", "transform", "weights"),
                 **picking,
             }
             given[Option("engine", "substitute")] = options.get("engine") == "substitute"
@@ -66,7 +68,10 @@ class CurveOptions:
             _refuse_beside(refits, Option("oob", True), "each refit has other bags")
         if not is_dask(options.get("data")):
             return Request.prepare(model, options, oob=self.oob), None
-        given = {Option("support", True): self.support, Option("observed", True): self.observed}
+        given = {
+            Option("support", True): self.support,
+            Option("observed", True): bool(self.observed),
+        }
         given |= {**picking, estimator: traversing}
         _refuse_beside(given, "a Dask DataFrame", "it needs rows in memory")
         partitions = Partitions(model, options, self.by)
@@ -91,7 +96,7 @@ def partial_dependence(
     bootstrap: int | None = None,
     level: float | None = None,
     band: str | None = None,
-    observed: bool = False,
+    observed: bool | None = None,
     estimator: str = "mean",
     **options: Unpack[Options],
 ) -> Effect:
@@ -127,8 +132,9 @@ def partial_dependence(
     band : {"pointwise", "simultaneous"}, optional
         By default the band is the central `level` of the refits at each point. A simultaneous
         band is wider, so as to hold the whole of a curve with probability `level`.
-    observed : bool
-        Add the observed response in bins of the feature, as `.observed` and in the plot.
+    observed : bool, optional
+        Add the observed response in bins of the feature, as `.observed` and in the plot. With
+        `exposure` that is the default, where the rows have a response to compare.
     estimator : {"mean", "traversal"}
         "traversal" gives the numbers of gbm's `plot.gbm`, which are not a mean over rows.
     **options
@@ -168,7 +174,7 @@ def main_effects(
     bootstrap: int | None = None,
     level: float | None = None,
     band: str | None = None,
-    observed: bool = False,
+    observed: bool | None = None,
     estimator: str = "mean",
     **options: Unpack[Options],
 ) -> MainEffects:
@@ -221,6 +227,21 @@ def _with_points(
     return [shown for shown, _ in both], [evaluated for _, evaluated in both]
 
 
+def _observed(
+    request: Request,
+    axes: list[Axis],
+    groups: Groups | None,
+    own: CurveOptions,
+    partitions: Partitions | None,
+) -> pd.DataFrame | None:
+    if own.observed:
+        return observed_table(request, axes, groups)
+    if own.observed is None and request.output.exposure and not partitions:
+        with suppress(InputError, ModelError):  # nobody asked, so rows that have none are no fault
+            return observed_table(request, axes, groups)
+    return None
+
+
 def mean_curves(
     request: Request,
     grids: list[list[Axis]],
@@ -228,12 +249,13 @@ def mean_curves(
     partitions: Partitions | None = None,
 ) -> list[Means]:
     """The partial dependence on each grid."""
+    request.axes += [axis for axes in grids for axis in axes]
     groups = None if partitions else groups_of(request, own.by, own.n_groups)
     cells = max(math.prod(shape_of(axes)) for axes in grids)
     cells *= len(request.output.labels) * len(groups or [0])
     require_room(cells)
     plan = Bootstrap.plan(request, own.refits, cells)
-    observed = [observed_table(request, axes, groups) if own.observed else None for axes in grids]
+    observed = [_observed(request, axes, groups, own, partitions) for axes in grids]
     # Rough shares of the time, for the progress bar: the curves, their support, the refits.
     costs = np.array([1, 5 * own.support, 5 * (plan.count if plan else 0)])
     for_means, for_support, for_refits = costs / costs.sum()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,7 +13,6 @@ from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError, LimitError, Option
-from rangerpdp.estimates.contrast import centring_at
 from rangerpdp.estimates.curves import RowCurves
 from rangerpdp.estimates.table import Groups, features_of
 from rangerpdp.io.progress import progress_bar
@@ -90,19 +90,18 @@ def row_curves(
             "; partial_dependence gives the mean over all rows without the table.",
         )
     axis, evaluated = with_point(request, axis, anchor)
+    request.axes.append(axis)
     with progress_bar("ICE curves", request.options.get("progress")) as tick:
         values = request.engine.curves(request.rows, [evaluated], tick)
-    centring = None
-    if anchor is not None:
-        values = values[:, : len(axis)] - values[:, evaluated.values == anchor]
-        centring = centring_at([(axis.column, anchor)])
-    return RowCurves(
+    curves = RowCurves(
         request.provenance(),
-        features_of([axis], request.rows, request.weights)[0],
+        features_of([evaluated], request.rows, request.weights)[0],
         values,
         request.frame if request.options.get("data") is None else request.frame.copy(),
         request.chosen.positions,
         request.weights,
         groups,
-        centring,
     )
+    curves = curves if anchor is None else curves.against(anchor)
+    shown = replace(curves.feature, axis=axis)
+    return replace(curves, feature=shown, values=curves.values[:, : len(axis)])

@@ -31,6 +31,7 @@ _REPEATS = 5
 _PERMUTATION = Option("measure", "permutation")
 _ON_DATA = (_PERMUTATION, " or ", Option("measure", "spread"), ".")
 _ON_ROWS = (
+    "exposure",
     "data",
     "weights",
     "sample",

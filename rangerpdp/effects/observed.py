@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,10 @@ from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError, Option
+from rangerpdp.estimates.means import Means
 from rangerpdp.estimates.table import Groups, features_of, free_name, grid_column, output_column
 from rangerpdp.models.capabilities import HasOffset
+from rangerpdp.models.exposure import log_exposure
 from rangerpdp.models.outputs import Output
 
 _BINS = 12
@@ -71,9 +74,23 @@ def observed_table(
     return pd.DataFrame(table).dropna(subset="estimate").reset_index(drop=True)
 
 
+def modelled_beside_observed(request: Request, axis: Axis, predicted: Floats) -> Means:
+    """The rows' own predictions in the bins of the observed response, which it also holds."""
+    table, labels = observed_table(request, [axis], None, predicted), request.output.labels
+    (feature,) = features_of([axis], request.rows, request.weights)
+    places, cell = np.unique(feature.places_in(table), return_inverse=True)
+    label = pd.Index(labels).get_indexer(pd.Index(table["output"])) if "output" in table else 0
+    estimate = np.full((1, len(places), len(labels)), np.nan)
+    estimate[0, cell, label] = table.pop(free_name("predicted", [feature.key]))
+    bins = replace(feature, axis=Axis(axis.index, axis.column, places))
+    return Means("binned", request.provenance(), (bins,), estimate, request.weights, observed=table)
+
+
 def omitted_offset(request: Request) -> Floats | None:
     """Each row's offset, if the model's predictions leave one out."""
     model = request.model
+    if request.output.exposure:
+        return log_exposure(request.frame, request.output.exposure)
     if model.target.omits_offset and isinstance(model, HasOffset):
         return model.offset(request.frame)
     return None

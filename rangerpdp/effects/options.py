@@ -9,7 +9,7 @@ from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
 
-from rangerpdp.data.frames import is_dask
+from rangerpdp.data.frames import as_frame, is_dask
 from rangerpdp.errors import (
     ArgumentError,
     InputError,
@@ -17,6 +17,7 @@ from rangerpdp.errors import (
     listing,
     unknown,
 )
+from rangerpdp.models.exposure import per_unit
 from rangerpdp.models.model import Model
 from rangerpdp.models.python.direct import as_model
 
@@ -37,6 +38,9 @@ class Options(TypedDict, total=False):
         The reference rows, pandas or polars; by default the model's own.
     weights : str or array-like, optional
         A column name, or a weight for each reference row.
+    exposure : str, optional
+        The column behind a log offset. Predictions are then per unit of it, it is the default
+        for `weights`, and observed values are rates.
     grid : list, dict or str, optional
         The values to evaluate; a dict of them by feature; or "uniform", "full", "quantile" or
         "steps". "full" is as "uniform", but keeps the lowest and highest 1%, as a map needs.
@@ -68,6 +72,7 @@ class Options(TypedDict, total=False):
 
     data: Any
     weights: Any
+    exposure: str | None
     grid: Any
     grid_size: int | None
     classes: Any
@@ -83,9 +88,9 @@ class Options(TypedDict, total=False):
     progress: bool | None
 
 
-def takes_options(*refused: str) -> Callable[[F], F]:
+def takes_options(*refused: str, several: bool = False) -> Callable[[F], F]:
     """Spell out `**options` in a function's signature, suggest a name for an unknown one,
-    and wrap a bare estimator."""
+    and prepare its model, or for `several` a dict of them."""
 
     def decorate(function: F) -> F:
         signature = inspect.signature(function)
@@ -106,21 +111,47 @@ def takes_options(*refused: str) -> Callable[[F], F]:
                     problem = unknown(f"argument of {function.__name__}:", name, names)
                     raise ArgumentError(problem + _ELSEWHERE.get(name, ""))
             given = signature.bind(*args, **kwargs)
-            if not isinstance(given.arguments["model"], Model):
-                # An estimator gets the rows as its own, unless they do not fit in memory.
-                options = given.arguments.get("options", {})
-                data = (
-                    options.get("data")
-                    if is_dask(options.get("data"))
-                    else options.pop("data", None)
-                )
-                given.arguments["model"] = as_model(given.arguments["model"], data)
+            model, options = given.arguments["model"], given.arguments.setdefault("options", {})
+            if several and isinstance(model, Mapping):
+                given.arguments["model"] = _prepared_together(model, options)
+            else:
+                given.arguments["model"] = _prepared(model, options)
             return function(*given.args, **given.kwargs)
 
         checked.__signature__ = signature.replace(parameters=own + common)  # type: ignore[attr-defined]
         return cast(F, checked)
 
     return decorate
+
+
+def _prepared(thing: Any, options: dict[str, Any]) -> Model:
+    """The model that the effects work on. It changes `options` to suit."""
+    data, exposure = options.get("data"), options.get("exposure")
+    model = as_model(thing, data)
+    if model is not thing and not is_dask(data):  # an estimator has taken the rows as its own
+        data = options["data"] = None
+    if exposure is None:
+        return model
+    if options.get("weights") is None:
+        options["weights"] = exposure
+    if data is None:
+        return per_unit(model, exposure, model.reference(None)[0])
+    some = data.head(1_000, npartitions=-1) if is_dask(data) else data
+    return per_unit(model, exposure, as_frame(some))
+
+
+def _prepared_together(things: Mapping[Any, Any], options: dict[str, Any]) -> dict[str, Model]:
+    """Several models, which share the given rows or else those of the first."""
+    if not things or len(set(map(str, things))) < len(things):
+        raise ArgumentError('Give each model a name of its own: {"May": a, "April": b}.')
+    first = next(iter(things.values()))
+    if options.get("data") is None:
+        options["data"] = as_model(first, None).reference(None)[0]
+    data, models = options["data"], {}
+    for name, thing in things.items():
+        models[str(name)] = _prepared(thing, options)
+        options["data"] = data
+    return models
 
 
 def feature_names(features: Any, most: int | None = None) -> list[str]:

@@ -58,7 +58,8 @@ class Request:
             scale=options.get("scale"),
             n_trees=options.get("n_trees"),
         )
-        output = replace(output, transform=Transformation.of(options.get("transform")))
+        transform = Transformation.of(options.get("transform"))
+        output = replace(output, transform=transform, exposure=options.get("exposure"))
         every = ChosenRows.every(model, options.get("data"), options.get("weights"))
         request = cls(model, options, output, every.rows, every.weights, every)
         if oob:

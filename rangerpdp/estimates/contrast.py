@@ -71,9 +71,7 @@ def _observed_against(
     table: pd.DataFrame, feature: Feature, point: float, ratio: bool
 ) -> pd.DataFrame | None:
     """Observed values against their own at the reference, for the groups that have one."""
-    column, places = feature.axis.column, table[feature.key].to_numpy()
-    if column.kind != "numeric":
-        places = column.encode(table[feature.key])
+    places = feature.places_in(table)
     values, base = table["estimate"].to_numpy(), np.full(len(table), np.nan)
     keys = [table[key] for key in ("output", "group") if key in table]
     for rows in table.groupby(keys or np.zeros(len(table)), observed=True).indices.values():

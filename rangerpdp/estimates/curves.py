@@ -11,6 +11,7 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints, Selection
 from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.bands import Spread, tails
+from rangerpdp.estimates.contrast import centring_at
 from rangerpdp.estimates.means import Centring, Means
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.estimates.table import Feature, Groups, tidy, with_quantity
@@ -67,6 +68,12 @@ class RowCurves:
             slopes=self.slopes,
             band=spread,
         )
+
+    def against(self, point: float) -> RowCurves:
+        """Each curve less its own value at an encoded point of the grid."""
+        axis = self.feature.axis
+        values = self.values - self.values[:, axis.values == point]
+        return replace(self, values=values, centring=centring_at([(axis.column, point)]))
 
     def derivative(self) -> RowCurves:
         """Each curve's slope, by central differences on the grid."""

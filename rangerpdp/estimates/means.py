@@ -38,9 +38,9 @@ ON_MEAN = Centring("mean")
 
 @dataclass(frozen=True, eq=False)
 class Means:
-    """Partial dependence or accumulated local effects, of one model."""
+    """Partial dependence, accumulated local effects or mean predictions by bin, of one model."""
 
-    method: Literal["dependence", "traversal", "ale"]
+    method: Literal["dependence", "traversal", "ale", "binned"]
     provenance: Provenance
     features: tuple[Feature, ...]
     #: Groups by cells by labels. Cells are numbered with the last feature changing fastest.
@@ -92,8 +92,8 @@ class Means:
         return with_quantity(self._where_known(table), self.provenance)
 
     def _where_known(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A group's ALE ends where its rows do."""
-        partial = self.method == "ale" and self.groups
+        """A group's ALE ends where its rows do, and so does what is known of a bin."""
+        partial = self.method == "binned" or (self.method == "ale" and self.groups)
         return table.dropna(subset="estimate").reset_index(drop=True) if partial else table
 
     def refit_table(self, key: str) -> pd.DataFrame | None:

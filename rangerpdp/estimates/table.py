@@ -38,6 +38,11 @@ class Feature:
     def discrete(self) -> bool:
         return self.axis.column.discrete
 
+    def places_in(self, table: pd.DataFrame) -> Floats:
+        """The feature's column of a table, encoded. Its numbers need not be the model's own."""
+        column, values = self.axis.column, table[self.key]
+        return values.to_numpy(np.float64) if column.kind == "numeric" else column.encode(values)
+
 
 @dataclass(frozen=True)
 class Groups:

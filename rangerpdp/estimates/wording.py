@@ -16,6 +16,7 @@ _METHODS = {
     "dependence": ("Partial dependence", "mean over"),
     "traversal": ("Traversal estimate (plot.gbm)", "traversal estimate, as in plot.gbm, from"),
     "ale": ("Accumulated local effects", "local effects accumulated over"),
+    "binned": ("Mean prediction by bin", "predictions at the rows' own values, by bin, for"),
 }
 _SCALINGS = {
     "raw": "",

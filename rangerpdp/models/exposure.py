@@ -1,0 +1,157 @@
+"""The option `exposure`: any model with a log offset, as one that predicts per unit of it.
+
+A gbm leaves its offset out of its predictions, so it is such a model already. A `glm` puts it
+in, and takes the exposure as one of its inputs; that input is held at one unit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.data.frames import Floats, Ints, column_of, standardize
+from rangerpdp.data.rows import Rows
+from rangerpdp.errors import InputError, ModelError, Option
+from rangerpdp.models.capabilities import HasHistory, HasOffset, History, Refit, Refittable
+from rangerpdp.models.checks import trial_rows
+from rangerpdp.models.model import Model
+from rangerpdp.models.outputs import Output, choose_output
+
+
+def exposure_of(frame: pd.DataFrame, name: object) -> Floats:
+    """Each row's exposure."""
+    series = standardize(column_of(frame, name, "exposure"))
+    if series.dtype.kind != "f" or not (np.isfinite(series) & (series >= 0)).all():
+        problem = " must hold numbers of 0 or more, with none missing. Fill or drop the other rows."
+        raise InputError(Option("exposure", name), problem, column=str(name))
+    return series.to_numpy(dtype=np.float64)
+
+
+def log_exposure(frame: pd.DataFrame, name: str) -> Floats:
+    """The offset that the exposure stands for."""
+    with np.errstate(divide="ignore"):
+        return np.log(exposure_of(frame, name))
+
+
+def per_unit(model: Model, name: str, frame: pd.DataFrame) -> Model:
+    """The model, checked on `frame` to predict per unit of the column `name`."""
+    option, logs, target = Option("exposure", name), log_exposure(frame, name), model.target
+    if target.classes or target.times or target.is_score:
+        raise ModelError(option, f" is for counts and amounts, and {target.name} is neither.")
+    if target.omits_offset:
+        offset = _stated_offset(model, frame)
+        if target.link.offset != "factor" or not (offset is None or _same(offset, logs)):
+            raise ModelError(
+                option,
+                f" needs a log link with the offset log({name}), and this model has another. "
+                "Name the column whose logarithm is the offset.",
+            )
+        return model
+    if name in model.features:
+        rate = PerUnit(model, name, 1.0)
+    else:
+        rows = model.encode(frame)
+        logged = [c.name for c, v in zip(rows.schema, rows.columns, strict=True) if _same(v, logs)]
+        if not logged:
+            raise ModelError(
+                option,
+                f" needs a model with the offset log({name}), and this {model.description} "
+                "records none. If it predicts a rate already, use ",
+                Option("weights", name),
+                ". If you gave it the offset as a margin, wrap the expected count in from_function.",
+            )
+        rate = PerUnit(model, logged[0], 0.0)
+    rate.require_proportional(frame, option)
+    return rate
+
+
+def _stated_offset(model: Model, frame: pd.DataFrame) -> Floats | None:
+    """None where the fit took its offset as a vector, so that only the user knows it."""
+    try:
+        return model.offset(frame) if isinstance(model, HasOffset) else None
+    except ModelError:
+        return None
+
+
+def _same(values: Floats, others: Floats) -> bool:
+    return bool(np.allclose(values, others, rtol=1e-6, atol=1e-6))
+
+
+class PerUnit(Model):
+    """A model with one input, the exposure or its logarithm, held at the value for one unit."""
+
+    def __init__(self, whole: Model, held: str, unit: float) -> None:
+        self.whole, self.held, self.unit = whole, held, unit
+        self.position = whole.features.index(held)
+        self.column = whole.schema[self.position].resolve(pd.Series([unit], name=held))
+        schema = tuple(column for column in whole.schema if column.name != held)
+        if not schema:
+            raise ModelError(f"This model has no feature beside its exposure, {held!r}.")
+        link = replace(whole.target.link, offset="factor")
+        target = replace(whole.target, link=link, omits_offset=True)
+        data = whole.reference(None)[0] if whole.has_reference else None
+        super().__init__(schema, target, whole.description, data)
+
+    def encode(self, frame: pd.DataFrame) -> Rows:
+        rows, j = self.whole.encode(frame.assign(**{self.held: self.unit})), self.position
+        return Rows(
+            rows.schema[:j] + rows.schema[j + 1 :], rows.columns[:j] + rows.columns[j + 1 :]
+        )
+
+    def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
+        return self.whole.scores(self._with(rows, np.full(len(rows), self.unit)), output, threads)
+
+    def _with(self, rows: Rows, values: Floats) -> Rows:
+        j = self.position
+        schema = (*rows.schema[:j], self.column, *rows.schema[j:])
+        return Rows(schema, (*rows.columns[:j], values, *rows.columns[j:]))
+
+    def require_proportional(self, frame: pd.DataFrame, option: Option) -> None:
+        """Refuse a model whose prediction is not its rate times the exposure."""
+        rows, output = trial_rows(self.encode(frame)), choose_output(self.target)
+        # The data's own range and two others, since the data may have just one exposure.
+        own = exposure_of(frame, option.value)
+        tried = np.resize(np.r_[2, 3, np.quantile(own, [0.1, 0.5, 1])], len(rows))
+        tried = np.where(tried > 0, tried, 2)
+        given = self._with(rows, tried if self.unit else np.log(tried))
+        counts = output.finish(self.whole.scores(given, output, None))[:, 0]
+        rates = output.finish(self.scores(rows, output, None))[:, 0]
+        if not np.allclose(counts, rates * tried, rtol=1e-5, atol=0, equal_nan=True):
+            raise ModelError(
+                option,
+                f" needs predictions in proportion to it, and this {self.description} takes "
+                f"{self.held!r} as a predictor. Fit it with offset(log({option.value})) alone.",
+            )
+
+    def numbers_per_row(self, output: Output, oob: bool) -> int:
+        return self.whole.numbers_per_row(output, oob)
+
+    def observed(self, frame: pd.DataFrame) -> Floats:
+        return self.whole.observed(frame)
+
+    def history(self) -> History:
+        return self.whole.history() if isinstance(self.whole, HasHistory) else History()
+
+    def refit(self, n_trees: int | None) -> Refit:
+        if not isinstance(self.whole, Refittable):
+            problem = f"A {self.description} cannot be refitted. Leave out "
+            raise ModelError(problem, Option("bootstrap"), ".")
+        refit = self.whole.refit(n_trees)
+        return replace(refit, fit=partial(_fit_per_unit, refit.fit, self.held, self.unit))
+
+    def saved_form(self) -> dict[str, Any]:
+        raise ModelError("A model per unit of exposure lasts for one call. Save the model itself.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PerUnit, (self.whole, self.held, self.unit)  # for Dask's workers
+
+
+def _fit_per_unit(
+    fit: Callable[[Ints, int], Model], held: str, unit: float, rows: Ints, seed: int
+) -> Model:
+    return PerUnit(fit(rows, seed), held, unit)
