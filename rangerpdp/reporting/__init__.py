@@ -1,1 +1,1 @@
-"""One HTML file on a model."""
+"""One HTML file or workbook on a model, or on several."""

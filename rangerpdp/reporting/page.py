@@ -1,64 +1,69 @@
-"""Putting the findings on a page."""
+"""The function `report`, which puts the findings on a page or in a workbook."""
 
 from __future__ import annotations
 
-import base64
 import datetime
-import io
 import platform
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any, Unpack
 
+import pandas as pd
+
 from rangerpdp import __version__
-from rangerpdp.data.columns import show_number
+from rangerpdp.effects.bootstrap import BandOptions
 from rangerpdp.effects.options import Options, takes_options
 from rangerpdp.errors import InputError, Option, whole_number
 from rangerpdp.estimates import wording
 from rangerpdp.io.files import PathLike, destination, whole_file
 from rangerpdp.io.progress import Tick, part, progress_bar
-from rangerpdp.io.spreadsheets import to_csv
-from rangerpdp.models.capabilities import HasHistory, History
+from rangerpdp.io.spreadsheets import write_workbook
 from rangerpdp.models.model import Model
-from rangerpdp.plots.description import Figure
-from rangerpdp.reporting.findings import WEAK, Findings, gather
-from rangerpdp.reporting.sentences import POOR, describe
-from rangerpdp.results.base import Result
+from rangerpdp.reporting.findings import WEAK, Contents, Findings, gather
+from rangerpdp.reporting.sentences import POOR
+from rangerpdp.reporting.subjects import subjects_of
+from rangerpdp.reporting.tables import facts_of, history_of, tables_of
 
+SUFFIXES = (".html", ".htm", ".xlsx")
 _PAIRS = 3
 
 
-@takes_options()
+@takes_options(several=True)
 def report(
-    model: Model,
+    model: Model | Mapping[str, Model],
     path: PathLike,
     *,
     top: int = 6,
     pairs: int | None = None,
+    reference: Any = None,
+    contrast: str | None = None,
     bootstrap: int | None = None,
+    level: float | None = None,
+    band: str | None = None,
     title: str | None = None,
     notes: Sequence[str] = (),
     command: str | None = None,
     **options: Unpack[Options],
 ) -> Path:
-    """Write a self-contained HTML report: importance, curves, support and interactions.
+    """Write a report: the leading effects, how rows differ in them, and how well they fit.
 
     The file holds figures and the numbers behind the mean curves, but no rows of the data.
 
     Parameters
     ----------
-    model : Model
+    model : Model or dict
+        Or several models by name, which are compared with the first on the same rows: those of
+        `data`, or else the first model's own.
     path : str or Path
-        The file to write. It appears whole or not at all.
+        A self-contained `.html` page, or an `.xlsx` workbook with a sheet for each table. It
+        appears whole or not at all.
     top : int
-        How many of the most important features get a section.
+        How many features get a section: the most important, or those that changed most.
     pairs : int, optional
         How many of the strongest interactions among them get a surface; 3 by default.
-    bootstrap : int, optional
-        Add bands from this many refits.
+    reference, contrast, bootstrap, level, band
+        As for `main_effects`. With no reference, the leading effects are shown centred.
     title : str, optional
     notes : list of str
         Sentences of your own for the section on the model.
@@ -67,135 +72,90 @@ def report(
     **options
         The common options.
     """
-    import jinja2
-
     target = destination(path)
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is an HTML file, so {target.name} must end in .html.")
-    top = whole_number("top", top)
-    can_pair = min(top, len(model.features)) > 1
+    if target.suffix.lower() not in SUFFIXES:
+        raise InputError(f"Cannot write a report as {target.name}: end the name in .html or .xlsx.")
+    models = dict(model) if isinstance(model, Mapping) else {"": model}
+    first, top = next(iter(models.values())), whole_number("top", top)
+    can_pair = min(top, len(first.features)) > 1
     pairs = _PAIRS * can_pair if pairs is None else whole_number("pairs", pairs, least=0)
     if pairs and not can_pair:
         raise InputError(Option("pairs"), " needs at least two features, and the report has one.")
+    contents = Contents(top, pairs, BandOptions(bootstrap, level, band), reference, contrast)
+    settings = {"top": top, "pairs": pairs, "reference": reference, "contrast": contrast}
+    settings |= {"bootstrap": bootstrap, "level": level, "band": band, **options}
+    usual = f"Report on a {first.description} of {first.target.name}"
+    if len(models) > 1:
+        usual = f"Models of {first.target.name}: {' against '.join(models)}"
     with progress_bar("Report", options.get("progress")) as tick:
-        findings = gather(model, options, top, pairs, bootstrap, tick)
-        sections = _sections(findings, part(tick, 0.4))
-    history = model.history() if isinstance(model, HasHistory) else History()
-    settings = {"top": top, "pairs": pairs, "bootstrap": bootstrap, **options}
-    source = resources.files(__package__).joinpath("template.html").read_text("utf-8")
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    html = environment.from_string(source).render(
-        title=title or f"Report on a {model.description} of {model.target.name}",
-        today=datetime.date.today().isoformat(),
-        facts=_facts(findings, history),
-        notes=[notes] if isinstance(notes, str) else notes,
-        versions=_versions(history),
-        command=command or _call(target.name, settings),
-        seed=findings.request.seed,
-        poor=f"{POOR:.0%}",
-        weak=WEAK,
-        **sections,
-    )
-    with whole_file(path) as draft:
-        draft.write_text(html, "utf-8")
+        findings = gather(subjects_of(models, options), contents, tick)
+        about = {
+            "title": title or usual,
+            "today": datetime.date.today().isoformat(),
+            "notes": [notes] if isinstance(notes, str) else list(notes),
+            "command": command or _call(list(models), target.name, settings),
+            "seed": findings.first.request.seed,
+            "versions": _versions(findings),
+        }
+        with whole_file(path) as draft:
+            if target.suffix.lower() == ".xlsx":
+                write_workbook(_sheets(findings, about), draft)
+            else:
+                draft.write_text(_html(findings, about, part(tick, 0.4)), "utf-8")
     return Path(path)
 
 
-def _figure(figure: Figure, alt: str, result: Result, name: str) -> dict[str, str]:
-    """A figure and its table, inside the page. The caption is text, to be legible on a phone."""
-    from rangerpdp.plots.render import draw
-
-    image = io.BytesIO()
-    draw(replace(figure, caption="")).save(image, format="png", dpi=130, verbose=False)
-    return {
-        "png": base64.b64encode(image.getvalue()).decode(),
-        "alt": alt,
-        "caption": figure.caption,
-        "csv": base64.b64encode(to_csv(result.data).encode("utf-8-sig")).decode(),
-        "file": re.sub(r"[^\w.-]+", "_", name) + ".csv",
-    }
-
-
-def _sections(findings: Findings, tick: Tick) -> dict[str, Any]:
+def _html(findings: Findings, about: dict[str, Any], tick: Tick) -> str:
     # Imported here, so that a command that draws nothing does not wait for matplotlib.
-    from rangerpdp.plots.effects import effect_figure
-    from rangerpdp.plots.rankings import ranking_figure
+    import jinja2
 
-    ranking, step = findings.ranking, 1 / (len(findings.curves) + len(findings.surfaces))
-    leaders = ", ".join(ranking.data["feature"].drop_duplicates().head(3))
-    alt = f"Bar chart of {ranking.label}. The leading features are {leaders}."
-    features, surfaces, strengths = [], [], None
-    for effect, curves in findings.curves:
-        name, sentences = effect.features[0], describe(effect, curves)
-        alt_text = f"Partial dependence and ICE curves for {name}. {sentences[0]}"
-        described = effect_figure(effect.estimates, ice=curves.estimates)
-        figure = _figure(described, alt_text, effect, f"curve_{name}")
-        if curves.n_rows < effect.n_rows:
-            rows = wording.rows(curves.provenance)
-            figure["caption"] += f" Statements about single rows rest on {rows}."
-        features.append({"name": name, "sentences": sentences, "figure": figure})
-        tick(step)
-    if findings.strengths is not None:
-        plot = ranking_figure(findings.strengths.estimates.pooled(), top=8)
-        strengths = _figure(
-            plot, "Bar chart of interaction strength H².", findings.strengths, "interactions"
-        )
-    for surface, strength in findings.surfaces:
-        name, values = " and ".join(surface.features), surface.data["estimate"]
-        text = (
-            f"H² = {strength:.2g}. {surface.label} runs from {show_number(values.min())} to "
-            f"{show_number(values.max())} over this grid."
-        )
-        figure = _figure(
-            effect_figure(surface.estimates),
-            f"Joint partial dependence on {name}. {text}",
-            surface,
-            name,
-        )
-        surfaces.append({"name": name, "text": text, "figure": figure})
-        tick(step)
-    return {
-        "importance": _figure(ranking_figure(ranking.estimates), alt, ranking, "importance"),
-        "leaders": leaders,
-        "features": features,
-        "strengths": strengths,
-        "surfaces": surfaces,
+    from rangerpdp.reporting.sections import sections_of
+
+    source = resources.files(__package__).joinpath("template.html").read_text("utf-8")
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    fits = [found.fit for found in findings.features.values()]
+    return environment.from_string(source).render(
+        facts=facts_of(findings),
+        several=len(findings.subjects) > 1,
+        first=next(iter(findings.subjects)),
+        unobserved=not any(fits),
+        poor=f"{POOR:.0%}",
+        weak=WEAK,
+        **about,
+        **sections_of(findings, tables_of(findings), tick),
+    )
+
+
+def _sheets(findings: Findings, about: dict[str, Any]) -> dict[str, pd.DataFrame]:
+    every = [effect.estimates for effect in findings.effects.values()]
+    lines = [about["title"], about["today"], *about["notes"]]
+    lines.append(f"effects: {wording.means_label(every[0])}")
+    lines += dict.fromkeys(s for m in every for s in (*wording.remarks(m), *wording.bands(m)))
+    lines.append(f"importance: {findings.ranking.label}")
+    lines += [about["command"], f"Seed {about['seed']}. Versions: {about['versions']}."]
+    facts = facts_of(findings).rename(columns={"": "value"})
+    return tables_of(findings) | {
+        "model": facts.reset_index(names="fact", allow_duplicates=True),
+        "about": pd.DataFrame({"about": lines}),
     }
 
 
-def _facts(findings: Findings, history: History) -> dict[str, str]:
-    request, first = findings.request, findings.curves[0][0]
-    model, output = request.model, request.output
-    facts = {"Model": model.description, "Target": model.target.name}
-    facts["Features"] = f"{len(model.features):,}"
-    if output.n_trees:
-        facts["Trees"] = f"{output.n_trees:,}"
-        facts["Trees"] += f" of {model.target.max_trees:,}" * (
-            output.n_trees != model.target.max_trees
-        )
-    facts |= {"Fitted with": history.settings} if history.settings else {}
-    measures = {name: show_number(value) for name, value in history.accuracy.items()}
-    facts |= measures or {"Out-of-bag or held-out error": "not recorded by the model"}
-    facts["Reference rows"] = wording.rows(first.provenance)
-    facts["Scale"] = f"{output.scale}: {output.mean_quantity()}"
-    if output.keyword:
-        labels = (label if output.kind == "class" else f"{label:g}" for label in output.labels)
-        facts[f"{output.keyword.capitalize()} shown"] = ", ".join(map(str, labels))
-    return facts
-
-
-def _versions(history: History) -> str:
-    versions = {"rangerpdp": __version__, **history.versions, "Python": platform.python_version()}
+def _versions(findings: Findings) -> str:
+    versions = {"rangerpdp": __version__}
+    for subject in findings.subjects.values():
+        versions |= history_of(subject).versions
+    versions["Python"] = platform.python_version()
     versions |= {name: metadata.version(name) for name in ("numpy", "pandas", "numba", "plotnine")}
     return ", ".join(f"{name} {version}" for name, version in versions.items())
 
 
-def _call(name: str, settings: dict[str, Any]) -> str:
-    """The call, with `...` for tables and vectors, whose values stay out of the page."""
+def _call(models: list[str], name: str, settings: dict[str, Any]) -> str:
+    """The call, with `...` for tables, vectors and functions, whose values stay out of the page."""
     hidden = ["data"] if isinstance(settings.get("weights"), str) else ["data", "weights"]
     shown = [
-        f"{key}={'...' if key in hidden else repr(value)}"
+        f"{key}={'...' if key in hidden or callable(value) else repr(value)}"
         for key, value in settings.items()
         if value is not None and key != "progress"
     ]
-    return f"rangerpdp.report(model, {name!r}, {', '.join(shown)})"
+    named = "{" + ", ".join(f"{model!r}: ..." for model in models) + "}"
+    return f"rangerpdp.report({'model' if models == [''] else named}, {name!r}, {', '.join(shown)})"

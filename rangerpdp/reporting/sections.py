@@ -1,0 +1,133 @@
+"""The findings as the figures, sentences and cells that the page's template lays out."""
+
+from __future__ import annotations
+
+import base64
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from rangerpdp.estimates import wording
+from rangerpdp.estimates.bands import Refits
+from rangerpdp.estimates.contrast import against
+from rangerpdp.io.progress import Tick
+from rangerpdp.io.spreadsheets import to_csv
+from rangerpdp.plots.description import Figure
+from rangerpdp.plots.effects import effect_figure, main_effects_figure
+from rangerpdp.plots.rankings import ranking_figure
+from rangerpdp.plots.render import draw
+from rangerpdp.reporting import sentences
+from rangerpdp.reporting.findings import Findings, OnFeature
+from rangerpdp.reporting.tables import pair_name
+
+#: The opening figure has panels for this many features at most.
+_AT_A_GLANCE = 9
+
+
+@dataclass(frozen=True)
+class _Embedder:
+    """Puts figures and their tables inside the page."""
+
+    tables: Mapping[str, pd.DataFrame]
+
+    def __call__(self, figure: Figure, alt: str, table: str) -> dict[str, str]:
+        """The caption is set as text, to be legible on a phone."""
+        image = io.BytesIO()
+        draw(replace(figure, caption="")).save(image, format="png", dpi=130, verbose=False)
+        return {
+            "png": base64.b64encode(image.getvalue()).decode(),
+            "alt": alt,
+            "caption": figure.caption,
+            **self.download(table),
+        }
+
+    def download(self, table: str) -> dict[str, str]:
+        return {
+            "csv": base64.b64encode(to_csv(self.tables[table]).encode("utf-8-sig")).decode(),
+            "file": re.sub(r"[^\w.-]+", "_", table) + ".csv",
+        }
+
+
+def sections_of(
+    findings: Findings, tables: Mapping[str, pd.DataFrame], tick: Tick
+) -> dict[str, Any]:
+    """The template's variables for everything that was found."""
+    embed, ranking = _Embedder(tables), findings.ranking
+    step = 1 / (len(findings.features) + len(findings.surfaces))
+    leaders = ", ".join(ranking.data["feature"].drop_duplicates().head(3))
+    alt = f"Bar chart of {ranking.label}. The leading features are {leaders}."
+    features, surfaces, strengths = [], [], None
+    for name, found in findings.features.items():
+        features.append(_feature(name, found, embed))
+        tick(step)
+    if findings.strengths is not None:
+        plot = ranking_figure(findings.strengths.estimates.pooled(), top=8)
+        strengths = embed(plot, "Bar chart of interaction strength H².", "interactions")
+    for surface, strength in findings.surfaces:
+        name, text = " and ".join(surface.features), sentences.of_surface(surface, strength)
+        alt_text = f"Joint partial dependence on {name}. {text}"
+        figure = embed(effect_figure(surface.estimates), alt_text, pair_name(surface))
+        surfaces.append({"name": name, "text": text, "figure": figure})
+        tick(step)
+    return {
+        "glance": _glance(findings, embed),
+        "importance": embed(ranking_figure(ranking.estimates), alt, "importance"),
+        "leaders": leaders,
+        "features": features,
+        "strengths": strengths,
+        "surfaces": surfaces,
+    }
+
+
+def _glance(findings: Findings, embed: _Embedder) -> dict[str, Any]:
+    every = [effect.estimates for effect in findings.effects.values()][:_AT_A_GLANCE]
+    alt = f"The effects of {', '.join(findings.effects)}, in a panel each on one axis."
+    found, sizes = next(iter(findings.features.values())), findings.sizes
+    band, quantity = found.lead.band, sentences.quantity_of(found.lead.provenance.output)
+    level = f"{band.level:.0%} interval" if isinstance(band, Refits) else None
+    cells = sizes.drop(columns=["estimate", "lower", "upper"], errors="ignore").astype(str)
+    cells = cells.rename(columns=str.capitalize)
+    numbers = [sentences.size_texts(row, ratio=findings.ratio) for _, row in sizes.iterrows()]
+    cells["Ratio" if findings.ratio else "Change"] = [size for size, _ in numbers]
+    if level:
+        cells[level] = [interval for _, interval in numbers]
+    first, changed = next(iter(findings.subjects)), findings.changes[: len(findings.features)]
+    return {
+        "figure": embed(main_effects_figure(every), alt, "effects"),
+        "says": f"{'The ratio of' if findings.ratio else 'The change in'} {quantity}",
+        "sizes": cells,
+        "download": embed.download("summary"),
+        "means": sentences.of_levels(findings.subjects) if changed else None,
+        "changes": [sentences.of_change(change, first, findings.subjects) for change in changed],
+        "all_changes": embed.download("changes") if changed else None,
+    }
+
+
+def _feature(name: str, found: OnFeature, embed: _Embedder) -> dict[str, Any]:
+    said, ice = sentences.of_curve(found.lead, found.ice), found.ice
+    curve = against(found.lead, {name: found.anchor})
+    described = effect_figure(curve, ice=ice.against(found.anchor))
+    figure = embed(described, f"Centred ICE curves for {name}. {said[0]}", f"curve_{name}")
+    figure["caption"] += " The download has the mean before centring."
+    if ice.provenance.n_rows < curve.provenance.n_rows:
+        rows = wording.rows(ice.provenance)
+        figure["caption"] += f" Statements about single rows rest on {rows}."
+    section: dict[str, Any] = {"name": name, "model": found.model, "sentences": said}
+    section |= {"figure": figure, "fit": None, "subgroups": None}
+    if found.fit:
+        said = sentences.of_fit(found.fit)
+        alt = f"Observed and modelled means by {name}. {said[0]}"
+        figure = embed(effect_figure(found.fit.estimates), alt, f"observed_{name}")
+        section["fit"] = {"sentences": said, "figure": figure}
+    if found.subgroups:
+        said = sentences.of_subgroups(found.subgroups, found.lead)
+        alt = f"The effect of {name} in each subgroup. {said[0]}"
+        figure = embed(
+            effect_figure(found.subgroups.estimates.centered()), alt, f"subgroups_{name}"
+        )
+        section["subgroups"] = {"sentences": said, "figure": figure}
+    return section

@@ -1,0 +1,146 @@
+"""The models of a report on their common rows, and the sampling that keeps each part quick."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.grids import Axis
+from rangerpdp.effects.axes import axes_of, grid_choices, ranged_among, takes_size, translated
+from rangerpdp.effects.dependence import CurveOptions, mean_curves
+from rangerpdp.effects.options import Options
+from rangerpdp.effects.request import Request
+from rangerpdp.errors import InputError, unknown
+from rangerpdp.estimates.means import Means
+from rangerpdp.models.model import Model
+
+#: Rows for the curves of a model that has to be asked for every prediction.
+CURVE_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One model, on all the report's rows."""
+
+    request: Request
+
+    @property
+    def model(self) -> Model:
+        return self.request.model
+
+    @property
+    def walks(self) -> bool:
+        return self.request.engine.name == "trees"
+
+    @property
+    def curve_rows(self) -> int | None:
+        return None if self.walks else self.request.options.get("sample") or CURVE_ROWS
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """Rows by labels."""
+        return self.request.engine.predict(self.request.rows)
+
+    @property
+    def mean_prediction(self) -> Floats:
+        return np.asarray(np.average(self.predicted, axis=0, weights=self.request.weights))
+
+    def options(
+        self, most: int | None, names: Sequence[str], size: int | None = None, **changes: Any
+    ) -> Options:
+        """The options for one part: at most so many rows, and what applies to `names`."""
+        request, options = self.request, self.request.options
+        choices, ranged = grid_choices(request, self.model.features), ranged_among(request, names)
+        own = {name: choices[name] for name in names}
+        # A method that was named for all features leaves the factors their levels.
+        own = {n: None if isinstance(c, str) and n not in ranged else c for n, c in own.items()}
+        size = (options.get("grid_size") or size) if takes_size(request, own) else None
+        sample = min(filter(None, (most, options.get("sample"))), default=None)
+        part = {"sample": sample, "progress": False, "grid": own or None, "grid_size": size}
+        return cast(Options, {**options, **part, **changes})
+
+    def part(self, most: int | None, names: Sequence[str]) -> Request:
+        """A request with those options."""
+        return Request.prepare(self.model, self.options(most, names))
+
+
+def subjects_of(models: Mapping[str, Model], options: Options) -> dict[str, Subject]:
+    """Each model, with those of the grids that are for its features."""
+    grid, subjects = options.get("grid"), {}
+    if isinstance(grid, Mapping):
+        require_known(grid, "grid", [f for model in models.values() for f in model.features])
+    for name, model in models.items():
+        own = options.copy()
+        if isinstance(grid, Mapping):
+            own["grid"] = {key: value for key, value in grid.items() if key in model.features}
+        subjects[name] = Subject(Request.prepare(model, own))
+    return subjects
+
+
+def require_known(given: Mapping[str, Any], option: str, features: Sequence[str]) -> None:
+    """Refuse a name that is a feature of none of the models."""
+    for name in given:
+        if name not in features:
+            raise InputError(unknown(f"feature in {option}:", name, dict.fromkeys(features)))
+
+
+def first_with(subjects: Mapping[str, Subject], feature: str) -> str:
+    """The name of the first model that uses a feature."""
+    return next(name for name, subject in subjects.items() if feature in subject.model.features)
+
+
+def common_axes(subjects: Mapping[str, Subject]) -> dict[str, Axis]:
+    """The grid of every feature, from the first model that uses it."""
+    axes: dict[str, Axis] = {}
+    for subject in subjects.values():
+        if names := [name for name in subject.model.features if name not in axes]:
+            own = axes_of(subject.part(None, names), names, jointly=False)
+            axes |= dict(zip(names, own, strict=True))
+    return axes
+
+
+def curves_of(
+    subjects: Mapping[str, Subject], axes: Mapping[str, Axis], options: CurveOptions
+) -> dict[str, dict[str, Means]]:
+    """By feature and then by model, the partial dependence. Only the first has its support."""
+    found: dict[str, dict[str, Means]] = {}
+    for model, subject in subjects.items():
+        names = [name for name in axes if name in subject.model.features]
+        found[model] = {}
+        if names:
+            request = subject.part(subject.curve_rows, names)
+            grids = _grids(subjects, model, request, [axes[name] for name in names])
+            found[model] = dict(zip(names, mean_curves(request, grids, options), strict=True))
+        options = replace(options, support=False)
+
+    def curve(feature: str, model: str) -> Means:
+        if feature in found[model]:
+            return found[model][feature]
+        # The dependence on a feature that a model does not use is flat.
+        other, subject = found[first_with(subjects, feature)][feature], subjects[model]
+        level = np.broadcast_to(subject.mean_prediction, other.estimate.shape)
+        provenance = subject.request.provenance()
+        return replace(other, provenance=provenance, estimate=level, band=None, support=None)
+
+    return {feature: {model: curve(feature, model) for model in subjects} for feature in axes}
+
+
+def _grids(
+    subjects: Mapping[str, Subject], model: str, request: Request, axes: list[Axis]
+) -> list[list[Axis]]:
+    """One model's grids: the common ones, except for levels and steps, which are its own."""
+    grids = []
+    own_axes = axes_of(request, [axis.column.name for axis in axes], jointly=False)
+    for common, own in zip(axes, own_axes, strict=True):
+        if first_with(subjects, own.column.name) == model:
+            grids.append([common])
+        elif own.column.discrete or own.step or own.column.kind != common.column.kind:
+            grids.append([own])
+        else:
+            grids.append([translated(common, request.rows)])
+    return grids
