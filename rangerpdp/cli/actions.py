@@ -2,24 +2,41 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from rangerpdp.cli.figures import figure_options
-from rangerpdp.cli.inputs import Arguments, get_model, say
+from rangerpdp.cli.flags import AUTO
+from rangerpdp.cli.inputs import Arguments, get_models, say
 from rangerpdp.data.grids import METHODS
+from rangerpdp.effects.ale import ale
 from rangerpdp.effects.dependence import partial_dependence
 from rangerpdp.effects.ice import ice
+from rangerpdp.effects.interaction import interactions
+from rangerpdp.effects.subgroups import subgroups
 from rangerpdp.errors import InputError, Option, listing
 from rangerpdp.io.files import destination
 from rangerpdp.io.spreadsheets import to_csv
 from rangerpdp.models.model import Model
-from rangerpdp.reporting.page import report
-from rangerpdp.results.base import Result
+from rangerpdp.reporting.page import SUFFIXES, report
+from rangerpdp.results.compare import compare
 from rangerpdp.results.files import FIGURES, TABLES, check_file
 
-_AS_GIVEN = ("scale", "weights", "grid_size", "n_trees", "sample", "seed", "engine", "threads")
+_COMMON = (
+    "scale", "transform", "weights", "exposure", "grid_size", "n_trees", "sample", "seed", "engine",
+    "threads", "contrast", "bootstrap", "level", "band",
+)  # fmt: skip
+_OF_PD = ("by", "n_groups", "oob", "support", "observed", "center", "depth", "min_share")
+#: What `pd` can compute in place of the mean curve, by its flag.
+_INSTEAD: dict[str, Callable[..., Any]] = {
+    "ice": ice,
+    "ale": ale,
+    "subgroups": subgroups,
+    "interactions": interactions,
+}
 
 
 def write_dependence(arguments: Arguments) -> None:
@@ -30,22 +47,18 @@ def write_dependence(arguments: Arguments) -> None:
         raise InputError(Option(next(iter(look))), " is for a figure. Name one with -o.")
     if output:
         check_file(output, look)
-    if arguments["ice"] and (arguments["support"] or arguments["bootstrap"]):
-        raise InputError("--support and --bootstrap are for the mean curve. Leave out --ice.")
-    if arguments["center"] and not arguments["ice"]:
-        raise InputError("--center goes with --ice.")
-    model, _ = get_model(arguments)
-    features = [_feature(name, model) for name in arguments["feature"]]
-    options = {**_options(arguments), "by": arguments["by"], "oob": arguments["oob"]}
-    options["grid"] = _grid(arguments["grid"] or (), features, model)
-    result: Result
-    if arguments["ice"]:
-        if len(features) > 1:
-            raise InputError("--ice takes one --feature.")
-        result = ice(model, features[0], center=arguments["center"], **options)
-    else:
-        options |= {"support": arguments["support"], "bootstrap": arguments["bootstrap"]}
-        result = partial_dependence(model, features, **options)
+    compute = _function(arguments)
+    models, _ = get_models(arguments)
+    results = {}
+    for name, model in models.items():
+        features = [_feature(feature, model) for feature in arguments["feature"]]
+        options = _options(arguments) | _given(arguments, _OF_PD)
+        if arguments["grid"]:
+            options["grid"] = _grid(arguments["grid"], features, model)
+        if arguments["reference"]:
+            options["reference"] = _reference(arguments["reference"], features, [model])
+        results[name] = compute(model, features if len(features) > 1 else features[0], **options)
+    result = compare(results) if len(results) > 1 else next(iter(results.values()))
     say(result.summary())
     if not output:
         sys.stdout.buffer.write(to_csv(result.data).encode("utf-8"))
@@ -55,19 +68,48 @@ def write_dependence(arguments: Arguments) -> None:
     say(f"Wrote {output}")
 
 
+def _function(arguments: Arguments) -> Callable[..., Any]:
+    """The function that the flags ask for. Those that it cannot take are refused before a fit."""
+    mode, *others = [name for name in _INSTEAD if arguments[name]] or [""]
+    if others:
+        raise InputError(f"--{mode} and --{others[0]} are different results. Choose one.")
+    compute = _INSTEAD.get(mode, partial_dependence)
+    for name in _given(arguments, (*_COMMON, *_OF_PD, "grid", "reference")):
+        if _takes(compute, name):
+            continue
+        if mode:
+            raise InputError(Option(name), f" does not go with --{mode}. Leave one of them out.")
+        owner = next(flag for flag, other in _INSTEAD.items() if _takes(other, name))
+        raise InputError(Option(name), f" goes with --{owner}.")
+    for flag in ("feature", "model") if mode in ("ice", "subgroups") else ():
+        if len(arguments[flag] or ()) > 1:
+            raise InputError(f"--{mode} takes one --{flag}.")
+    if mode == "interactions" and arguments["log_x"]:
+        raise InputError("--log-x is for curves, and --interactions draws bars.")
+    return compute
+
+
+def _takes(function: Callable[..., Any], option: str) -> bool:
+    return option in inspect.signature(function).parameters
+
+
 def write_report(arguments: Arguments, command: str) -> None:
     """The `report` command."""
-    output = _check_output(arguments, [".html", ".htm"])
-    model, notes = get_model(arguments, importance="permutation")
-    given = {name: arguments[name] for name in ("top", "title", "bootstrap")}
-    report(model, output, command=command, notes=notes, **given, **_options(arguments))
+    output = _check_output(arguments, SUFFIXES)
+    models, notes = get_models(arguments, importance="permutation")
+    options = _options(arguments) | _given(arguments, ("top", "title"))
+    if arguments["reference"]:
+        features = list(dict.fromkeys(name for m in models.values() for name in m.features))
+        options["reference"] = _reference(arguments["reference"], features, list(models.values()))
+    subject = models if len(models) > 1 else next(iter(models.values()))
+    report(subject, output, command=command, notes=notes, **options)
     say(f"Wrote {output}")
 
 
-def _check_output(arguments: Arguments, suffixes: list[str]) -> Path:
+def _check_output(arguments: Arguments, suffixes: Sequence[str]) -> Path:
     output = Path(arguments["output"])
     target = destination(output)
-    for source in filter(None, (arguments["data"], arguments["model"])):
+    for source in (arguments["data"], *(arguments["model"] or ())):
         if target.exists() and Path(source).exists() and target.samefile(source):
             raise InputError(f"{output} is an input file. Choose another name with -o.")
     if output.suffix.lower() not in suffixes:
@@ -75,8 +117,14 @@ def _check_output(arguments: Arguments, suffixes: list[str]) -> Path:
     return output
 
 
+def _given(arguments: Arguments, names: Sequence[str]) -> dict[str, Any]:
+    """Those of the flags that were typed. A zero counts."""
+    values = {name: arguments[name] for name in names}
+    return {k: v for k, v in values.items() if v is not False and v not in (None, (), [])}
+
+
 def _options(arguments: Arguments) -> dict[str, Any]:
-    options = {name: arguments[name] for name in _AS_GIVEN}
+    options = _given(arguments, _COMMON)
     classes = list(arguments["classes"] or ())
     options["classes"] = "all" if classes == ["all"] else classes or None
     for name in ("times", "quantiles"):
@@ -92,9 +140,6 @@ def _feature(name: str, model: Model) -> str:
 
 
 def _grid(specs: Any, features: list[str], model: Model) -> dict[str, Any]:
-    logical = [
-        column.name for column in model.reference(None)[1].schema if column.kind == "logical"
-    ]
     grid: dict[str, Any] = {}
     for spec in specs:
         named = [name for name in features if spec.startswith(f"{name}=")]
@@ -106,7 +151,32 @@ def _grid(specs: Any, features: list[str], model: Model) -> dict[str, Any]:
         for name in named[:1] or features:
             if name in grid:
                 raise InputError(f"--grid is given twice for {name!r}. Keep one of them.")
-            values = [value.strip() for value in text.split(",")]
-            flags = {"true": 1, "false": 0} if name in logical else {}
-            grid[name] = text if text in METHODS else [flags.get(v.lower(), v) for v in values]
+            values = [_value(value.strip(), name, [model]) for value in text.split(",")]
+            grid[name] = text if text in METHODS else values
     return grid
+
+
+def _reference(specs: Sequence[str], features: list[str], models: list[Model]) -> Any:
+    if list(specs) == [AUTO]:
+        return True
+    given: dict[str, Any] = {}
+    for spec in specs:
+        named = [name for name in features if spec.casefold().startswith(f"{name}=".casefold())]
+        named.sort(key=lambda name: not spec.startswith(name))
+        if not named and len(features) > 1:
+            raise InputError(
+                f"--reference {spec} names none of {listing(features)}. "
+                f"Give COL=VALUE for each, or {AUTO} alone."
+            )
+        name, text = (named[0], spec[len(named[0]) + 1 :]) if named else (features[0], spec)
+        if name in given:
+            raise InputError(f"--reference is given twice for {name!r}. Keep one of them.")
+        given[name] = _value(text, name, models)
+    return given
+
+
+def _value(text: str, feature: str, models: list[Model]) -> Any:
+    """A typed value of a feature. The library reads all but true and false from their text."""
+    columns = (column for model in models for column in model.reference(None)[1].schema)
+    logical = any(column.name == feature and column.kind == "logical" for column in columns)
+    return {"true": 1, "false": 0}.get(text.lower(), text) if logical else text

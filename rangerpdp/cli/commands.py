@@ -65,10 +65,14 @@ def report(
     data: flags.Data,
     target: flags.Target = None,
     model: flags.ModelFile = None,
-    output: Annotated[Path, _output("The HTML file.")] = Path("report.html"),
+    output: Annotated[Path, _output("An .html page or an .xlsx workbook.")] = Path("report.html"),
     top: flags.Top = 6,
     title: flags.Title = None,
+    reference: flags.Reference = None,
+    contrast: flags.Contrast = None,
     bootstrap: flags.Bootstrap = None,
+    level: flags.Level = None,
+    band: flags.Band = None,
     fit: flags.Fit = None,
     fit_arg: flags.FitArg = None,
     status: flags.Status = None,
@@ -82,7 +86,9 @@ def report(
     times: flags.Times = None,
     quantiles: flags.Quantiles = None,
     scale: flags.Scale = None,
+    transform: flags.Transform = None,
     weights: flags.Weights = None,
+    exposure: flags.Exposure = None,
     grid_size: flags.GridSize = None,
     n_trees: flags.NTrees = None,
     sample: flags.Sample = None,
@@ -96,7 +102,7 @@ def report(
     sheet: flags.Sheet = None,
     date_format: flags.DateFormat = None,
 ) -> None:
-    """Write a one-file HTML report on a model.
+    """Write a one-file report on a model, or on what changed between several.
 
     \b
     Examples:
@@ -104,6 +110,7 @@ def report(
       rangerpdp report sales.xlsx --target revenue --fit gbm --exclude id -o may.html
       rangerpdp report trial.csv --target days --status died --bootstrap 50
       rangerpdp report new_rows.parquet --model forest.rds
+      rangerpdp report rows.csv --model may.rds --model april.rds -o effects.xlsx
     """
     from rangerpdp.cli.actions import write_report
 
@@ -118,20 +125,27 @@ def dependence(
     target: flags.Target = None,
     model: flags.ModelFile = None,
     output: Annotated[
-        Path | None, _output("A .csv, .parquet, .png, .svg, .pdf or .tiff file.")
+        Path | None,
+        _output("A table (.csv, .parquet, .xlsx) or a figure (.png, .svg, .pdf, .tiff)."),
     ] = None,
     ice: flags.Ice = False,
     center: flags.Center = False,
+    ale: flags.Ale = False,
+    interactions: flags.Interactions = False,
+    subgroups: flags.Subgroups = False,
+    depth: flags.Depth = None,
+    min_share: flags.MinShare = None,
     by: flags.By = None,
+    n_groups: flags.NGroups = None,
     grid: flags.Grid = None,
     support: flags.Support = False,
+    observed: flags.Observed = False,
     oob: flags.Oob = False,
-    label: flags.Label = None,
-    log_x: flags.LogX = False,
-    theme: flags.Theme = None,
-    size: flags.Size = None,
-    dpi: flags.Dpi = None,
+    reference: flags.Reference = None,
+    contrast: flags.Contrast = None,
     bootstrap: flags.Bootstrap = None,
+    level: flags.Level = None,
+    band: flags.Band = None,
     fit: flags.Fit = None,
     fit_arg: flags.FitArg = None,
     status: flags.Status = None,
@@ -145,7 +159,9 @@ def dependence(
     times: flags.Times = None,
     quantiles: flags.Quantiles = None,
     scale: flags.Scale = None,
+    transform: flags.Transform = None,
     weights: flags.Weights = None,
+    exposure: flags.Exposure = None,
     grid_size: flags.GridSize = None,
     n_trees: flags.NTrees = None,
     sample: flags.Sample = None,
@@ -158,6 +174,11 @@ def dependence(
     na: flags.Na = None,
     sheet: flags.Sheet = None,
     date_format: flags.DateFormat = None,
+    label: flags.Label = None,
+    log_x: flags.LogX = False,
+    theme: flags.Theme = None,
+    size: flags.Size = None,
+    dpi: flags.Dpi = None,
 ) -> None:
     """Print partial dependence or ICE curves as CSV, or write a table or a figure.
 
@@ -166,6 +187,8 @@ def dependence(
       rangerpdp pd heart.csv --target AHD --feature Age
       rangerpdp pd heart.csv --target AHD --feature Age --feature Thal -o age.png
       rangerpdp pd heart.csv --model forest.rds --feature Chol --ice --center -o ice.pdf
+      rangerpdp pd heart.csv --target AHD --feature Age --reference 50 --bootstrap 100
+      rangerpdp pd heart.csv --target AHD --feature Age --subgroups -o groups.png
       rangerpdp pd homes.csv --target price --feature area --fit-arg num_trees=200
     """
     from rangerpdp.cli.actions import write_dependence

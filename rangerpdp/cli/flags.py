@@ -10,11 +10,15 @@ from rangerpdp import errors
 #: The library's options that are not a flag of the same name.
 _RENAMED = {"classes": "--class", "data": "DATA", "features": "--feature"}
 _RENAMED |= {"labels": "--label", "width": "--size", "height": "--size"}
+#: Stands for `reference=True`, since a flag that takes a value cannot go without one.
+AUTO = "auto"
 
 
 def spell(option: errors.Option) -> str:
     """One of the library's options as the command line takes it."""
     flag, value = _RENAMED.get(option.name, f"--{option.name.replace('_', '-')}"), option.value
+    if (option.name, value) == ("reference", True):
+        return f"{flag} {AUTO}"
     if not option.has_value or value is True:
         return flag
     if isinstance(value, dict):
@@ -56,8 +60,12 @@ FitArg = Annotated[Texts, _flag("--fit-arg", "NAME=VALUE", "An argument of the f
 Exclude = Annotated[Texts, _flag("--exclude", "COL", "Not a predictor. Repeatable.")]
 Factor = Annotated[Texts, _flag("--factor", "COL", "Read as categories. Repeatable.")]
 ModelFile = Annotated[
-    Path | None,
-    _flag("--model", "FILE", "A model that you trust: .rds, .pkl, .joblib, xgboost or LightGBM."),
+    list[Path] | None,
+    _flag(
+        "--model",
+        "FILE",
+        "A model that you trust: .rds, .pkl, .joblib, xgboost or LightGBM. Repeat it to compare.",
+    ),
 ]
 Package = Annotated[Text, _flag("--package", "NAME", "The R package that predicts the model.")]
 Predict = Annotated[Text, _flag("--predict", "CODE", "An R function(fit, newdata) to predict by.")]
@@ -69,11 +77,21 @@ Times = Annotated[Text, _flag("--times", "T1,T2", "Times for a survival forest."
 Quantiles = Annotated[Text, _flag("--quantiles", "Q1,Q2", "Levels for a quantile forest.")]
 Scale = Annotated[Text, _flag("--scale", "NAME", "response, link, label, clr or cumhaz.")]
 Weights = Annotated[Text, _flag("--weights", "COL", "Weights of the rows in the mean.")]
+Exposure = Annotated[
+    Text, _flag("--exposure", "COL", "Predict per unit of it. A fit is then a Poisson gbm.")
+]
+Transform = Annotated[Text, _flag("--transform", "exp", "Applied to each row before averaging.")]
+Reference = Annotated[
+    Texts, _flag("--reference", "SPEC", "Compare with VALUE, COL=VALUE or auto. Repeatable.")
+]
+Contrast = Annotated[Text, _flag("--contrast", "NAME", "difference (the default) or ratio.")]
 GridSize = Annotated[Count, _flag("--grid-size", "N", "Most points of a grid; 51 by default.")]
 NTrees = Annotated[Count, _flag("--n-trees", "N", "Use only the first N trees.")]
 Sample = Annotated[Count, _flag("--sample", "N", "Average over N rows, not all.")]
 Seed = Annotated[int, _flag("--seed", "N", "For the fit and any sampling; 1 by default.")]
 Bootstrap = Annotated[Count, _flag("--bootstrap", "B", "Add a band from B refits.")]
+Level = Annotated[float | None, _flag("--level", "SHARE", "The band's level; 0.95 by default.")]
+Band = Annotated[Text, _flag("--band", "NAME", "pointwise (the default) or simultaneous.")]
 Engine = Annotated[Text, _flag("--engine", "NAME", "auto, trees or substitute.")]
 Threads = Annotated[Count, _flag("--threads", "N", "Cores to use.")]
 
@@ -88,14 +106,25 @@ DateFormat = Annotated[Text, _flag("--date-format", "FORMAT", "Such as %d/%m/%Y.
 
 Features = Annotated[list[str], _flag("--feature", "COL", "Up to three, taken jointly.")]
 Grid = Annotated[
-    Texts,
-    _flag("--grid", "SPEC", "uniform, full, quantile, steps, 1,2.5,4 or COL=1,2.5,4. Repeatable."),
+    Texts, _flag("--grid", "SPEC", "uniform, quantile, steps, 1,2.5,4 or COL=1,2.5,4. Repeatable.")
 ]
 By = Annotated[Text, _flag("--by", "COL", "A mean for each group of this column.")]
+NGroups = Annotated[Count, _flag("--n-groups", "N", "Groups of a numeric --by; 4 by default.")]
+Observed = Annotated[bool, Option("--observed", help="Add the observed response by bin.")]
+Ale = Annotated[bool, Option("--ale", help="Accumulated local effects.")]
+Interactions = Annotated[bool, Option("--interactions", help="Rank the feature's partners by H².")]
+Subgroups = Annotated[bool, Option("--subgroups", help="Find for which rows the effect differs.")]
+Depth = Annotated[Count, _flag("--depth", "N", "Most splits in a subgroup's rule; 2 by default.")]
+MinShare = Annotated[
+    float | None, _flag("--min-share", "SHARE", "Least share in a subgroup; 0.1 by default.")
+]
 Ice = Annotated[bool, Option("--ice", help="A curve for each row.")]
 Center = Annotated[bool, Option("--center", help="Start each ICE curve at zero.")]
 Support = Annotated[bool, Option("--support", help="Add the share of plausible rows.")]
 Oob = Annotated[bool, Option("--oob", help="Use out-of-bag trees only.")]
+Top = Annotated[int, _flag("--top", "N", "Features to show; 6 by default.")]
+Title = Annotated[Text, _flag("--title", "TEXT", "The report's title.")]
+
 Label = Annotated[
     Texts, _flag("--label", "NAME=TEXT", "For a feature, a level or estimate. Repeatable.")
 ]
@@ -103,5 +132,3 @@ LogX = Annotated[bool, Option("--log-x", help="A logarithmic x axis.")]
 Theme = Annotated[Text, _flag("--theme", "slide|book", "Colour, or black and white.")]
 Size = Annotated[Text, _flag("--size", "WxH", "Of the figure, such as 85x60mm, 17x10cm or 6x4in.")]
 Dpi = Annotated[Count, _flag("--dpi", "N", "Dots per inch; 300 by default, 600 for TIFF.")]
-Top = Annotated[int, _flag("--top", "N", "Features to show; 6 by default.")]
-Title = Annotated[Text, _flag("--title", "TEXT", "The report's title.")]

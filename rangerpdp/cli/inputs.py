@@ -13,6 +13,7 @@ from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import column_of
 from rangerpdp.errors import InputError, one_of
+from rangerpdp.models.exposure import exposure_of
 from rangerpdp.models.loading import load_model
 from rangerpdp.models.model import Model
 from rangerpdp.models.r.fitting import fit_gbm, fit_ranger
@@ -41,9 +42,9 @@ def pairs(flag: str, given: Any) -> dict[str, str]:
     return split
 
 
-def get_model(arguments: Arguments, **ranger_defaults: Any) -> tuple[Model, list[str]]:
-    """Fit or load the model. Also returns what a report should say about the data."""
-    loads = arguments["model"] is not None
+def get_models(arguments: Arguments, **ranger_defaults: Any) -> tuple[dict[str, Model], list[str]]:
+    """Fit a model, or load some, by name. Also returns what a report should say about the data."""
+    loads = bool(arguments["model"])
     if not loads and arguments["target"] is None:
         raise InputError("Pass either --target COL, to fit a model, or --model FILE.")
     reading = Reading(
@@ -55,44 +56,59 @@ def get_model(arguments: Arguments, **ranger_defaults: Any) -> tuple[Model, list
         arguments["date_format"],
         tuple(arguments["factor"] or ()),
     )
-    spare = [name for name in (arguments["weights"], arguments.get("by")) if name is not None]
+    spare = [arguments[n] for n in ("weights", "exposure", "by") if arguments.get(n) is not None]
     for name in ("fit", "fit_arg", "status") if loads else _FOR_LOADING:
         if arguments[name]:
             other = "a fit, not with --model" if loads else "--model"
             raise InputError(f"--{name.replace('_', '-')} goes with {other}.")
     if loads:
         return _load(arguments, reading, spare), []
-    return _fit(arguments, reading, spare, ranger_defaults)
+    model, notes = _fit(arguments, reading, spare, ranger_defaults)
+    return {"": model}, notes
 
 
-def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> Model:
+def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> dict[str, Model]:
+    """The models on one reading of the data, named by their files."""
+    paths = [Path(path) for path in arguments["model"]]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("--model names one file twice. Keep one of them.")
     stated = {name: arguments[name] for name in (*_FOR_LOADING, "target")}
     given = pairs("--levels", arguments["levels"])
     stated["levels"] = {name: text.split(",") for name, text in given.items()} or None
     known: dict[str, Column | None] = dict.fromkeys([*spare, *filter(None, [arguments["target"]])])
+    every, exclude = [_bare(path, stated) for path in paths], arguments["exclude"] or ()
+    if all(every) and exclude:
+        raise InputError("--exclude cannot apply: the model names its own columns.")
+    for bare in filter(None, every):
+        known |= {column.name: known.get(column.name) or column for column in bare.schema}
+        known |= {name: None for name in bare.useful_columns() if name not in known}
+    frame = read_table(
+        Path(arguments["data"]), reading, known=known, exclude=exclude, others=not all(every)
+    )
+    apart = len({path.stem for path in paths}) == len(paths)
+    return {path.stem if apart else str(path): load_model(path, frame, **stated) for path in paths}
+
+
+def _bare(path: Path, stated: dict[str, Any]) -> Model | None:
+    """The model without data, if it can list its predictors so."""
     try:
         # The user's own function may read any column.
-        bare = None if arguments["predict"] else load_model(arguments["model"], **stated)
+        return None if stated["predict"] else load_model(path, **stated)
     except InputError as error:
         if "data" not in error.options:
             raise
-        bare = None  # it cannot list its predictors without seeing data
-    exclude = arguments["exclude"] or ()
-    if bare and exclude:
-        raise InputError("--exclude cannot apply: the model names its own columns.")
-    if bare:
-        known |= {column.name: column for column in bare.schema}
-        known |= {name: None for name in bare.useful_columns() if name not in known}
-    frame = read_table(
-        Path(arguments["data"]), reading, known=known, exclude=exclude, others=not bare
-    )
-    return load_model(arguments["model"], frame, **stated)
+        return None
 
 
 def _fit(
     arguments: Arguments, reading: Reading, spare: list[str], ranger_defaults: dict[str, Any]
 ) -> tuple[Model, list[str]]:
-    family = one_of("--fit", arguments["fit"] or "ranger", ("ranger", "gbm"))
+    exposure = arguments["exposure"]
+    family = one_of(
+        "--fit", arguments["fit"] or ("gbm" if exposure else "ranger"), ("ranger", "gbm")
+    )
+    if exposure and family == "ranger":
+        raise InputError("--exposure needs an offset, which ranger cannot fit. Use --fit gbm.")
     settings = {
         name.replace(".", "_"): _value(text)
         for name, text in pairs("--fit-arg", arguments["fit_arg"]).items()
@@ -102,7 +118,11 @@ def _fit(
     spare += [settings[n] for n in ("weights", "case_weights") if isinstance(settings.get(n), str)]
     targets = [name for name in (arguments["target"], arguments["status"]) if name is not None]
     exclude = list(arguments["exclude"] or ())
-    known = dict.fromkeys([*targets, *spare, *(arguments.get("feature") or ())])
+    known: dict[str, Column | None] = dict.fromkeys(
+        [*targets, *spare, *(arguments.get("feature") or ())]
+    )
+    if (event := arguments["status"]) is not None:  # its codes, where it has value labels
+        known[event] = Column(event, open_as="any")
     frame = read_table(Path(arguments["data"]), reading, known=known, exclude=exclude)
     for name in known:
         column_of(frame, name, "target" if name in targets else "data")
@@ -133,6 +153,11 @@ def _fit(
     fit = fit_ranger if family == "ranger" else fit_gbm
     settings = {**defaults, "seed": arguments["seed"], **settings}
     rows = frame[complete].reset_index(drop=True)
+    if exposure:
+        if not exposure_of(rows, exposure).all():
+            raise InputError(f"A fit needs {exposure!r} above 0 in every row. Drop the others.")
+        predictors.append(f"offset(log({_symbol(exposure)}))")
+        settings.setdefault("distribution", "poisson")
     return fit(f"{response} ~ {' + '.join(predictors)}", rows, **settings), notes
 
 

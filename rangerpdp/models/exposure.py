@@ -63,7 +63,7 @@ def per_unit(model: Model, name: str, frame: pd.DataFrame) -> Model:
                 f" needs a model with the offset log({name}), and this {model.description} "
                 "records none. If it predicts a rate already, use ",
                 Option("weights", name),
-                ". If you gave it the offset as a margin, wrap the expected count in from_function.",
+                ". If you gave it the offset as a margin, wrap the count in from_function.",
             )
         rate = PerUnit(model, logged[0], 0.0)
     rate.require_proportional(frame, option)
