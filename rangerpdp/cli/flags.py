@@ -106,7 +106,8 @@ DateFormat = Annotated[Text, _flag("--date-format", "FORMAT", "Such as %d/%m/%Y.
 
 Features = Annotated[list[str], _flag("--feature", "COL", "Up to three, taken jointly.")]
 Grid = Annotated[
-    Texts, _flag("--grid", "SPEC", "uniform, quantile, steps, 1,2.5,4 or COL=1,2.5,4. Repeatable.")
+    Texts,
+    _flag("--grid", "SPEC", "uniform, full, quantile, steps, 1,2.5,4 or COL=1,2.5,4. Repeatable."),
 ]
 By = Annotated[Text, _flag("--by", "COL", "A mean for each group of this column.")]
 NGroups = Annotated[Count, _flag("--n-groups", "N", "Groups of a numeric --by; 4 by default.")]

@@ -2,6 +2,7 @@ import io
 import sys
 
 import pandas as pd
+import pyreadstat
 import pytest
 from helpers import close, python, r
 
@@ -163,3 +164,105 @@ def test_help_imports_nothing_heavy():
     )
     assert "Examples:" in done.stdout
     assert done.stdout.endswith("[]\n")
+
+
+FOREST = "pd d.csv --target y --fit-arg num_trees=20 --threads 1"
+
+
+@pytest.mark.parametrize(
+    ("flags", "effect", "feature", "options"),
+    [
+        ("--reference 4.5", rp.partial_dependence, "a", {"reference": 4.5}),
+        (
+            "--reference auto --contrast ratio --transform exp",
+            rp.partial_dependence,
+            "f",
+            {"reference": True, "contrast": "ratio", "transform": "exp"},
+        ),
+        (
+            "--feature f --reference F=mid",
+            rp.partial_dependence,
+            ["a", "f"],
+            {"reference": {"f": "mid"}},
+        ),
+        (
+            "--ale --by b --n-groups 2 --bootstrap 4 --level 0.8 --band simultaneous",
+            rp.ale,
+            "a",
+            {"by": "b", "n_groups": 2, "bootstrap": 4, "level": 0.8, "band": "simultaneous"},
+        ),
+        (
+            "--subgroups --depth 1 --min-share 0.2",
+            rp.subgroups,
+            "a",
+            {"depth": 1, "min_share": 0.2},
+        ),
+        ("--interactions", rp.interactions, "a", {}),
+    ],
+)
+def test_each_answer_is_the_librarys(rows, run, flags, effect, feature, options):
+    first = feature if isinstance(feature, str) else feature[0]
+    code, out, err = run(f"{FOREST} --feature {first} {flags}")
+    assert code == 0, err
+    model = rp.fit_ranger("y ~ a + b + f + e", rows.astype({"f": str}), num_trees=20, seed=1)
+    expected = effect(model, feature, seed=1, threads=1, **options).data
+    table = pd.read_csv(io.StringIO(out))
+    assert list(table.columns) == list(expected.columns)
+    for name in table.columns.intersection(["estimate", "upper"]):
+        close(table[name], expected[name], 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--contrast ratio", "the median with --reference auto"),
+        ("--ice --reference 3", "--reference does not go with --ice"),
+        ("--depth 0", "--depth goes with --subgroups"),
+        ("--center", "--center goes with --ice"),
+        ("--ale --ice", "Choose one"),
+        ("--band simultaneous", "needs --bootstrap"),
+        ("--feature b --reference 3", "COL=VALUE"),
+        ("--exposure e --fit ranger", "Use --fit gbm"),
+    ],
+)
+def test_flags_that_cannot_apply(run, flags, message):
+    code, _, err = run(f"{FOREST} --feature a {flags}")
+    assert (code, message in err) == (2, True), err
+
+
+def test_an_exposure_fits_a_poisson_gbm(run):
+    cells = rp.r_data("Insurance", package="MASS")
+    cells.to_csv("d.csv", index=False)
+    line = "pd d.csv --target Claims --exposure Holders --feature Age --fit-arg n_minobsinnode=4"
+    code, _, err = run(f"{line} --fit-arg n_cores=1 -o rates.xlsx")
+    assert code == 0, err
+    sheets = pd.read_excel("rates.xlsx", sheet_name=None)
+    rates, observed = sheets["estimates"].estimate, sheets["observed"]
+    assert (observed.estimate * observed.weight).sum() == pytest.approx(cells.Claims.sum())
+    assert (rates * observed.weight).sum() == pytest.approx(cells.Claims.sum(), rel=0.1)
+
+
+def test_several_models_are_compared(rows, run, forest):
+    rows.to_csv("d.csv", index=False)
+    older = rp.fit_ranger("y ~ a + e", rows, num_trees=10, seed=1)
+    forest.save("may.rds")
+    older.save("april.rds")
+    both = "d.csv --model may.rds --model april.rds"
+    table = pd.read_csv(io.StringIO(run(f"pd {both} --feature a")[1]))
+    close(table.query("model == 'april'").estimate, rp.partial_dependence(older, "a").data.estimate)
+    code, _, err = run(f"report {both} --top 2 --reference a=5 -o effects.xlsx")
+    assert code == 0, err
+    changes = pd.read_excel("effects.xlsx", sheet_name="changes")
+    assert sorted(changes.feature) == ["a", "b", "e", "f", "o"]
+    assert "takes one --model" in run(f"pd {both} --feature a --ice")[2]
+    assert "is an input file" in run(f"pd {both} --feature a -o april.rds")[2]
+
+
+def test_a_status_with_value_labels_is_read_as_its_codes(rows, run):
+    table = rows[["a", "time", "status"]].astype(float)
+    table.to_csv("d.csv", index=False)
+    pyreadstat.write_sav(table, "d.sav", variable_value_labels={"status": {0: "lost", 1: "died"}})
+    flags = "--target time --status status --feature a --times 10 --fit-arg num_trees=10"
+    code, out, err = run(f"pd d.sav {flags}")
+    assert (code, "The event is status = 'died'" in err) == (0, True), err
+    close(*(pd.read_csv(io.StringIO(text)).estimate for text in (out, run(f"pd d.csv {flags}")[1])))
