@@ -12,7 +12,7 @@ from rangerpdp.cli.tables.reader import read_table
 from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.data.columns import VALUE_LABELS, Column
 from rangerpdp.data.frames import column_of
-from rangerpdp.errors import InputError, listing, one_of
+from rangerpdp.errors import InputError, one_of
 from rangerpdp.models.exposure import exposure_of
 from rangerpdp.models.loading import load_model
 from rangerpdp.models.model import Model
@@ -118,21 +118,19 @@ def _fit(
     spare += [settings[n] for n in ("weights", "case_weights") if isinstance(settings.get(n), str)]
     targets = [name for name in (arguments["target"], arguments["status"]) if name is not None]
     exclude = list(arguments["exclude"] or ())
-    known = dict.fromkeys([*targets, *spare, *(arguments.get("feature") or ())])
+    wanted, event = [*targets, *spare, *(arguments.get("feature") or ())], arguments["status"]
+    known: dict[str, Column | None] = dict.fromkeys(wanted)
+    if event is not None and Path(arguments["data"]).suffix.lower() in (".dta", ".sav"):
+        known[event] = Column(event)  # its codes, not its value labels
     frame = read_table(Path(arguments["data"]), reading, known=known, exclude=exclude)
     for name in known:
         column_of(frame, name, "target" if name in targets else "data")
     if len(set(targets)) < len(targets):
         raise InputError("--target and --status must be different columns.")
-    notes = []
-    if codes := frame.attrs.get(VALUE_LABELS, {}).get(event := arguments["status"]):
+    if event in frame.attrs.get(VALUE_LABELS, {}):  # as haven leaves them in R's files
         frame[event] = Column(event).encode(frame[event])
-        largest = [label for label, code in codes.items() if code == frame[event].max()]
-        # The labels may say that the larger code is not the event, which only the user can see.
-        notes.append(f"The event is {event} = {listing(largest)}, its larger code.")
-        say(notes[-1])
     observed = frame[targets]
-    complete = observed.notna().all(axis=1)
+    complete, notes = observed.notna().all(axis=1), []
     if not complete.all():
         notes.append(
             f"Dropped {(~complete).sum():,} of {len(frame):,} rows, in which "

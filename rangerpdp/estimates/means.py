@@ -62,6 +62,11 @@ class Means:
         return self.groups.name if self.groups else None
 
     @property
+    def rules(self) -> tuple[str, ...]:
+        """The condition behind each group, where the groups were found and not given."""
+        return self.groups.rules if self.groups else ()
+
+    @property
     def parts(self) -> dict[str, Means]:
         """Itself alone, so that it can be treated as a comparison is."""
         return {"": self}
@@ -86,8 +91,8 @@ class Means:
             values["support"] = np.broadcast_to(self.support[..., None], self.estimate.shape)
         blocks = {"group": self.groups.column()} if self.groups else {}
         table = tidy(self.features, self.provenance.output, blocks, **values)
-        if self.groups and self.groups.rules:
-            rules = table["group"].cat.rename_categories(self.groups.rules)
+        if self.rules:
+            rules = table["group"].cat.rename_categories(self.rules)
             table[free_name("rule", table.columns)] = rules
         return with_quantity(self._where_known(table), self.provenance)
 

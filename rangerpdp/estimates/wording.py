@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.comparison import AnyMeans, ComparedMeans
 from rangerpdp.estimates.curves import RowCurves
@@ -138,11 +140,15 @@ def _trimmed_alone(part: Means, whole: AnyMeans) -> bool:
     return part.features[0].axis.trimmed and not whole.features[0].axis.trimmed
 
 
-def remarks(means: AnyMeans) -> list[str]:
-    """The notes made on the way, and where the curves are zero."""
-    centred = next(iter(means.parts.values())).centring
-    anchor = [f"{_capital(centring(centred))}."] if centred and centred.on == "value" else []
-    return [*means.provenance.notes, *anchor]
+def remarks(*every: AnyMeans) -> list[str]:
+    """The notes made on the way, and the references, for the results of one call."""
+    centrings = [next(iter(means.parts.values())).centring for means in every]
+    anchors = [centred for centred in centrings if centred and centred.on == "value"]
+    said = list(every[0].provenance.notes)
+    if anchors:
+        together = replace(anchors[0], shown=", ".join(anchor.shown for anchor in anchors))
+        said.append(f"{_capital(centring(together))}.")
+    return said
 
 
 def bands(means: AnyMeans) -> list[str]:

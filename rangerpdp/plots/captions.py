@@ -10,12 +10,14 @@ from rangerpdp.plots.dimensions import Dimension
 from rangerpdp.plots.marks import Curve
 
 
-def means_caption(means: AnyMeans, curves: Sequence[Curve] = ()) -> str:
-    """For a figure of `curves`, or with none for a surface."""
+def means_caption(
+    means: AnyMeans, curves: Sequence[Curve] = (), beside: Sequence[AnyMeans] = ()
+) -> str:
+    """For a figure of `curves`, or with none for a surface. Other panels show those `beside`."""
     sentences = wording.basis(means)
     if means.by is not None:
         sentences.append("Each group's mean is over its own rows.")
-    sentences += wording.remarks(means)
+    sentences += wording.remarks(means, *beside)
     shown = [curve.feature for curve in curves]
     if any(feature.axis.trimmed for feature in (*means.features, *shown)):
         sentences.append("Grid: 1st to 99th percentile.")

@@ -93,7 +93,10 @@ def main_effects_figure(
     names = Names(look.labels)
     names.features([means.features[0].name for means in every])
     curves = _curves(every, None, names, look)
-    label, caption = _label(wording.means_label(every[0]), names), means_caption(every[0], curves)
+    label, caption = (
+        _label(wording.means_label(every[0]), names),
+        means_caption(every[0], curves, every[1:]),
+    )
     return curves_figure(curves, label, caption, facet=facet, share_y=share_y, look=look)
 
 
@@ -143,6 +146,8 @@ def _curve(means: AnyMeans, along: Feature, names: Names, logged: Container[str]
     splits = [split for split in (*others, *splits_of(means, names)) if split.key != feature.key]
     groups = means.groups.column(means.groups.codes) if means.groups else None
     curve = Curve(feature, sliced(means.table, others), tuple(splits), groups=groups)
+    if centring := next(iter(means.parts.values())).centring:
+        curve = replace(curve, baseline=centring.baseline)
     if feature.key == "output":  # support and observed values belong to the feature, not to time
         return replace(curve, table=curve.table.drop(columns="support", errors="ignore"))
     curve = replace(curve, observed=means.observed)

@@ -65,6 +65,11 @@ def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) 
         ink = style.chosen or style.ink
     pen = _Pen(None if color else ink)
     yield from _floor(tables, pen, style)
+    if "baseline" in tables:
+        level = {"yintercept": "_height"}
+        yield _Pen(style.grey(0.6)).mark(
+            "baseline", "hline", tables["baseline"], level, size=0.5, linetype="dashed"
+        )
     if rows is not None:
         yield from _rows(rows, style, tint)
     if "band" in tables:

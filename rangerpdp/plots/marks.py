@@ -37,6 +37,8 @@ class Curve:
     groups: pd.Categorical | None = None
     #: The title of the column that colours the thin lines.
     tint: str | None = None
+    #: The height of a contrast at its reference.
+    baseline: float | None = None
     #: Sentences for the caption.
     notes: tuple[str, ...] = ()
 
@@ -71,6 +73,8 @@ def tables(
         least = 0.15 if curve.lines is None else 0.4  # it has to stand out from thin lines
         mean["_fade"] = least + (1 - least) * np.minimum(mean["support"] / FULL_SUPPORT, 1)
     by_mark = {"mean": mean}
+    if curve.baseline is not None:
+        by_mark["baseline"] = mean[["_panel"]].drop_duplicates().assign(_height=curve.baseline)
     if curve.lines is not None:
         by_mark["lines"] = _stairs(placed(curve.lines), feature, "row")
     if curve.dots is not None:

@@ -83,6 +83,9 @@ def splits_of(means: AnyMeans, names: Names) -> list[Split]:
     """The splits by model, by group and by label."""
     table = means.table
     splits = [*split_on(table, "model", ""), *split_on(table, "group", means.by or "")]
+    if rules := next(iter(means.parts.values())).rules:
+        k = len(splits) - 1
+        splits[k] = replace(splits[k], labels=dict(zip(splits[k].labels, rules, strict=True)))
     splits = [split.named(names) for split in (*splits, *output_split(table, means.provenance))]
     if isinstance(means, Means) and means.groups:
         texts = total_texts(means.groups.codes, means.weights, len(means.groups))

@@ -130,7 +130,7 @@ def _sheets(findings: Findings, about: dict[str, Any]) -> dict[str, pd.DataFrame
     every = [effect.estimates for effect in findings.effects.values()]
     lines = [about["title"], about["today"], *about["notes"]]
     lines.append(f"effects: {wording.means_label(every[0])}")
-    lines += dict.fromkeys(s for m in every for s in (*wording.remarks(m), *wording.bands(m)))
+    lines += dict.fromkeys([*wording.remarks(*every), *wording.bands(every[0])])
     lines.append(f"importance: {findings.ranking.label}")
     lines += [about["command"], f"Seed {about['seed']}. Versions: {about['versions']}."]
     facts = facts_of(findings).rename(columns={"": "value"})

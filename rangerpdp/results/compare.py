@@ -107,8 +107,9 @@ def _effects(results: dict[str, Effect]) -> Effect:
         *(Option("quantiles"), "."),
     )
     _require_same(parts, "their groups", lambda part: part.by, "Pass the same ", Option("by"), ".")
-    rules = {name: part.groups and part.groups.rules for name, part in parts.items()}
-    _require_same(rules, "their subgroups", lambda own: own, "Plot each one's subgroups alone.")
+    _require_same(
+        parts, "their subgroups", lambda part: part.rules, "Plot each one's subgroups alone."
+    )
     _require_same(
         features, "their features' types", lambda fs: [f.discrete for f in fs], "Refit one of them."
     )

@@ -264,5 +264,5 @@ def test_a_status_with_value_labels_is_read_as_its_codes(rows, run):
     pyreadstat.write_sav(table, "d.sav", variable_value_labels={"status": {0: "lost", 1: "died"}})
     flags = "--target time --status status --feature a --times 10 --fit-arg num_trees=10"
     code, out, err = run(f"pd d.sav {flags}")
-    assert (code, "The event is status = 'died'" in err) == (0, True), err
+    assert (code, "warning" in err) == (0, False), err
     close(*(pd.read_csv(io.StringIO(text)).estimate for text in (out, run(f"pd d.csv {flags}")[1])))
