@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from rangerpdp.data.columns import label_of
 from rangerpdp.errors import ArgumentError, InputError, Option, unknown
 
@@ -34,7 +36,7 @@ class Look:
 
     def logged(self, along_x: Sequence[str], others: Sequence[str] = ()) -> list[str]:
         """Which of the numeric features that have an axis get a logarithmic one."""
-        asked = self.log_x
+        asked = bool(self.log_x) if isinstance(self.log_x, np.bool_) else self.log_x
         if not isinstance(asked, bool | Iterable):
             raise ArgumentError(Option("log_x"), f" takes True or names, not {asked!r}.")
         if asked and not (along_x if asked is True else [*along_x, *others]):

@@ -92,6 +92,7 @@ def _scale(scale: Scale) -> Any:
         "expand": scale.expand,
         "oob": squish if scale.squish else None,
         "trans": "log10" if scale.log else None,
+        "minor_breaks": [] if scale.log else None,  # mizani cannot find them around one tick
         "na_value": scale.missing,
     }
     options = {name: value for name, value in given.items() if value is not None}

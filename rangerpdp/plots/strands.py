@@ -81,7 +81,7 @@ def _picked(ice: RowCurves, highlight: int | Iterable[int] | None) -> Ints:
     if highlight is None:
         return np.empty(0, dtype=np.intp)
     asked = np.atleast_1d(list(highlight) if isinstance(highlight, Iterable) else highlight)
-    if asked.dtype.kind not in "iu" or asked.ndim != 1:
+    if (asked.size and asked.dtype.kind not in "iu") or asked.ndim != 1:
         example = Option("highlight", [0, 5])
         raise InputError(Option("highlight"), " takes positions of rows, as in ", example, ".")
     asked = pd.unique(asked)

@@ -54,6 +54,11 @@ def test_a_log_axis_holds_the_curve_its_bars_and_added_layers(model):
     assert {"1", "10", "1000"} <= {tick.get_text() for tick in axes.get_xticklabels()}
 
 
+def test_a_log_axis_may_hold_one_value(model):
+    axes = pd_(model, "x", grid=[3]).plot(log_x=True).draw().axes[0]
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["3"]
+
+
 def test_only_the_chosen_features_get_a_log_axis(model):
     grid = {"x": [1, 10, 1000], "z": [1, 2, 7]}
     panels = rp.main_effects(model, ["x", "z", "f"], grid=grid).plot(log_x="x").draw().axes
