@@ -86,7 +86,7 @@ def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
     elif len(far := tiles[tiles["_far"]]):
         veil_look, word = {"fill": style.panel, "alpha": _FADE}, "Faded"
         if kind == "contour":
-            veil_look, word = {"fill": style.grey(0.11), "alpha": _FADE}, "Shaded"
+            veil_look, word = {"fill": style.grey(0.1), "alpha": 0.88}, "Shaded"
         elif style.book:  # a faded grey would read as a higher value
             veil_look, word = {"fill": style.panel}, "Blank"
         veils.append(Layer("far", "rect", far, _BOX, veil_look))
