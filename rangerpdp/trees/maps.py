@@ -150,9 +150,11 @@ class FeatureMap:
                 self._table[len(self._samples[j]) - 1, column] if self._missing[j] else np.nan
             )
             if not np.isnan(if_missing):  # it is filled in, and so takes a side
-                node, back = np.unique(nodes[own], return_inverse=True)
-                goes_left = np.bincount(back, if_missing <= tests[own]) % 2 == 1
-                children[node, 2] = np.where(goes_left, children[node, 0], children[node, 1])
+                node = splits[ensemble.feature[splits] == column]
+                passed = np.bincount(
+                    node.searchsorted(nodes[own]), if_missing <= tests[own], len(node)
+                )
+                children[node, 2] = np.where(passed % 2, children[node, 0], children[node, 1])
             if not np.array_equal(raw, values):
                 pieces.append(_Piece(column, self._schema[j], raw, values, nodes[own], tests[own]))
         rewritten = replace(
