@@ -23,7 +23,7 @@ from rangerpdp.models.python.estimator import from_python
 from rangerpdp.models.python.files import PYTHON_SUFFIXES, read_python_model
 from rangerpdp.models.python.function import from_function
 from rangerpdp.models.r.metadata import Metadata, load_metadata
-from rangerpdp.models.registry import adapt_r_model
+from rangerpdp.models.r.registry import adapt_r_model
 
 Levels = Mapping[str, Sequence[Any]]
 

@@ -22,7 +22,7 @@ from rangerpdp.models.r.calling import fit_by_call
 from rangerpdp.models.r.gbm import GbmModel
 from rangerpdp.models.r.metadata import Expression, FitSettings
 from rangerpdp.models.r.ranger import RangerModel
-from rangerpdp.models.registry import adapt_r_model
+from rangerpdp.models.r.registry import adapt_r_model
 
 _SET_BY_US = {"formula", "data", "x", "y", "dependent.variable.name", "status.variable.name", "..."}
 #: Counts that R would take as they come, and that can crash its compiled code at zero.
