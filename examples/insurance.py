@@ -18,7 +18,7 @@ boost = rp.fit_gbm(
 fitted = (boost.predict() * cells.Holders).sum()
 print(f"Claims: {fitted:.0f} fitted, {cells.Claims.sum()} observed")
 rates = rp.main_effects(boost, weights="Holders")
-rates.save("insurance_rates.png", width=12, height=4.8)
+rates.save("insurance_rates.png", width=13, height=4.8)
 by_car = rp.partial_dependence(boost, "Age", by="Group", weights="Holders")
 by_car.save("insurance_by_group.png")
 print(by_car.data.pivot(index="Age", columns="group", values="estimate").round(3))

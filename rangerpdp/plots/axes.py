@@ -58,7 +58,8 @@ def is_crowded(feature: Dimension, room: Room, *, counts: bool = True) -> bool:
         return False
     each = room.characters // len(feature.axis) - 1
     words = [word for name in feature.names for word in name.split()]
-    words += _level_totals(feature) if counts else []
+    # A "w" takes the room of two letters.
+    words += [total.replace("w", "ww") for total in _level_totals(feature)] if counts else []
     return max(map(len, words), default=0) > each or max(map(len, feature.names)) > 2 * each
 
 
@@ -110,7 +111,7 @@ def feature_scale(
     if feature.discrete:
         listed = side or is_crowded(feature, room, counts=counts)
         flat = counts and listed and not side and not is_crowded(feature, room, counts=False)
-        if flat and room.deep < 1.5:  # on a small page, flat names are worth more than totals
+        if flat and room.deep < 2.5:  # where room is short, flat names are worth more than totals
             listed = counts = False
         labels = _level_labels(feature, room, listed=listed, counts=counts)
         count, every = len(labels), -(-len(labels) // room.lines) if listed else 1

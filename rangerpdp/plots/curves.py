@@ -62,7 +62,10 @@ def curves_figure(
 ) -> Figure:
     """One figure for all of `curves`, which have the same splits."""
     style, several, first = Style.of(look), len(curves) > 1, curves[0]
-    color, by_panel = arrange(first.splits, facet, colored=first.lines is None)
+    # Black crosses would not show whose they are, unless compared models share them.
+    crossed = first.observed is not None and any(split.key != "model" for split in first.splits)
+    colored = first.lines is None and not (style.book and crossed)
+    color, by_panel = arrange(first.splits, facet, colored=colored)
     if color and look.color:
         fix = Option("facet", color.key)
         problem = (

@@ -86,7 +86,7 @@ def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) 
             yield from _points(table, pen, style)
         else:
             yield from _lines(str(shape), table, pen, style, over_lines="lines" in tables)
-    if "faded" in tables:
+    if "faded" in tables and not (style.book and color):  # segments are too short for dashes
         to = {**_XY, "xend": "_to", "yend": "_next", "alpha": "_fade"}
         yield pen.mark("mean", "segment", tables["faded"], to, _SERIES, size=1.5)
     if "dots" in tables:
@@ -133,8 +133,8 @@ def _floor(tables: Tables, pen: _Pen, style: Style) -> Parts:
 def _lines(shape: str, table: pd.DataFrame, pen: _Pen, style: Style, *, over_lines: bool) -> Parts:
     if over_lines:
         yield _Pen(style.panel).line("halo", shape, table, 2.6)
-    if "_fade" not in table:  # a line that fades is drawn in segments instead
-        dashed = {"linetype": "_color"} if style.book and not pen.ink else {}
+    dashed = {"linetype": "_color"} if style.book and not pen.ink else {}
+    if "_fade" not in table or dashed:  # a line that fades is drawn in segments instead
         size = 1.5 if over_lines else 0.8 if style.book or shape != "line" else 1.2
         yield pen.line("mean", shape, table, size, **dashed)
     if len(few := table[table["_few"]]):

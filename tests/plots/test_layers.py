@@ -236,3 +236,10 @@ def test_rows_that_cannot_be_marked_are_refused(products, options):
     with pytest.raises(rp.InputError) as caught:
         ice_figure(products, **options)
     assert caught.value.options[0] == next(iter(options))
+
+
+def test_in_black_and_white_each_class_can_be_told_apart(classifier):
+    faded = described(rp.partial_dependence(classifier, "a", support=True), look=Look("book"))
+    assert marks(faded, "mean")["linetype"].nunique() == 3
+    crossed = described(rp.partial_dependence(classifier, "a", observed=True), look=Look("book"))
+    assert len(crossed.facets.headings) == 3
