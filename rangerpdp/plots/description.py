@@ -16,8 +16,8 @@ import pandas as pd
 #: panel's height. "strands" is "line", for many thin lines of one colour each. A "label" has
 #: no border.
 Geom = Literal[
-    "blank", "col", "floor", "hline", "label", "line", "linerange", "path", "point", "rect", "ribbon",
-    "rug", "segment", "step", "strands",
+    "blank", "col", "floor", "hline", "label", "line", "linerange", "path", "point", "rect",
+    "ribbon", "rug", "segment", "step", "strands",
 ]  # fmt: skip
 
 
