@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -40,10 +41,13 @@ class Rows:
 
     def index(self, feature: object) -> int:
         """The position of a feature, by name."""
-        names = [column.name for column in self.schema]
-        if not isinstance(feature, str) or feature not in names:
-            raise InputError(unknown("feature", feature, names))
-        return names.index(feature)
+        if not isinstance(feature, str) or feature not in self._positions:
+            raise InputError(unknown("feature", feature, self._positions))
+        return self._positions[feature]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {column.name: j for j, column in enumerate(self.schema)}
 
     def take(self, rows: Ints | slice) -> Rows:
         """A subset of the rows, with repeats if `rows` has them."""

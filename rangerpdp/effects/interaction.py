@@ -91,7 +91,12 @@ def interactions(
         alone, whole = {j: effect([j]) for j in involved}, centred(predicted)
         strengths = [strength(effect([j, k]), alone[j], alone[k]) for j, k in pairs]
         strengths += [
-            strength(whole, alone[j], effect([k for k in every if k != j])) for j in chosen
+            strength(
+                whole,
+                alone[j],
+                centred(engine.mean_without(rows, j, weights, part(tick, 1 / count))),
+            )
+            for j in chosen
         ]
 
     name_of = model.features

@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from rangerpdp.data.frames import Floats
-from rangerpdp.data.rows import Rows
 from rangerpdp.effects.observed import observed_rates, omitted_offset, require_comparable
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
 from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.scores import Loss
-from rangerpdp.io.progress import progress_bar
+from rangerpdp.io.progress import part, progress_bar
+
+#: Shuffled predictions to hold at once.
+_NUMBERS = 8_000_000
 
 
 def rises_in_loss(request: Request, repeats: int, apart: bool) -> tuple[Floats, Loss]:
@@ -37,18 +39,28 @@ def rises_in_loss(request: Request, repeats: int, apart: bool) -> tuple[Floats, 
             rates, weights = observed_rates(truth[:, 0], np.exp(offset), weights)
             truth, loss = rates[:, None], "squared error of the rate"
 
-    def error(shuffled: Rows) -> Floats:
-        squares = (request.engine.predict(shuffled) * exposure - truth) ** 2
-        return np.asarray(np.average(squares, axis=0, weights=weights))
+    def errors(predictions: Floats) -> Floats:
+        """The mean over turns, of rows by turns by labels."""
+        squares = (predictions * exposure[:, None] - truth[:, None]) ** 2
+        return np.asarray(np.average(squares.mean(axis=1), axis=0, weights=weights))
 
-    before, random = error(rows), request.random(Stream.SHUFFLES)
-    rises = np.zeros((len(rows.schema), len(before)))
+    engine, random = request.engine, request.random(Stream.SHUFFLES)
+    features, step = range(len(rows.schema)), max(_NUMBERS // (repeats * truth.size), 1)
+    after: list[Floats] = []
     with progress_bar("Importance", request.options.get("progress")) as tick:
-        for j, values in enumerate(rows.columns):
-            for _ in range(repeats):
-                shuffled = rows.overwrite({j: random.permutation(values)})
-                rises[j] += (error(shuffled) - before) / repeats
-                tick(1 / len(rises) / repeats)
+        for start in features[::step]:
+            batch = features[start : start + step]
+            shuffled = {
+                j: np.array([random.permutation(rows.columns[j]) for _ in range(repeats)])
+                for j in batch
+            }
+            answers = engine.predict_replaced(
+                rows, shuffled, part(tick, len(batch) / len(features))
+            )
+            after += map(errors, answers)
+    rises = np.array(after) - errors(engine.predict(rows)[:, None])
+    # A feature that no tree uses must not rank by rounding error.
+    rises[np.abs(rises) <= 1e-13 * np.array(after)] = 0
     return (rises if apart else rises.sum(axis=1, keepdims=True)), loss
 
 

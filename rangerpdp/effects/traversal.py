@@ -20,7 +20,7 @@ def traversal(request: Request, axes: list[Axis]) -> Floats:
     except NoTreesError as reason:
         problem = f" needs the trees of a gbm, but {reason}. Use the default."
         raise ModelError(Option("estimator", "traversal"), problem) from None
-    return engine.traversal(axes)[None]
+    return engine.traversal(request.rows, axes)[None]
 
 
 def without_rows(provenance: Provenance) -> Provenance:

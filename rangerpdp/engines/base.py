@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -59,6 +59,17 @@ class Engine(ABC):
         """The `mean` on each of several grids."""
         return [self.mean(rows, axes, weights, part(tick, 1 / len(grids))) for axes in grids]
 
+    def predict_replaced(
+        self, rows: Rows, columns: Mapping[int, Floats], tick: Tick
+    ) -> list[Floats]:
+        """For each feature, rows by turns by labels: the predictions with that feature alone
+        replaced by each of its `columns` (turns by rows)."""
+        each = part(tick, 1 / sum(map(len, columns.values())))
+        return [
+            np.stack([self.predict(rows.overwrite({j: values}), each) for values in turns], axis=1)
+            for j, turns in columns.items()
+        ]
+
     @property
     def linear_time(self) -> bool:
         """Whether `mean_at_rows` takes time in proportion to the rows, not to their square."""
@@ -67,7 +78,7 @@ class Engine(ABC):
     def mean_at_rows(
         self, rows: Rows, features: Sequence[int], weights: Floats | None, tick: Tick = silent
     ) -> Floats:
-        """Rows by labels: the partial dependence on `features` at each row's own values."""
+        """Rows by labels: the dependence on one or two `features`, at each row's own values."""
         own = np.column_stack([rows.columns[j] for j in features])
         # Bit patterns, so that missing values equal each other.
         bits = np.ascontiguousarray(own).view(np.int64)
@@ -82,3 +93,17 @@ class Engine(ABC):
             values = self.predict(stacked, part(tick, len(points) / len(first)))
             means.append(np.average(values.reshape(len(points), n, -1), axis=1, weights=weights))
         return np.concatenate(means)[back.ravel()]
+
+    def mean_without(
+        self, rows: Rows, feature: int, weights: Floats | None, tick: Tick = silent
+    ) -> Floats:
+        """The same for all features but one: each row's mean over that feature's values."""
+        values, back = np.unique(rows.columns[feature], return_inverse=True)
+        mass = np.bincount(back, weights) / (len(rows) if weights is None else weights.sum())
+        means, axis = (
+            np.zeros((len(rows), len(self.output.labels))),
+            Axis(feature, rows.schema[feature], values),
+        )
+        for some_rows, some_cells, block in self.blocks(rows, [axis], tick):
+            means[some_rows] += block.swapaxes(1, 2) @ mass[some_cells]
+        return means

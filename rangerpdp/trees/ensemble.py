@@ -163,7 +163,7 @@ def children_of(left: Floats | Ints, right: Floats | Ints, missing: Floats | Int
     return children
 
 
-def starts_of(sizes: Ints | list[int]) -> Ints:
+def starts_of(sizes: Ints | Flags | list[int]) -> Ints:
     """The trees' numbers of nodes as `Ensemble.starts`."""
     return np.asarray(np.r_[0, np.cumsum(sizes)], dtype=np.intp)
 

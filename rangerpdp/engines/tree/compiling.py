@@ -31,6 +31,11 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(**options)(function))
 
 
+def inlined(function: F) -> F:
+    """Mark a part of several kernels that is too hot for a call."""
+    return cast(F, numba.njit(inline="always")(function))
+
+
 class _Notice(event.Listener):  # type: ignore[misc]
     """Explains the pause, once, when a kernel is not in numba's cache."""
 

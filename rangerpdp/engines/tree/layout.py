@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -60,6 +60,8 @@ class Layout:
     domain: Domain | None
     then: Callable[[Floats], Floats] | None
     printed_side: Literal["left", "right"]
+    #: What other modules work out from the layout once.
+    derived: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
     def n_trees(self) -> int:

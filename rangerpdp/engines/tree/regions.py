@@ -13,55 +13,93 @@ from typing import NamedTuple
 import numpy as np
 
 from rangerpdp.data.frames import Floats, Ints
+from rangerpdp.engines.tree.branches import Walks
 from rangerpdp.engines.tree.compiling import kernel
-from rangerpdp.engines.tree.layout import DEPTH, NEXT, RIGHT, SIDE, TEST, Layout
+from rangerpdp.engines.tree.layout import DEPTH, MISSING, NEXT, RIGHT, SIDE, TEST, Layout
 from rangerpdp.trees.ensemble import Int32s
 
 AXES = 3
 
 
+class Steps(NamedTuple):
+    """Values of one feature, with those that no split tells apart taken as one position."""
+
+    feature: int
+    #: One known value for each position, ascending. A missing value has one more position.
+    known: Floats
+    size: int
+    #: The position of each of the values.
+    position: Ints
+
+    @classmethod
+    def of(cls, layout: Layout, feature: int, values: Floats) -> Steps:
+        """`values` are in the model's own codes."""
+        thresholds = layout.thresholds_of(feature)
+        step = np.where(np.isnan(values), len(thresholds) + 1, thresholds.searchsorted(values))
+        _, first, position = np.unique(step, return_index=True, return_inverse=True)
+        known = values[first]
+        return cls(feature, known[~np.isnan(known)], len(first), position)
+
+
 class Regions(NamedTuple):
     """Region r adds `signs[c]` at `cells[c]`, for c from `starts[r]` up to `starts[r + 1]`."""
 
-    of_leaf: Int32s
+    #: The region of each entry of the walks.
+    of_entry: Int32s
     starts: Ints
     cells: Ints
     signs: Floats
 
 
-def whole_grid(layout: Layout) -> Regions:
+def whole_grid(n_entries: int) -> Regions:
     """The regions when nothing is plotted: one cell, which every leaf owns."""
-    of_leaf = np.zeros(len(layout.values), dtype=np.int32)
-    return Regions(of_leaf, np.arange(2), np.zeros(1, dtype=np.intp), np.ones(1))
+    of_entry = np.zeros(n_entries, dtype=np.int32)
+    return Regions(of_entry, np.arange(2), np.zeros(1, dtype=np.intp), np.ones(1))
 
 
-def find_regions(layout: Layout, features: Sequence[int], grids: Sequence[Floats]) -> Regions:
-    """The regions on ascending `grids`, which are in the model's own codes."""
-    if not features:
-        return whole_grid(layout)
-    axis_of = np.full(layout.n_features + 1, -1, dtype=np.intp)
-    shape = np.ones(AXES, dtype=np.intp)
-    # How many of its feature's grid positions pass each test.
-    passing = np.zeros(len(layout.thresholds) + 1, dtype=np.intp)
-    most_edges = 2
-    for axis, (j, grid) in enumerate(zip(features, grids, strict=True)):
-        axis_of[j], shape[axis] = axis, len(grid)
-        tests = slice(layout.offsets[j], layout.offsets[j + 1])
-        passing[tests] = grid.searchsorted(layout.thresholds[tests], "right")
-        if (cuts := int(layout.longest_list[j])) > 1:  # each can add a run at every depth
-            most_edges = max(most_edges, min(len(grid) + 1, 2 + (cuts + 1) * layout.max_depth))
-    capacity = 1 + int(layout.n_children[list(features)].sum())
+class _Grid(NamedTuple):
+    #: For each feature its axis, or -1; for each axis its positions, and its known ones.
+    axis_of: Ints
+    shape: Ints
+    known: Ints
+    #: For each test, how many of its feature's positions pass it.
+    passing: Ints
+    list_starts: Ints
+    listed: Ints
+
+
+def find_regions(layout: Layout, walks: Walks, axes: Sequence[Steps]) -> Regions:
+    """The regions of the leaves of `walks`."""
+    if not axes:
+        return whole_grid(walks.n_entries)
+    grid = _Grid(
+        np.full(layout.n_features + 1, -1, dtype=np.intp),
+        np.ones(AXES, dtype=np.intp),
+        np.ones(AXES, dtype=np.intp),
+        np.empty(len(layout.thresholds) + 1, dtype=np.intp),
+        layout.list_starts,
+        layout.listed,
+    )
+    grid.passing[-1], most_edges, capacity = 0, 2, 1
+    for axis, steps in enumerate(axes):
+        j, tests = steps.feature, slice(*layout.offsets[steps.feature : steps.feature + 2])
+        grid.axis_of[j], grid.shape[axis], grid.known[axis] = axis, steps.size, len(steps.known)
+        grid.passing[tests] = steps.known.searchsorted(layout.thresholds[tests], "right")
+        # Each cut of a list can add a run at every depth, and the missing position one more.
+        runs = 1 + (steps.size > len(steps.known))
+        runs += int(layout.longest_list[j] // 2) * layout.max_depth
+        most_edges = max(most_edges, min(steps.size + 1, 2 * runs))
+        capacity += int(layout.n_children[j])
     spans = np.empty((capacity, AXES, 2), dtype=np.int32)
-    edges = np.empty(2 * AXES + capacity * most_edges + 2, dtype=np.int32)
-    of_leaf = np.empty(len(layout.values), dtype=np.int32)
+    edges = np.empty(2 * AXES + capacity * most_edges, dtype=np.int32)
+    of_entry = np.empty(walks.n_entries + 1, dtype=np.int32)
     path = np.zeros(layout.max_depth + 2, dtype=np.intp)
-    lists = layout.list_starts, layout.listed
-    count = _divide(layout.nodes, axis_of, shape, passing, *lists, path, spans, edges, of_leaf)
+    count = _divide(layout.nodes, walks, grid, path, spans, edges, of_entry)
     starts = np.empty(count + 1, dtype=np.intp)
-    most = _most_corners(spans[:count], len(features))
+    most = _most_corners(spans[:count], len(axes))
     cells, signs = np.empty(most, dtype=np.intp), np.empty(most)
-    _corners(spans[:count], edges, shape, starts, cells, signs)
-    return Regions(of_leaf, starts, cells, signs)
+    _corners(spans[:count], edges, grid.shape, starts, cells, signs)
+    return Regions(of_entry[:-1], starts, cells[: starts[-1]], signs[: starts[-1]])
 
 
 def _most_corners(spans: Int32s, n_axes: int) -> int:
@@ -72,17 +110,26 @@ def _most_corners(spans: Int32s, n_axes: int) -> int:
 
 
 @kernel
+def _append_run(edges: Int32s, first: int, used: int, low: int, high: int) -> int:
+    """Add the positions from `low` up to `high` after the runs in `edges[first:used]`."""
+    if low >= high:
+        return used
+    if used == first or edges[used - 1] < low:
+        edges[used] = low
+        used += 2
+    edges[used - 1] = high
+    return used
+
+
+@kernel
 def _divide(
     nodes: Int32s,
-    axis_of: Ints,
-    shape: Ints,
-    passing: Ints,
-    list_starts: Ints,
-    listed: Ints,
+    walks: Walks,
+    grid: _Grid,
     path: Ints,
     spans: Int32s,
     edges: Int32s,
-    of_leaf: Int32s,
+    of_entry: Int32s,
 ) -> int:
     """Start a region at every node below a split on a plotted feature; return how many.
 
@@ -90,43 +137,43 @@ def _divide(
     `range(*spans[r, axis])`. `path[d + 1]` is the region of the current node's ancestor at depth d.
     """
     for axis in range(AXES):
-        edges[2 * axis], edges[2 * axis + 1] = 0, shape[axis]
+        edges[2 * axis], edges[2 * axis + 1] = 0, grid.shape[axis]
         spans[0, axis, 0], spans[0, axis, 1] = 2 * axis, 2 * axis + 2
-    count, used = 1, 2 * AXES
-    leaf = 0
-    for node in range(len(nodes)):
-        test, side, depth = nodes[node, TEST], nodes[node, SIDE], nodes[node, DEPTH]
-        region, axis = path[depth], axis_of[side >> 2]
-        if axis >= 0:
-            right, first = side & RIGHT != 0, used
-            for e in range(spans[region, axis, 0], spans[region, axis, 1], 2):
-                low, high = edges[e], edges[e + 1]
-                if test >= 0:
-                    low = max(low, passing[test]) if right else low
-                    high = high if right else min(high, passing[test])
-                    edges[used], edges[used + 1] = low, high
-                    used += 2 if low < high else 0
-                    continue
-                # Each cut ends a stretch of positions; the last stretch goes right.
-                start, last = 0, list_starts[~test + 1]
-                for k in range(list_starts[~test], last + 1):
-                    stop = passing[listed[k]] if k < last else high
-                    if ((last - k) % 2 == 0) == right and max(start, low) < min(stop, high):
-                        if used == first or edges[used - 1] < max(start, low):
-                            edges[used] = max(start, low)
-                            used += 2
-                        edges[used - 1] = min(stop, high)
-                    start = stop
-            for other in range(AXES):
-                spans[count, other, 0] = spans[region, other, 0]
-                spans[count, other, 1] = spans[region, other, 1]
-            spans[count, axis, 0], spans[count, axis, 1] = first, used
-            region = count
-            count += 1
-        path[depth + 1] = region
-        # Written at every node and kept at a leaf, which spares a branch that cannot be guessed.
-        of_leaf[leaf] = region
-        leaf += nodes[node, NEXT] < 0
+    count, used, entry = 1, 2 * AXES, 0
+    for walk in range(len(walks.first)):
+        path[nodes[walks.first[walk], DEPTH]] = 0
+        for node in range(np.uint64(walks.first[walk]), np.uint64(walks.stop[walk])):
+            test, side, depth = nodes[node, TEST], nodes[node, SIDE], np.uint64(nodes[node, DEPTH])
+            region, axis = path[depth], grid.axis_of[np.uint64(side >> 2)]
+            if axis >= 0:
+                right, first, known = side & RIGHT != 0, used, grid.known[axis]
+                for e in range(spans[region, axis, 0], spans[region, axis, 1], 2):
+                    low, high = edges[e], min(edges[e + 1], known)
+                    if test >= 0:
+                        low = max(low, grid.passing[test]) if right else low
+                        high = high if right else min(high, grid.passing[test])
+                        used = _append_run(edges, first, used, low, high)
+                    else:  # each cut ends a stretch of positions; the last stretch goes right
+                        start, last = 0, grid.list_starts[~test + 1]
+                        for k in range(grid.list_starts[~test], last + 1):
+                            stop = grid.passing[grid.listed[k]] if k < last else high
+                            if ((last - k) % 2 == 0) == right:
+                                used = _append_run(
+                                    edges, first, used, max(start, low), min(stop, high)
+                                )
+                            start = stop
+                    if edges[e + 1] > known and side & MISSING:
+                        used = _append_run(edges, first, used, known, known + 1)
+                for other in range(AXES):
+                    spans[count, other, 0] = spans[region, other, 0]
+                    spans[count, other, 1] = spans[region, other, 1]
+                spans[count, axis, 0], spans[count, axis, 1] = first, used
+                region = count
+                count += 1
+            path[depth + np.uint64(1)] = region
+            # Written at every node and kept at a leaf, which spares a branch hard to guess.
+            of_entry[np.uint64(entry)] = region
+            entry += nodes[node, NEXT] < 0
     return count
 
 
@@ -150,29 +197,82 @@ def _corners(
     starts[len(spans)] = used
 
 
-@kernel
-def spread(
-    leaf_weights: Floats,
-    values: Floats,
-    leaf_starts: Ints,
-    slot: Ints,
-    regions: Regions,
-    totals: Floats,
-    differences: Floats,
-) -> None:
-    """Add each leaf's weighted vector over its region, in `differences` (cells by scores).
+def corner_values(layout: Layout, walks: Walks, regions: Regions, weights: Floats) -> Floats:
+    """Corners by scores: what the leaves add there, with one of `weights` for each entry."""
+    totals = np.zeros((len(regions.starts) - 1, len(layout.base)))
+    _total_by_region(weights, layout.values, walks, regions.of_entry, totals)
+    return np.repeat(totals, np.diff(regions.starts), axis=0) * regions.signs[:, None]
 
-    `totals` (scores by regions) starts at zero.
-    """
-    for tree in range(len(slot)):
+
+@kernel
+def _total_by_region(
+    weights: Floats, values: Floats, walks: Walks, of_entry: Int32s, totals: Floats
+) -> None:
+    for walk in range(len(walks.first)):
         for k in range(values.shape[1]):
-            score = slot[tree] + k
-            for leaf in range(leaf_starts[tree], leaf_starts[tree + 1]):
-                totals[score, regions.of_leaf[leaf]] += leaf_weights[leaf] * values[leaf, k]
-    for score in range(totals.shape[0]):
-        for region in range(totals.shape[1]):
-            for c in range(regions.starts[region], regions.starts[region + 1]):
-                differences[regions.cells[c], score] += regions.signs[c] * totals[score, region]
+            score = np.uint64(walks.slot[walk] + k)
+            for i in range(walks.n_leaves[walk]):
+                entry, leaf = (
+                    np.uint64(walks.entry[walk] + i),
+                    np.uint64(walks.first_leaf[walk] + i),
+                )
+                totals[np.uint64(of_entry[entry]), score] += weights[entry] * values[leaf, k]
+
+
+def on_grid(cells: Ints, values: Floats, shape: Sequence[int]) -> Floats:
+    """Cells by scores: in every cell, the sum of the corners at or before it."""
+    sums = np.zeros((int(np.prod(shape)), values.shape[1]))
+    _scatter(cells, values, sums)
+    integrate(sums, shape)
+    return sums
+
+
+@kernel
+def _scatter(cells: Ints, values: Floats, sums: Floats) -> None:
+    for c in range(len(cells)):
+        for k in range(values.shape[1]):
+            sums[np.uint64(cells[c]), k] += values[c, k]
+
+
+def at_cells(cells: Ints, values: Floats, shape: Sequence[int], wanted: Ints) -> Floats:
+    """`on_grid` at some cells only, for two axes whose whole grid would be too large."""
+    # One sweep along the first axis, with a Fenwick tree of partial sums along the second.
+    small = np.min_scalar_type(shape[0])  # so that numpy sorts by radix
+    orders = [
+        np.argsort((each // shape[1]).astype(small), kind="stable") for each in (cells, wanted)
+    ]
+    sums = np.zeros((len(wanted), values.shape[1]))
+    _sweep(
+        cells, values, orders[0], wanted, orders[1], np.zeros((shape[1] + 1, values.shape[1])), sums
+    )
+    return sums
+
+
+@kernel
+def _sweep(
+    cells: Ints,
+    values: Floats,
+    order: Ints,
+    wanted: Ints,
+    turns: Ints,
+    partial: Floats,
+    sums: Floats,
+) -> None:
+    width, done = len(partial) - 1, 0
+    for row in turns:
+        end = (wanted[row] // width + 1) * width
+        while done < len(order) and cells[order[done]] < end:
+            at = cells[order[done]] % width + 1
+            while at <= width:
+                for k in range(values.shape[1]):
+                    partial[at, k] += values[order[done], k]
+                at += at & -at
+            done += 1
+        at = wanted[row] % width + 1
+        while at > 0:
+            for k in range(values.shape[1]):
+                sums[row, k] += partial[at, k]
+            at -= at & -at
 
 
 def integrate(differences: Floats, shape: Sequence[int]) -> None:

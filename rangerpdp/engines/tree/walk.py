@@ -3,53 +3,33 @@
 from __future__ import annotations
 
 import math
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import reduce
-from itertools import islice, pairwise
-from operator import iadd
-from typing import TypeVar
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rangerpdp.data.columns import Column
-from rangerpdp.data.frames import Flags, Floats, Ints, Selection
-from rangerpdp.data.grids import Axis, ranked_quantiles, shape_of
+from rangerpdp.data.frames import Floats, Ints, Selection
+from rangerpdp.data.grids import Axis, ranked_quantiles
 from rangerpdp.data.rows import Rows
 from rangerpdp.engines.base import Engine
+from rangerpdp.engines.tree.branches import Branches, Walks
 from rangerpdp.engines.tree.compiling import BLOCK
+from rangerpdp.engines.tree.each_feature import BlockOfRows, by_block, mean_sums
 from rangerpdp.engines.tree.layout import DEPTH, NEXT, SIDE, Layout
-from rangerpdp.engines.tree.regions import Regions, find_regions, integrate, spread, whole_grid
-from rangerpdp.engines.tree.rowsets import (
-    Blocks,
-    Scratch,
-    Trees,
-    add_leaves,
-    neighbours,
-    weigh_leaves,
+from rangerpdp.engines.tree.regions import (
+    Steps,
+    at_cells,
+    corner_values,
+    find_regions,
+    on_grid,
+    whole_grid,
 )
+from rangerpdp.engines.tree.walker import BLOCK_BYTES, Walker, gather
 from rangerpdp.errors import ModelError, Option
-from rangerpdp.io.progress import Tick, part, silent
+from rangerpdp.io.progress import Tick, silent
 from rangerpdp.models.outputs import Output
 
-T = TypeVar("T")
-#: Some rows, and a range of trees.
-Task = tuple[Selection, int, int]
-
-#: Memory for one block of curves.
-_BLOCK_BYTES = 32 * 2**20
-#: Nodes that one task may visit, so that Ctrl-C and the progress bar get their turn.
-_TASK_NODES = 40_000_000
-_TASK_BLOCKS = 64
-#: In trees of more nodes than this, it pays to bring similar rows together.
-_DEEP = 500
-
-
-def default_threads() -> int:
-    """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+#: From this many curves on, one ordinary walk and their branches cost less than a walk for each.
+_SEVERAL = 3
 
 
 class TreeEngine(Engine):
@@ -67,218 +47,196 @@ class TreeEngine(Engine):
     def blocks(
         self, rows: Rows, axes: Sequence[Axis], tick: Tick
     ) -> Iterator[tuple[Selection, slice, Floats]]:
-        then = self.layout.then or np.asarray
-        for some_rows, scores in self.score_blocks(rows, axes, tick):
-            yield some_rows, slice(None), self.output.finish(then(scores))
+        walker = Walker(self.layout, rows, self.threads)
+        steps = [walker.steps(axis) for axis in axes]
+        cells = _cells(steps)
+        for some_rows, scores in self._scores(walker, steps, tick):
+            yield some_rows, slice(None), self._finish(scores)[:, cells]
 
     def sums(self, rows: Rows) -> Floats:
         """Rows by the trees' sums, to check against the model."""
-        return _gather(
-            ((some, s[:, 0]) for some, s in self.score_blocks(rows, (), silent)), len(rows)
-        )
+        return gather(self.score_blocks(rows, (), silent), len(rows))[:, 0]
 
     def score_blocks(
         self, rows: Rows, axes: Sequence[Axis], tick: Tick
     ) -> Iterator[tuple[Selection, Floats]]:
         """Blocks of rows by cells by the trees' sums."""
-        layout, shape = self.layout, shape_of(axes)
-        regions, back = self._regions(axes)
-        free = self._flags(axis.index for axis in axes)
-        for some_rows, sums in self._row_sums(rows, free, layout.values, regions, shape, tick):
-            if layout.averaged:
-                sums /= layout.n_trees if rows.oob is None else rows.oob[some_rows].sum(axis=1)
-            scores = sums[back].transpose(2, 0, 1)
+        walker = Walker(self.layout, rows, self.threads)
+        steps = [walker.steps(axis) for axis in axes]
+        for some_rows, scores in self._scores(walker, steps, tick):
+            yield some_rows, scores[:, _cells(steps)]
+
+    def _scores(
+        self, walker: Walker, steps: list[Steps], tick: Tick
+    ) -> Iterator[tuple[Selection, Floats]]:
+        regions, free = (
+            find_regions(self.layout, walker.whole, steps),
+            walker.flags(s.feature for s in steps),
+        )
+        for some_rows, sums in walker.row_sums(free, regions, _shape(steps), tick):
+            scores = walker.scores(sums, some_rows)
             if self.output.kind == "quantile":
                 ranked = np.sort(scores, axis=-1)  # far faster than np.quantile's own selection
-                yield some_rows, ranked_quantiles(ranked, np.array(self.output.labels))
-            else:
-                yield some_rows, scores + layout.base
+                scores = ranked_quantiles(ranked, np.array(self.output.labels))
+            yield some_rows, scores
+
+    def _finish(self, scores: Floats) -> Floats:
+        return self.output.finish(self.layout.then(scores) if self.layout.then else scores)
 
     def mean(
         self, rows: Rows, axes: Sequence[Axis], weights: Floats | None, tick: Tick = silent
     ) -> Floats:
-        if not self.linear_time:
-            return super().mean(rows, axes, weights, tick)
-        free = self._flags(axis.index for axis in axes)
-        return self._spread(self._leaf_shares(rows, free, weights, tick), axes)
+        walker = Walker(self.layout, rows, self.threads)
+        steps = [walker.steps(axis) for axis in axes]
+        return self._mean(walker, steps, weights, tick)[_cells(steps)]
+
+    def _mean(
+        self, walker: Walker, steps: list[Steps], weights: Floats | None, tick: Tick
+    ) -> Floats:
+        """By the steps' own cells."""
+        if self.linear_time:
+            shares = walker.leaf_shares(walker.flags(s.feature for s in steps), weights, tick)
+            return self._spread(shares, steps)
+        weights = _normalized(weights, walker.rows)
+        blocks = self._scores(walker, steps, tick)
+        return np.asarray(
+            sum(_weighted(weights[some], self._finish(scores)) for some, scores in blocks)
+        )
+
+    def _spread(self, leaf_weights: Floats, steps: list[Steps]) -> Floats:
+        sums = on_grid(*self._corners(leaf_weights, steps), _shape(steps))
+        return self.output.finish(sums + self.layout.base)
+
+    def _corners(self, leaf_weights: Floats, steps: list[Steps]) -> tuple[Ints, Floats]:
+        whole = Walks.whole_trees(self.layout)
+        regions = find_regions(self.layout, whole, steps)
+        return regions.cells, corner_values(self.layout, whole, regions, leaf_weights)
+
+    def _by_branches(self, cells: int) -> bool:
+        """Whether a block's curves for one feature are small enough to go by its branches."""
+        size = 8 * BLOCK * cells * len(self.layout.base)
+        return self.output.kind != "quantile" and size <= BLOCK_BYTES
 
     def means(
         self, rows: Rows, grids: Sequence[Sequence[Axis]], weights: Floats | None, tick: Tick
     ) -> list[Floats]:
-        short = self.linear_time and len(rows) <= _TASK_BLOCKS * BLOCK
-        if len(grids) < 2 * self._workers or not short:
+        if len(grids) < _SEVERAL or any(len(axes) != 1 for axes in grids):
             return super().means(rows, grids, weights, tick)
-        # A grid for each thread keeps all cores busy through the serial steps too.
-        alone, found = TreeEngine(self.layout, self.output, 1), []
-        for mean in _in_order(lambda axes: alone.mean(rows, axes, weights), grids, self._workers):
-            found.append(mean)
-            tick(1 / len(grids))
-        return found
+        walker = Walker(self.layout, rows, self.threads)
+        steps = [walker.steps(axis) for (axis,) in grids]
+        if self.linear_time:
+            means = [self.output.finish(sums) for sums in mean_sums(walker, steps, weights, tick)]
+        elif self._by_branches(max(own.size for own in steps)):
+            means = self._finished_means(walker, steps, _normalized(weights, rows), tick)
+        else:
+            return super().means(rows, grids, weights, tick)
+        return [mean[own.position] for mean, own in zip(means, steps, strict=True)]
+
+    def _finished_means(
+        self, walker: Walker, steps: list[Steps], weights: Floats, tick: Tick
+    ) -> list[Floats]:
+        walks = [Branches.of(self.layout).of_feature(own.feature) for own in steps]
+        regions = [find_regions(self.layout, w, [own]) for w, own in zip(walks, steps, strict=True)]
+
+        def work(block: BlockOfRows, some_rows: Selection, k: int) -> Floats:
+            scores = walker.scores(block.along(steps[k], walks[k], regions[k]), some_rows)
+            return _weighted(weights[some_rows], self._finish(scores))
+
+        means = [np.zeros((own.size, len(self.output.labels))) for own in steps]
+        for _, k, total in by_block(walker, len(steps), work, tick):
+            means[k] += total
+        return means
+
+    def predict_replaced(
+        self, rows: Rows, columns: Mapping[int, Floats], tick: Tick
+    ) -> list[Floats]:
+        if not self._by_branches(max(map(len, columns.values()))):
+            return super().predict_replaced(rows, columns, tick)
+        walker, features = Walker(self.layout, rows, self.threads), list(columns)
+        coded = [walker.coded(j, columns[j]) for j in features]
+        walks = [Branches.of(self.layout).of_feature(j) for j in features]
+
+        def work(block: BlockOfRows, some_rows: Selection, k: int) -> Floats:
+            sums = block.replaced(features[k], walks[k], coded[k][:, some_rows])
+            return self._finish(walker.scores(sums, some_rows))
+
+        answers = [np.empty((len(rows), len(values), len(self.output.labels))) for values in coded]
+        for some_rows, k, block in by_block(walker, len(features), work, tick):
+            answers[k][some_rows] = block
+        return answers
 
     def mean_at_rows(
         self, rows: Rows, features: Sequence[int], weights: Floats | None, tick: Tick = silent
     ) -> Floats:
+        walker = Walker(self.layout, rows, self.threads)
+        steps = [Steps.of(self.layout, j, walker.columns[j]) for j in features]
+        shape, cells = (
+            _shape(steps),
+            np.ravel_multi_index([s.position for s in steps], _shape(steps)),
+        )
+        # A whole grid costs one addition for a cell that no row has, and a prediction far more.
+        if math.prod(shape) <= 20 * len(rows):
+            return self._mean(walker, steps, weights, tick)[cells]
         if not self.linear_time:
             return super().mean_at_rows(rows, features, weights, tick)
-        # The other features give each leaf its weight; then `features` alone pick the leaves.
-        free = self._flags(features)
-        shares = self._leaf_shares(rows, free, weights, part(tick, 0.1))
-        values, regions = self.layout.values * shares[:, None], whole_grid(self.layout)
-        blocks = self._row_sums(rows, ~free, values, regions, (), part(tick, 0.9))
-        sums = _gather(((some, block[0].T) for some, block in blocks), len(rows))
-        return self.output.finish(sums + self.layout.base)
+        corners = self._corners(walker.leaf_shares(walker.flags(features), weights, tick), steps)
+        return self.output.finish(at_cells(*corners, shape, cells) + self.layout.base)
 
-    def traversal(self, axes: Sequence[Axis]) -> Floats:
+    def mean_without(
+        self, rows: Rows, feature: int, weights: Floats | None, tick: Tick = silent
+    ) -> Floats:
+        walker, layout = Walker(self.layout, rows, self.threads), self.layout
+        steps = Steps.of(layout, feature, walker.columns[feature])
+        mass = np.bincount(steps.position, _normalized(weights, rows))
+        if not self.linear_time:
+            blocks = (
+                (some, self._finish(s).swapaxes(1, 2) @ mass)
+                for some, s in self._scores(walker, [steps], tick)
+            )
+            return gather(blocks, len(rows))
+        # Each leaf counts by the share of rows whose own value lies in its region.
+        regions, from_here = find_regions(layout, walker.whole, [steps]), mass[::-1].cumsum()[::-1]
+        owner = np.repeat(np.arange(len(regions.starts) - 1), np.diff(regions.starts))
+        shares = np.bincount(
+            owner, regions.signs * from_here[regions.cells], len(regions.starts) - 1
+        )
+        values = layout.values * shares[regions.of_entry, None]
+        sums = walker.row_sums(walker.flags([feature]), whole_grid(len(values)), (), tick, values)
+        return self.output.finish(
+            gather(((some, walker.scores(s, some)[:, 0]) for some, s in sums), len(rows))
+        )
+
+    def traversal(self, rows: Rows, axes: Sequence[Axis]) -> Floats:
         """`plot.gbm`'s estimate, which weights each branch by the training weight it took."""
         nodes, share = self.layout.nodes, self.layout.share
         if share is None or self.layout.then:
             problem = " is plot.gbm's method, and needs a gbm model."
             raise ModelError(Option("estimator", "traversal"), problem)
-        free = np.append(self._flags(axis.index for axis in axes), True)
+        walker = Walker(self.layout, rows, self.threads)
+        free = np.append(walker.flags(axis.index for axis in axes), True)
         weight = np.where(free[nodes[:, SIDE] >> 2], 1.0, share)
         for depth in range(1, self.layout.max_depth + 1):
             above = np.flatnonzero(nodes[:, DEPTH] == depth - 1)
             here = np.flatnonzero(nodes[:, DEPTH] == depth)
             weight[here] *= weight[above[above.searchsorted(here) - 1]]
-        return self._spread(weight[nodes[:, NEXT] < 0], axes)
-
-    def _flags(self, features: Iterable[int]) -> Flags:
-        flags = np.zeros(self.layout.n_features, dtype=bool)
-        flags[list(features)] = True
-        return flags
-
-    def _coded(self, j: int, column: Column, values: Floats) -> Floats:
-        domain, codes = self.layout.domain, self.layout.codes.get(j)
-        if domain and not domain.holds(j, values):
-            raise ModelError(
-                f"{column.name!r} has values for which the trees were not read. Use ",
-                Option("engine", "substitute"),
-                ".",
-                column=column.name,
-            )
-        return values if codes is None else column.recode(values, codes)
-
-    def _regions(self, axes: Sequence[Axis]) -> tuple[Regions, Ints | slice]:
-        """The regions on the sorted grid, and the index that puts its cells back in order."""
-        grids = [self._coded(axis.index, axis.column, axis.values) for axis in axes]
-        back: Ints | slice = slice(None)
-        if not all(np.all(grid[1:] > grid[:-1]) for grid in grids):
-            ranks = [np.argsort(np.argsort(grid)) for grid in grids]
-            back = np.ravel_multi_index(np.ix_(*ranks), shape_of(axes)).ravel()
-            grids = [np.sort(grid) for grid in grids]
-        return find_regions(self.layout, [axis.index for axis in axes], grids), back
-
-    def _spread(self, leaf_weights: Floats, axes: Sequence[Axis]) -> Floats:
-        layout, shape = self.layout, shape_of(axes)
-        regions, back = self._regions(axes)
-        sums = np.zeros((math.prod(shape), len(layout.base)))
-        totals = np.zeros((len(layout.base), len(regions.starts) - 1))
-        spread(leaf_weights, layout.values, layout.leaf_starts, layout.slot, regions, totals, sums)
-        integrate(sums, shape)
-        return self.output.finish(sums[back] + layout.base)
-
-    def _leaf_shares(self, rows: Rows, free: Flags, weights: Floats | None, tick: Tick) -> Floats:
-        """What each leaf's vector counts for in the mean."""
-        layout, trees = self.layout, Trees.of(self.layout, free)
-        divisor = len(rows) if weights is None else weights.sum()
-        if rows.oob is not None:
-            weights = (1 if weights is None else weights) / rows.oob.sum(axis=1)
-        elif layout.averaged:
-            divisor *= layout.n_trees
-
-        def weigh(task: Task) -> Floats:
-            some_rows, first, stop = task
-            blocks = self._blocks(rows.take(some_rows))
-            given = np.empty(0) if weights is None else np.array(weights[some_rows])
-            totals = np.zeros(len(layout.values))
-            weigh_leaves(trees, Scratch.of(layout), blocks, given, first, stop, totals)
-            return totals
-
-        most = min(max(_TASK_NODES // len(layout.nodes), 1), _TASK_BLOCKS) * BLOCK
-        n_tasks = math.ceil(len(rows) / most / self._workers) * self._workers
-        step = math.ceil(len(rows) / n_tasks / BLOCK) * BLOCK
-        shares: Floats = reduce(
-            iadd, (sums for _, sums in self._run(weigh, rows, free, step, tick))
-        )
-        shares /= divisor
-        return shares
-
-    def _row_sums(
-        self,
-        rows: Rows,
-        free: Flags,
-        values: Floats,
-        regions: Regions,
-        shape: Sequence[int],
-        tick: Tick,
-    ) -> Iterator[tuple[Selection, Floats]]:
-        """Blocks of cells by scores by rows: the sum of the vectors of the leaves reached."""
-        layout, trees = self.layout, Trees.of(self.layout, free)
-        size = (math.prod(shape), len(layout.base))
-
-        def add(task: Task) -> Floats:
-            some_rows, first, stop = task
-            taken = rows.take(some_rows)
-            sums = np.zeros((*size, len(taken)))
-            scratch, blocks = Scratch.of(layout), self._blocks(taken)
-            add_leaves(trees, scratch, blocks, values, layout.slot, regions, first, stop, sums)
-            integrate(sums, shape)
-            return sums
-
-        step = min(max(_BLOCK_BYTES // (8 * math.prod(size)), 1), BLOCK)
-        yield from self._run(add, rows, free, step, tick)
-
-    def _blocks(self, rows: Rows) -> Blocks:
-        pairs = enumerate(zip(rows.schema, rows.columns, strict=True))
-        return Blocks.of(
-            [self._coded(j, column, values) for j, (column, values) in pairs], rows.oob
-        )
-
-    @property
-    def _workers(self) -> int:
-        return self.threads or default_threads()
-
-    def _run(
-        self, work: Callable[[Task], Floats], rows: Rows, free: Flags, step: int, tick: Tick
-    ) -> Iterator[tuple[Selection, Floats]]:
-        """Do `work` on `step` rows at a time. If that leaves cores idle, split the trees too."""
-        layout, starts = self.layout, range(0, len(rows), step)
-        chunks: list[Selection] = [slice(start, start + step) for start in starts]
-        if len(rows) > BLOCK and len(layout.nodes) > _DEEP * layout.n_trees:
-            order = neighbours(layout, rows.columns, free)
-            chunks = [order[chunk] for chunk in chunks]
-        pieces = min(math.ceil(self._workers / len(chunks)), 1 + len(layout.nodes) // 20_000)
-        bounds = [layout.n_trees * k // pieces for k in range(pieces + 1)]
-        tasks = [(chunk, first, stop) for chunk in chunks for first, stop in pairwise(bounds)]
-        results = _in_order(work, tasks, self._workers)
-        for chunk in chunks:
-            total = reduce(iadd, islice(results, pieces))
-            tick(1 / len(chunks))
-            yield chunk, total
+        steps = [walker.steps(axis) for axis in axes]
+        return self._spread(weight[nodes[:, NEXT] < 0], steps)[_cells(steps)]
 
 
-def _gather(blocks: Iterable[tuple[Selection, Floats]], n_rows: int) -> Floats:
-    """Blocks of rows by scores, put back in the rows' order."""
-    chosen, values = zip(*blocks, strict=True)
-    whole = np.empty((n_rows, values[0].shape[1]))
-    for some_rows, block in zip(chosen, values, strict=True):
-        whole[some_rows] = block
-    return whole
+def _shape(steps: Sequence[Steps]) -> list[int]:
+    return [own.size for own in steps]
 
 
-def _in_order(work: Callable[[T], Floats], tasks: Sequence[T], threads: int) -> Iterator[Floats]:
-    """Map on a thread pool, with few enough tasks under way to bound memory and stop soon."""
-    if threads == 1 or len(tasks) == 1:
-        yield from map(work, tasks)
-        return
-    pool = ThreadPoolExecutor(threads)
-    running: deque[Future[Floats]] = deque()
-    try:
-        for task in tasks:
-            running.append(pool.submit(work, task))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def _cells(steps: Sequence[Steps]) -> Ints:
+    """For each cell of the grid that was asked for, its cell among the steps."""
+    if not steps:
+        return np.zeros(1, dtype=np.intp)
+    return np.ravel_multi_index(np.ix_(*(own.position for own in steps)), _shape(steps)).ravel()
+
+
+def _normalized(weights: Floats | None, rows: Rows) -> Floats:
+    return np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
+
+
+def _weighted(weights: Floats, block: Floats) -> Floats:
+    return np.asarray(np.einsum("r,rck->ck", weights, block))
