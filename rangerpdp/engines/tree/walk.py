@@ -23,7 +23,7 @@ from rangerpdp.engines.tree.regions import (
     on_grid,
     whole_grid,
 )
-from rangerpdp.engines.tree.walker import BLOCK_BYTES, Walker, gather
+from rangerpdp.engines.tree.walker import BLOCK_BYTES, Walker, gather, in_order
 from rangerpdp.errors import ModelError, Option
 from rangerpdp.io.progress import Tick, silent
 from rangerpdp.models.outputs import Output
@@ -124,13 +124,31 @@ class TreeEngine(Engine):
             return super().means(rows, grids, weights, tick)
         walker = Walker(self.layout, rows, self.threads)
         steps = [walker.steps(axis) for (axis,) in grids]
-        if self.linear_time:
+        if self.linear_time and _better_apart(walker, len(steps)):
+            means = self._separate_means(walker, steps, weights, tick)
+        elif self.linear_time:
             means = [self.output.finish(sums) for sums in mean_sums(walker, steps, weights, tick)]
         elif self._by_branches(max(own.size for own in steps)):
             means = self._finished_means(walker, steps, _normalized(weights, rows), tick)
         else:
             return super().means(rows, grids, weights, tick)
         return [mean[own.position] for mean, own in zip(means, steps, strict=True)]
+
+    def _separate_means(
+        self, walker: Walker, steps: list[Steps], weights: Floats | None, tick: Tick
+    ) -> list[Floats]:
+        # A feature for each thread keeps all cores busy through the serial steps too.
+        short = len(walker.rows) <= 4 * walker.rows_per_task()
+        each = Walker(self.layout, walker.rows, 1) if short else walker
+        means = []
+        for mean in in_order(
+            lambda own: self._mean(each, [own], weights, silent),
+            steps,
+            walker.workers if short else 1,
+        ):
+            means.append(mean)
+            tick(1 / len(steps))
+        return means
 
     def _finished_means(
         self, walker: Walker, steps: list[Steps], weights: Floats, tick: Tick
@@ -221,6 +239,14 @@ class TreeEngine(Engine):
             weight[here] *= weight[above[above.searchsorted(here) - 1]]
         steps = [walker.steps(axis) for axis in axes]
         return self._spread(weight[nodes[:, NEXT] < 0], steps)[_cells(steps)]
+
+
+def _better_apart(walker: Walker, n_curves: int) -> bool:
+    """Where the branches are most of every tree, they save less than a walk of its own gains
+    from blocks that are compact in the other features."""
+    entries = Branches.of(walker.layout).walks.n_entries
+    share = entries / len(walker.layout.values) / walker.layout.n_features
+    return share * n_curves + 1 > 0.6 * n_curves and len(walker.rows) > 4 * BLOCK
 
 
 def _shape(steps: Sequence[Steps]) -> list[int]:
