@@ -25,7 +25,8 @@ caret_train <- function(fit, data, y) {
   } else if (inherits(fit, "train.formula")) {
     list(stats::formula(fit$terms), data = data, na.action = quote(na.pass))
   } else {
-    list(x = data[names(fit$ptype)], y = y)
+    x <- data[colnames(fit$ptype)]
+    list(x = if (is.matrix(fit$ptype)) as.matrix(x) else x, y = y)
   }
   settings <- list(
     method = fit$modelInfo, tuneGrid = fit$bestTune,

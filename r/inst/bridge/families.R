@@ -29,11 +29,12 @@ predict_as <- function(...) function(fit, data) stats::predict(fit, data, ...)
 any_family <- list(
   inputs = function(fit, columns) {
     terms <- if_it_works(stats::terms(fit))
+    if (isS4(fit) && methods::.hasSlot(fit, "terms")) terms <- or_else(fit@terms, terms)
     if (!inherits(terms, "terms")) terms <- if_it_works(stats::terms(stats::formula(fit)))
     if (!inherits(terms, "terms")) {
       return(list())
     }
-    part <- function(name) if (is.list(fit)) fit[[name]]
+    part <- function(name) if (is.list(fit)) unclass(fit)[[name]]
     frame <- if (is.data.frame(part("model"))) part("model")
     # A random effect can be in the formula and not among the terms.
     others <- setdiff(if_it_works(all.vars(stats::formula(fit)[[3]])), c(all.vars(terms), "."))
@@ -65,8 +66,8 @@ any_predict <- function(fit, ...) {
 binomial_classes <- function(y) {
   if (is.factor(y)) {
     list(levels = c(levels(y)[1], paste(levels(y)[-1], collapse = " or ")), type = "str")
-  } else if (is.null(dim(y)) && length(y) > 0 && all(y %in% 0:1)) {
-    describe_classes(sort(unique(unname(y))))
+  } else if (NCOL(y) == 1 && length(y) > 0 && all(as.vector(y) %in% 0:1)) {
+    describe_classes(sort(unique(as.vector(y))))
   }
 }
 
@@ -91,7 +92,15 @@ glm_inputs <- function(terms, columns, levels, frame, offset, omits) {
   inputs
 }
 
-glm_family <- function(classes, package, inputs, frame = function(fit) fit[["model"]]) {
+# Without its model frame, a glm still has its data, and so the response.
+glm_frame <- function(fit) {
+  if (!is.null(fit[["model"]]) || !is.data.frame(fit[["data"]])) {
+    return(fit[["model"]])
+  }
+  if_it_works(stats::model.frame(fit$terms, fit$data))
+}
+
+glm_family <- function(classes, package, inputs, frame = glm_frame) {
   list(
     classes = classes, package = package, inputs = inputs,
     predict = predict_as(type = "response"), link = predict_as(type = "link"),
@@ -103,9 +112,16 @@ plain_mean <- function(fit) mean_of("identity")
 
 plain_families <- list(
   stats = glm_family(c("glm", "lm"), "stats", function(fit, columns) {
-    glm_inputs(fit$terms, columns, fit$xlevels, fit[["model"]], fit$call$offset, omits = FALSE)
+    if (is.null(fit[["terms"]])) bad_model("R predicts this model only if it has a formula. Refit.")
+    glm_inputs(fit$terms, columns, fit$xlevels, glm_frame(fit), fit$call$offset, omits = FALSE)
   }),
-  smoothers = list(classes = c("loess", "ppr"), package = "stats", about = plain_mean),
+  loess = list(classes = "loess", package = "stats", about = plain_mean),
+  ppr = list(
+    classes = "ppr", package = "stats", about = plain_mean,
+    inputs = function(fit, columns) either_inputs(fit, columns, fit$xnames, fit$p)
+  ),
+  lqs = list(classes = "lqs", package = "MASS", about = plain_mean),
+  ipred = list(classes = "regbagg", package = "ipred", about = plain_mean),
   nls = list(
     classes = "nls", package = "stats", about = plain_mean,
     inputs = function(fit, columns) {
@@ -213,7 +229,11 @@ plain_families <- list(
     about = function(fit) mean_of(if (is.null(fit$glm.list)) "identity")
   ),
   glmnet = list(
-    classes = c("cv.glmnet", "glmnet"), package = "glmnet",
+    package = "glmnet",
+    classes = c(
+      "cv.glmnet", "cv.relaxed", "glmnet", "relaxed", "glmnetfit",
+      "elnet", "lognet", "multnet", "fishnet", "coxnet", "mrelnet"
+    ),
     inputs = function(fit, columns) {
       beta <- or_else(fit$glmnet.fit, fit)$beta
       names <- rownames(if (is.list(beta)) beta[[1]] else beta)
@@ -244,6 +264,14 @@ plain_families <- list(
     inputs = function(fit, columns) terms_inputs(fit$terms, columns, frame = fit$data),
     about = function(fit) if (is.null(dim(fit$fitted[["(response)"]]))) plain_mean() else score_of()
   ),
+  modelparty = list(
+    classes = c("lmtree", "glmtree"), package = "partykit",
+    inputs = function(fit, columns) terms_inputs(fit$terms, columns, frame = fit$data),
+    predict = predict_as(type = "response"),
+    about = function(fit) {
+      mean_of(classes = if (inherits(fit, "glmtree")) binomial_classes(fit$data[[1]]))
+    }
+  ),
   grf = list(
     classes = c("regression_forest", "probability_forest", "causal_forest", "quantile_forest"),
     package = "grf",
@@ -261,7 +289,10 @@ plain_families <- list(
     classes = "rfsrc", package = "randomForestSRC",
     inputs = function(fit, columns) {
       response <- if (length(fit$yvar.names) == 1) as.name(fit$yvar.names)
-      list(names = fit$xvar.names, shape = fit$xvar, rows = TRUE, response = response)
+      # It keeps a logical column as numbers.
+      types <- stats::setNames(rep("number", length(fit$xvar.names)), fit$xvar.names)
+      factors <- Filter(is.factor, fit$xvar)
+      list(names = names(types), types = types, shape = factors, rows = TRUE, response = response)
     },
     predict = function(fit, data) stats::predict(fit, data)$predicted,
     labels = function(fit, data) stats::predict(fit, data)$class,

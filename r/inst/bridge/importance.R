@@ -50,7 +50,7 @@ random_forest_importance <- function(fit) {
 }
 
 rpart_importance <- function(fit) {
-  names <- vapply(variables_of(stats::delete.response(fit$terms)), text_of, "")
+  names <- vapply(predictors_of(fit$terms), text_of, "")
   values <- stats::setNames(numeric(length(names)), names)
   values[names(fit$variable.importance)] <- fit$variable.importance
   caption <- "Improvement summed over each feature's splits and surrogates, from rpart."

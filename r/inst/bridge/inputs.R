@@ -7,8 +7,14 @@
 #   matrix    TRUE if predict() takes a numeric matrix
 #   exact     TRUE if predict() refuses or truncates fractions in an integer column
 #   spare     columns that predict() asks for and does not use
+#   largest   by name, the size of the largest number that a tree splits at
 
 variables_of <- function(terms) as.list(attr(terms, "variables"))[-1]
+
+predictors_of <- function(terms) {
+  variables <- variables_of(terms)
+  variables[!seq_along(variables) %in% c(attr(terms, "response"), attr(terms, "offset"))]
+}
 
 # `columns` are those of the user's data, if any. `extra` are expressions from the call.
 terms_inputs <- function(terms, columns, levels = NULL, frame = NULL, extra = NULL) {
@@ -25,7 +31,7 @@ terms_inputs <- function(terms, columns, levels = NULL, frame = NULL, extra = NU
   # In poly(x, k), k is no column: it is a value that the formula's environment holds.
   is_constant <- function(name) {
     value <- get0(name, or_else(environment(terms), globalenv()))
-    !name %in% columns && !is.null(value) && !is.function(value) && NROW(value) < 30
+    !name %in% columns && !is.null(value) && is.atomic(value) && NROW(value) < 30
   }
   features <- lapply(exprs, function(expr) {
     names <- columns_in(list(expr), columns)
@@ -36,6 +42,16 @@ terms_inputs <- function(terms, columns, levels = NULL, frame = NULL, extra = NU
     names = unique(unlist(features)), types = attr(terms, "dataClasses"), levels = levels,
     shape = frame, rows = !is.null(frame), response = response, offsets = offsets
   )
+}
+
+# For a package that accepts offset() in a formula, and leaves it out of its predictions.
+with_offsets_omitted <- function(inputs, terms) {
+  if (length(inputs$offsets) == 0) {
+    return(inputs)
+  }
+  spare <- setdiff(columns_in(inputs$offsets), columns_in(predictors_of(terms)))
+  inputs$names <- setdiff(inputs$names, spare)
+  c(inputs, list(omitted = inputs$offsets, spare = sapply(spare, function(x) 1, simplify = FALSE)))
 }
 
 matrix_inputs <- function(names, count = length(names), response = NULL) {
@@ -104,6 +120,7 @@ describe_input <- function(name, inputs) {
   list(
     name = name, type = type, levels = levels, timezone = setdiff(attr(shape, "tzone")[1], ""),
     unused = if (trained) setdiff(levels, as.character(unique(shape))),
+    largest = if (name %in% names(inputs[["largest"]])) inputs$largest[[name]],
     whole = isTRUE(inputs$exact) && identical(type, "integer")
   )
 }
@@ -117,7 +134,7 @@ as_trained <- function(data, inputs, own = TRUE) {
     if (identical(column$type, "character")) data[[name]] <- as.character(data[[name]])
   }
   for (name in setdiff(names(inputs$spare), names(data))) {
-    data[[name]] <- inputs$spare[[name]][rep(NA_integer_, nrow(data))]
+    data[[name]] <- inputs$spare[[name]][rep(1L, nrow(data))]
   }
   if (own && isTRUE(inputs$matrix)) data.matrix(data) else data
 }

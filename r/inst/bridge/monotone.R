@@ -43,7 +43,7 @@ formula_refusal <- function(terms, discrete, products = FALSE) {
   if (products && any(attr(terms, "order") > 1)) {
     return("the formula has product terms")
   }
-  terms_refusal(variables_of(stats::delete.response(terms)), discrete)
+  terms_refusal(predictors_of(terms), discrete)
 }
 
 steps_refusal <- function(steps, known) {
@@ -88,5 +88,7 @@ graph_refusal <- function(steps) {
     "ImputeMedian", "ImputeOOR", "RemoveConstants", "Scale", "ScaleMaxAbs", "ScaleRange", "Select",
     "YeoJohnson"
   ))
-  steps_refusal(vapply(steps, function(step) class(step)[1], ""), known)
+  # Between several modes it chooses at random.
+  sure <- function(step) inherits(step, "PipeOpImputeMode") && all(lengths(step$state$model) == 1)
+  steps_refusal(vapply(Filter(Negate(sure), steps), function(step) class(step)[1], ""), known)
 }

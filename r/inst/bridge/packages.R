@@ -22,8 +22,10 @@ packages_predicting <- function(class) {
 family_of <- function(fit, package = NULL) {
   if (!is.null(package)) loadNamespace(package)
   known <- c(plain_families, tree_families, wrapper_families)
+  entry_of <- function(classes, among) Find(function(entry) any(classes %in% entry$classes), among)
   for (class in oldClass(fit)) {
-    entry <- Find(function(entry) class %in% entry$classes, known)
+    # parsnip puts the engine's class, such as "_elnet", before its own.
+    entry <- or_else(entry_of(oldClass(fit), wrapper_families), entry_of(class, known))
     home <- c(entry$package, attr(class(fit), "package"))
     if (is.null(home) && !has_predict(class)) home <- packages_predicting(class)
     if (is.null(entry) && length(home) > 1) {

@@ -23,6 +23,11 @@ booster_columns <- function(data) {
   as.matrix(data)
 }
 
+# For `largest` in inputs.R. A column that is never split can be in any unit.
+largest_splits <- function(names, columns, splits) {
+  tapply(abs(splits), factor(columns, names), max, default = 0)
+}
+
 random_forest_names <- function(fit) or_else(rownames(fit$importance), names(fit$importance))
 
 random_forest_inputs <- function(fit, columns) {
@@ -38,7 +43,7 @@ random_forest_inputs <- function(fit, columns) {
     types <- stats::setNames(rep("number", length(names)), names)
     list(names = names, types = types, levels = levels, response = in_columns(fit$call$y))
   } else {
-    terms_inputs(fit$terms, columns, levels)
+    with_offsets_omitted(terms_inputs(fit$terms, columns, levels), fit$terms)
   }
   if (length(text <- names(which(inputs$types[inputs$names] == "character"))) > 0) {
     bad_model(
@@ -50,7 +55,10 @@ random_forest_inputs <- function(fit, columns) {
   for (name in names(levels)) {
     inputs$types[name] <- if (fit$forest$ncat[name] == 1) "ordered" else "factor"
   }
-  c(inputs, list(y = fit$y))
+  names <- random_forest_names(fit)
+  splits <- fit$forest$nodestatus != -1 & fit$forest$bestvar > 0
+  largest <- largest_splits(names, names[fit$forest$bestvar[splits]], fit$forest$xbestsplit[splits])
+  c(inputs, list(y = fit$y, largest = largest))
 }
 
 random_forest_nodes <- function(fit) {
@@ -67,15 +75,26 @@ random_forest_nodes <- function(fit) {
   )
 }
 
+rpart_inputs <- function(fit, columns) {
+  inputs <- with_offsets_omitted(any_family$inputs(fit, columns), fit$terms)
+  y <- inputs$response
+  if (fit$method == "poisson" && is.call(y) && identical(y[[1]], quote(cbind))) {
+    inputs$response <- call("/", y[[3]], y[[2]]) # events over time
+  }
+  splits <- or_else(fit$splits, matrix(0, 0, 5))
+  c(inputs, list(largest = largest_splits(inputs$names, rownames(splits), splits[, 4])))
+}
+
 rpart_columns <- function(fit, data) {
   frame <- model_frame(fit$terms, data, attr(fit, "xlevels"))
+  frame[attr(attr(frame, "terms"), "offset")] <- NULL
   `colnames<-`(as_columns(lapply(frame, as.double)), names(frame))
 }
 
 rpart_nodes <- function(fit) {
   frame <- fit$frame
   count <- length(attr(fit, "ylevels"))
-  columns <- vapply(variables_of(stats::delete.response(fit$terms)), text_of, "")
+  columns <- vapply(predictors_of(fit$terms), text_of, "")
   shares <- if (count > 0) frame$yval2[, 1 + count + seq_len(count), drop = FALSE]
   splits <- or_else(fit$splits, matrix(0, 0, 5))
   list(
@@ -155,12 +174,13 @@ tree_families <- list(
   ),
   rpart = list(
     classes = "rpart", package = "rpart", reader = "rpart",
-    predict = predict_as(), labels = predict_as(type = "class"),
+    inputs = rpart_inputs, predict = predict_as(), labels = predict_as(type = "class"),
+    link = function(fit, data) log(stats::predict(fit, data)),
     about = function(fit) {
       switch(fit$method,
         anova = plain_mean(),
         exp = score_of("relative event rate"),
-        poisson = mean_of(),
+        poisson = mean_of("log"),
         score_of()
       )
     },
@@ -176,7 +196,13 @@ tree_families <- list(
     about = function(fit) {
       objective <- xgboost::xgb.config(fit)$learner$objective
       alpha <- objective$quantile_loss_param$quantile_alpha
-      list(objective = objective$name, alpha = as.double(gsub("[][()]", "", alpha)))
+      call <- attr(fit, "call")
+      # With the user's own objective it records the default one, and predicts raw scores.
+      own <- !is.character(or_else(call$objective, "")) && is.null(attr(fit, "params")$objective)
+      if (own && objective$name == "reg:squarederror") objective$name <- "custom"
+      about <- list(objective = objective$name, alpha = as.double(gsub("[][()]", "", alpha)))
+      margin <- "base_margin" %in% c(names(call), if (is.call(call$data)) names(call$data))
+      c(about, if (margin) score_of("prediction of {} without its base_margin"))
     },
     trees = function(fit, wanted) {
       text <- rawToChar(xgboost::xgb.save.raw(fit, "json"))

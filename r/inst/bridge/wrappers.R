@@ -38,7 +38,8 @@ wrapper_families <- list(
       if (!is.null(names <- or_else(fit$preproc[["x_names"]], fit$preproc[["x_var"]]))) {
         return(parsnip::fit_xy(fit$spec, data[names], y))
       }
-      parsnip::fit(fit$spec, stats::formula(or_else(fit$preproc[["terms"]], fit$fit)), data)
+      holder <- or_else(fit$preproc[["terms"]], if (isS4(fit$fit)) fit$fit@terms else fit$fit)
+      parsnip::fit(fit$spec, stats::formula(holder), data)
     }
   ),
   workflows = list(

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column
 from rangerpdp.errors import InputError, Option, listing
 from rangerpdp.models.checks import by_position
+from rangerpdp.models.r.base import unrecorded_column
 from rangerpdp.models.r.metadata import Expression, Metadata
 
 
@@ -25,6 +27,8 @@ class RInput:
     unused: tuple[str, ...] = ()
     timezone: str | None = None
     whole: bool = False
+    #: The size of the largest number that a tree splits it at.
+    largest: float | None = None
 
 
 @dataclass(frozen=True)
@@ -123,4 +127,7 @@ def _column(given: RInput, metadata: Metadata, matrix: bool) -> Column:
         return Column(name, whole=given.whole)
     if given.type in ("logical", "Date"):
         return Column(name, "logical" if given.type == "logical" else "date")
-    return Column(name, open_as="any", takes_labels=not matrix and given.type != "number")
+    column = Column(name, open_as="any")
+    if given.largest is not None:
+        column = unrecorded_column(name, np.array([given.largest]))
+    return replace(column, takes_labels=not matrix and given.type != "number")
