@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from rangerpdp.errors import InputError, ModelError, Option, listing
 from rangerpdp.models import links
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Target, choose_output
+from rangerpdp.trees.ensemble import Ensemble, NoTreesError
+
+_TRANSFORMS = (np.log, np.log1p, np.log10, np.log2, np.sqrt)
 
 
 def trial_rows(rows: Rows, most: int = 60) -> Rows:
@@ -70,3 +73,73 @@ def require_link(target: Target, margins: Floats, predictions: Floats) -> None:
             Option("predict"),
             ".",
         )
+
+
+def require_stated_scale(model: Model) -> None:
+    """Refuse a target that only the user vouches for, if the model plainly predicts its logarithm.
+
+    A fit through x and y does not record what was done to y.
+    """
+    target = model.target
+    if not model.has_reference or target.classes or target.quantity:
+        return
+    frame, rows = model.reference(None)
+    if target.name not in frame or frame[target.name].dtype.kind not in "iuf":
+        return
+    y = frame[target.name].to_numpy(np.float64, na_value=np.nan)
+    some = np.flatnonzero(np.isfinite([y, *rows.columns]).all(axis=0))
+    some = some[:: 1 + len(some) // 300]
+    if len(some) < 20:
+        return
+    y, own = (
+        y[some],
+        next(model.predict_batches(rows.take(some), choose_output(target), None))[:, 0],
+    )
+    gap = abs(own.mean() - y.mean())
+    if len(own) != len(y) or not (gap > 0.1 * abs(y.mean()) and own.var() > 0):
+        return
+    with np.errstate(all="ignore"):
+        scales = {f.__name__: f(y) for f in _TRANSFORMS if np.isfinite(f(y)).all()}
+    misses = {name: abs(np.mean(values - own)) for name, values in scales.items()}
+    # Rounded, so that log goes before log1p where they are alike.
+    for name in sorted(misses, key=lambda name: round(misses[name] / own.std(), 1)):
+        slope = np.cov(own, scales[name], ddof=0)[0, 1] / own.var()
+        if misses[name] < 0.15 * gap and slope > 0.4:
+            raise InputError(
+                f"The model's predictions average {own.mean():.3g} and {target.name!r} averages "
+                f"{y.mean():.3g}: it seems to predict {name}({target.name}). Add the values that "
+                "it was fitted to as a column, and name that with ",
+                Option("target"),
+                ".",
+                column=target.name,
+            )
+
+
+def require_dense_training(rows: Rows, read: Callable[[], Ensemble], fix: str | Option) -> None:
+    """Refuse an xgboost model that was trained on a sparse matrix, whose zeros were missing.
+
+    It does not record that. But it then splits a dummy just beyond its values, to part 1 from
+    missing, and never between 0 and 1; so on a table the dummy has no effect.
+    """
+    dummies = [
+        j
+        for j, (column, values) in enumerate(zip(rows.schema, rows.columns, strict=True))
+        if column.kind != "factor" and ((values == 0) | (values == 1)).all() and not values.all()
+    ]
+    try:
+        trees = read() if dummies else None
+    except NoTreesError:
+        return
+    for j in dummies:
+        assert trees is not None
+        cuts = trees.threshold[trees.feature == j]
+        if len(cuts) and (((cuts > 2) & (cuts < 2.0001)) | ((cuts < -1e-7) & (cuts > -1e-4))).all():
+            name = rows.schema[j].name
+            raise ModelError(
+                f"This xgboost model never saw a 0 in {name!r}, only missing values, as when it is "
+                "trained on a sparse matrix. On a table it would predict otherwise. Make the rows "
+                "sparse in a function of your own, given to ",
+                fix,
+                ".",
+                column=name,
+            )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,11 @@ from rangerpdp.bridge.dataframes import rows_to_r
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
+from rangerpdp.errors import Option
 from rangerpdp.models import links
-from rangerpdp.models.checks import require_link
+from rangerpdp.models.checks import require_dense_training, require_link
 from rangerpdp.models.objectives import lightgbm_objective, objective_of
-from rangerpdp.models.outputs import Output, Target
+from rangerpdp.models.outputs import Output, Target, choose_output
 from rangerpdp.models.r.generic import GenericModel
 from rangerpdp.models.r.metadata import Metadata
 from rangerpdp.trees.ensemble import Ensemble
@@ -37,7 +39,7 @@ class BoosterModel(GenericModel):
     def _target(self, metadata: Metadata, data: pd.DataFrame | None) -> Target:
         about, rounds = self.about(), self.ask(_Rounds, "booster_rounds", self.inputs.model)
         objective = objective_of("xgboost", about.objective, about.alpha)
-        self._averaged = False
+        self._averaged, self._is_xgboost = False, not rounds.text
         if rounds.text:
             objective, self._averaged = (
                 lightgbm_objective(rounds.text),
@@ -48,10 +50,22 @@ class BoosterModel(GenericModel):
         name = metadata.response.name if metadata.response else None
         target = objective.target(name, labels, margins.shape[1])
         require_link(target, margins, self.answer(self._trial, "predict").values)
+        if about.quantity and not target.classes:
+            target = replace(
+                target, quantity=about.quantity.replace("{}", target.name), is_score=about.score
+            )
         link = links.first_class_wins_ties(target.link) if target.classes else target.link
         return replace(
             target, link=link, max_trees=rounds.count, default_trees=rounds.best or rounds.count
         )
+
+    def _check(self, rows: Rows) -> None:
+        super()._check(rows)
+        if self._is_xgboost:
+            trees = partial(
+                self.ensemble, choose_output(self.target), InUse(rows.schema, rows.columns)
+            )
+            require_dense_training(rows, trees, Option("predict"))
 
     def _margins(self, rows: Rows, rounds: int, coding: dict[str, tuple[str, ...]]) -> Floats:
         sums: Floats = self.ask(

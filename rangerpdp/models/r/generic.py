@@ -22,7 +22,7 @@ from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, ModelError, Option, RError
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import Refit, StoredImportance
-from rangerpdp.models.checks import require_rowwise, same_scores, trial_rows
+from rangerpdp.models.checks import require_rowwise, require_stated_scale, same_scores, trial_rows
 from rangerpdp.models.objectives import objective_of
 from rangerpdp.models.outputs import Output, Target, choose_output
 from rangerpdp.models.r.base import RClasses, RModel, with_target
@@ -110,6 +110,8 @@ class GenericModel(RModel):
             ) from error
         target = replace(target, omits_offset=self.inputs.omits_offset and not metadata.predict)
         super().__init__(fit, metadata, schema, target, description, data)
+        if metadata.target and (metadata.predict or not self.inputs.response):
+            require_stated_scale(self)
 
     @classmethod
     def adapt(cls, fit: RObject, metadata: Metadata, data: pd.DataFrame | None) -> Self:
@@ -152,7 +154,8 @@ class GenericModel(RModel):
         name, width = response.name if response else changed or "response", first.values.shape[1]
         target = Target(name, named=bool(response))
         if about.classes and width == 1:
-            link = links.with_own_link(links.shares(2), str(about.link), classes=True)
+            link = links.shares(2)
+            link = links.with_own_link(link, about.link, classes=True) if about.link else link
             return replace(target, link=link, classes=about.classes.column(name))
         if width == 1 and not first.assigned:
             return _numeric(target, about, stated=bool(metadata.predict and metadata.target))

@@ -1,0 +1,176 @@
+"""R models whose columns, classes or scale are recorded in an unusual place, or not at all."""
+
+import numpy as np
+import pytest
+from helpers import close, frame, looped, needs, numbers, r, saved_curves
+
+import rangerpdp as rp
+
+GRID = {"a": [2.0, 8.0]}
+BA, NEW = "as.matrix(d[c('b', 'a')])", "as.matrix(x[c('b', 'a')])"
+PREDICT, RESPONSE = "predict(m, x)", "predict(m, x, type = 'response')"
+XGB = f"xgboost::xgb.train(list(nthread = 1), xgboost::xgb.DMatrix({BA}, label = d$y{{}}), 3{{}})"
+FITS = {
+    "glmnet at one penalty": (
+        "glmnet",
+        f"glmnet::glmnet({BA}, d$two, 'binomial', lambda = 0.01)",
+        f"predict(m, {NEW}, type = 'response')",
+        "P(two = Yes)",
+    ),
+    "parsnip glmnet": (
+        "parsnip glmnet",
+        "library(parsnip); fit(logistic_reg(engine = 'glmnet', penalty = 0.01), two ~ a + f, d)",
+        "predict(m, x, type = 'prob')$.pred_Yes",
+        "P(two = Yes)",
+    ),
+    "glm without its frame": (
+        "stats",
+        "glm(two ~ a + f, binomial, d, model = FALSE)",
+        RESPONSE,
+        "P(two = Yes)",
+    ),
+    "glm of a condition": (
+        "stats",
+        "glm(I(y > 3) ~ a, binomial, d)",
+        RESPONSE,
+        "P(I(y > 3) = True)",
+    ),
+    "ppr by x and y": ("stats", f"ppr({BA}, d$y, nterms = 1)", f"predict(m, {NEW})", "predicted y"),
+    "lqs": ("MASS", "MASS::lqs(y ~ a + f, d)", PREDICT, "predicted y"),
+    "bagging": ("ipred", "ipred::bagging(y ~ a + f, d, nbagg = 3)", PREDICT, "predicted y"),
+    "glmtree": (
+        "partykit",
+        "partykit::glmtree(two ~ a | f, data = d, family = binomial)",
+        RESPONSE,
+        "P(two = Yes)",
+    ),
+    "an S4 class without an entry": (
+        "kernlab",
+        "kernlab::gausspr(y ~ b + a, d, kpar = list(sigma = 1))",
+        "kernlab::predict(m, x)",
+        "output of predict() for y",
+    ),
+    "rfsrc with a logical": (
+        "randomForestSRC",
+        "randomForestSRC::rfsrc(y ~ a + flag, d, ntree = 3)",
+        "predict(m, x[c('a', 'flag')])$predicted",
+        "predicted y",
+    ),
+    "rpart of rates": (
+        "rpart",
+        "rpart::rpart(cbind(e, count) ~ a + f, d, method = 'poisson')",
+        PREDICT,
+        "predicted count/e",
+    ),
+    "randomForest with an offset": (
+        "randomForest",
+        "randomForest::randomForest(y ~ a + offset(b), d, ntree = 3)",
+        PREDICT,
+        "predicted y, excluding offset",
+    ),
+    "xgboost with its own objective": (
+        "xgboost",
+        XGB.format("", ", objective = function(p, t) list(grad = p - d$y, hess = 0 * p + 1)"),
+        f"predict(m, {NEW})",
+        "raw score for response",
+    ),
+    "xgboost with a margin": (
+        "xgboost",
+        XGB.format(", base_margin = d$e", ""),
+        f"predict(m, {NEW})",
+        "prediction of response without its base_margin",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_the_curve_and_its_label(name):
+    packages, fit, answer, label = FITS[name]
+    needs(*packages.split())
+    curves = saved_curves(fit, frame("d <- transform(simulate(), flag = b > 0)"), GRID)
+    close(curves.estimates, looped(answer, GRID), 1e-5)
+    assert curves.first.label == f"Mean {label}"
+
+
+def test_rpart_leaves_its_offset_out(rows):
+    needs("rpart")
+    fit = r(
+        "d <- simulate(); m <- rpart::rpart(count ~ a + f + offset(log(e)), d, method = 'pois')"
+    )
+    model = rp.from_r(fit, rows)
+    curve = rp.partial_dependence(model, "f", observed=True, engine="trees")
+    assert (model.features, curve.label) == (["a", "f"], "Mean predicted count, excluding offset")
+    close(curve, looped(PREDICT, {"f": list(rows.f.cat.categories)}))
+    sums = rows.groupby("f", observed=True)[["count", "e"]].sum()
+    close(curve.observed["estimate"], sums["count"] / sums.e)
+    close(
+        rp.partial_dependence(model, "a", grid=GRID, scale="link"), looped(f"log({PREDICT})", GRID)
+    )
+
+
+@pytest.mark.parametrize("package", ["rpart", "randomForest"])
+def test_a_trees_splits_tell_days_from_seconds(package):
+    needs(package)
+    data = frame("""d <- transform(simulate(), day = as.Date('2020-01-01') + round(30 * a),
+        t = as.POSIXct('2020-01-01', 'Asia/Tokyo') + round(9e4 * y))""")
+    fit = r(f"m <- {package}::{package}(y + a ~ day + t, d)")
+    close(rp.from_r(fit, data).predict(), numbers("predict(m, d)"))
+
+
+def test_a_column_named_like_one_of_rs_data_sets_is_a_feature():
+    assert rp.from_r(r("lm(y ~ I(a * sleep), transform(simulate(), sleep = b))")).features == [
+        "a",
+        "sleep",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("package", "fit"),
+    [
+        ("parsnip", "parsnip::fit_xy(parsnip::linear_reg(), d[c('f', 'a')], y)"),
+        ("grf", f"grf::regression_forest({BA}, y, num.trees = 30)"),
+        ("xgboost", f"xgboost::xgboost({BA}, y, nrounds = 9, nthreads = 1)"),
+    ],
+)
+def test_a_stated_target_has_to_be_on_the_models_scale(rows, package, fit):
+    needs(package)
+    logged = r(f"d <- simulate(); y <- log(d$time); {fit}")
+    with pytest.raises(rp.InputError, match=r"seems to predict log\(time\)"):
+        rp.from_r(logged, rows, target="time")
+    model = rp.from_r(logged, rows.assign(logs=np.log(rows.time)), target="logs")
+    assert rp.partial_dependence(model, "a", observed=True).label == "Mean predicted logs"
+    assert rp.from_r(r(f"y <- d$time; {fit}"), rows, target="time").target.name == "time"
+
+
+def test_xgboost_from_a_sparse_matrix_is_not_asked_about_a_table():
+    needs("xgboost")
+    data = frame("""s <- simulate(); x <- Matrix::sparse.model.matrix(~ a + f - 1, s)
+        d <- as.data.frame(as.matrix(x))""")
+    train = "m <- xgboost::xgb.train(list(nthread = 1), xgboost::xgb.DMatrix({}, label = s$y), 5)"
+    close(
+        rp.from_r(r(train.format("as.matrix(x)")), data).predict(), numbers("predict(m, d)"), 1e-5
+    )
+    fit = r(train.format("x"))
+    with pytest.raises(rp.ModelError, match=r"sparse matrix.*predict="):
+        rp.from_r(fit, data)
+    own = "function(fit, rows) predict(fit, Matrix::Matrix(as.matrix(rows), sparse = TRUE))"
+    close(rp.from_r(fit, data, predict=own).predict(), numbers("predict(m, x)"))
+
+
+@pytest.mark.parametrize(
+    ("packages", "fit"),
+    [
+        ("parsnip kernlab", "parsnip::fit(parsnip::svm_poly('regression'), y ~ a + b, d)"),
+        (
+            "caret glmnet",
+            f"""caret::train({BA}, d$y, 'glmnet', trControl = caret::trainControl('none'),
+            tuneGrid = data.frame(alpha = 1, lambda = 0.01))""",
+        ),
+    ],
+)
+def test_wrappers_around_a_matrix_or_an_s4_model_have_bands(rows, packages, fit):
+    needs(*packages.split())
+    model = rp.from_r(r(f"d <- simulate(); {fit}"), rows)
+    band = rp.partial_dependence(model, "a", grid=GRID, bootstrap=4, threads=1).data
+    close((band["lower"] + band["upper"]) / 2, band["estimate"], 0.5)
+    assert (band["upper"] > band["lower"]).all()
