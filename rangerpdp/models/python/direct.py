@@ -20,6 +20,10 @@ _READ: weakref.WeakKeyDictionary[Any, tuple[list[Any], Any, dict[Any, Any]]] = (
 
 def as_model(thing: Any, data: Any) -> Model:
     """A model as it is, or an estimator wrapped with `data` as its reference rows."""
+    target = None
+    if isinstance(thing, EstimatorModel) and data is not None and not thing.has_reference:
+        # Only rows can say in which types the estimator takes its columns.
+        thing, target = thing.saved_form()["estimator"], thing.saved_form()["target"]
     if isinstance(thing, Model):
         return thing
     if not is_estimator(thing):
@@ -27,7 +31,8 @@ def as_model(thing: Any, data: Any) -> Model:
             f"Expected a rangerpdp model or a fitted estimator, not {type(thing).__name__}. Wrap "
             "an R object with from_r, a file with load_model, or a function with from_function."
         )
-    model = from_python(thing, data.head(1_000, npartitions=-1) if is_dask(data) else data)
+    some = data.head(1_000, npartitions=-1) if is_dask(data) else data
+    model = from_python(thing, some, target=target)
     assert isinstance(model, EstimatorModel)
     if isinstance(thing, Hashable):
         parts, state = _parts(thing), model.fingerprint()

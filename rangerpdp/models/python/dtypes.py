@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,10 @@ from rangerpdp.data.rows import Rows
 
 
 class Dtypes:
-    """The types of a table's columns. `categories` are a model's own, in its coding order."""
+    """The types of a table's columns. `categories` are a model's own, in its coding order.
+
+    `with_none` names the columns in which the model has seen None.
+    """
 
     def __init__(
         self,
@@ -22,6 +25,7 @@ class Dtypes:
         categories: Mapping[str, Sequence[Any]] | None = None,
         *,
         keep_float32: bool = False,
+        with_none: Collection[str] = (),
     ) -> None:
         pairs = [] if frame is None else zip(frame.columns, frame.dtypes, strict=True)
         self.by_name: dict[str, Any] = dict(pairs)
@@ -29,9 +33,18 @@ class Dtypes:
         #: For columns of Python objects, the objects behind the levels' labels.
         self._objects: dict[str, dict[str, Any]] = {}
         self._plain_dates = set()
+        #: To scikit-learn None is a level like any other, and only NaN is missing.
+        self._with_none = set(with_none)
+        #: The columns that hold both.
+        self.mixed: list[str] = []
         for name, dtype in self.by_name.items():
             if dtype.kind != "O" or frame is None:
                 continue
+            if dtype == np.object_:
+                nones = {value is None for value in frame[name][frame[name].isna()]}
+                self.mixed += [name] * (len(nones) > 1)
+                if nones:
+                    (self._with_none.add if all(nones) else self._with_none.discard)(name)
             if pd.api.types.infer_dtype(frame[name]) == "date":
                 self._plain_dates.add(name)
             elif isinstance((series := standardize(frame[name])).dtype, pd.CategoricalDtype):
@@ -57,6 +70,8 @@ class Dtypes:
                 return series.cat.set_categories(listed)
             if column.from_numbers:
                 return pd.to_numeric(series.astype(object))
+            if column.name in self._with_none:
+                return series.astype(object).where(series.notna(), None)
             return series.astype(object if dtype is None else dtype)
         if column.name in self._plain_dates:
             return decoded.date

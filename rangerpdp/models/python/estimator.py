@@ -19,7 +19,13 @@ from rangerpdp.data.rows import Rows
 from rangerpdp.errors import ArgumentError, InputError, ModelError, Option, RangerPDPError
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import History, Refit, StoredImportance, by_feature
-from rangerpdp.models.checks import by_position, require_link, require_rowwise, trial_rows
+from rangerpdp.models.checks import (
+    by_position,
+    require_link,
+    require_rowwise,
+    require_stated_scale,
+    trial_rows,
+)
 from rangerpdp.models.model import Model
 from rangerpdp.models.objectives import Objective, objective_of
 from rangerpdp.models.outputs import Output, Target
@@ -58,8 +64,17 @@ class EstimatorModel(Model):
             self._categories = self._library.categories(features, text)
         as_categories = {} if "sklearn" in class_name(self._final) else self._categories
         # A scaler computes in float32 if it gets that, and xgboost's thresholds are its results.
-        self._dtypes = Dtypes(given, as_categories, keep_float32=bool(self._steps))
         levels = self._preprocessing.levels | self._categories
+        with_none = [name for name, own in levels.items() if any(level is None for level in own)]
+        self._dtypes = Dtypes(
+            given, as_categories, keep_float32=bool(self._steps), with_none=with_none
+        )
+        if self._dtypes.mixed and (self._steps or not self._library):
+            raise InputError(
+                f"Column {self._dtypes.mixed[0]!r} marks missing values with both None and NaN, "
+                "which scikit-learn tells apart. Use only the one that the model was fitted with.",
+                column=self._dtypes.mixed[0],
+            )
         schema = tuple(
             self._column(name, inferred.get(name), levels.get(name)) for name in features
         )
@@ -95,6 +110,8 @@ class EstimatorModel(Model):
         known = [level for level in levels or () if not pd.isna(level)]
         if not known or (inferred and inferred.kind == "logical"):
             return inferred or Column(name, open_as="any", takes_labels=True)
+        if inferred and inferred.level_type in ("int", "bool") and isinstance(known[0], float):
+            known = np.array(known).astype(inferred.level_type).tolist()  # it stored them as floats
         column = Column.infer(pd.Series(pd.Categorical(known, known), name=name))
         filled = tuple(level for level in column.levels if level in self._preprocessing.filled)
         ordered = bool(inferred and inferred.ordered)
@@ -162,8 +179,16 @@ class EstimatorModel(Model):
             require_link(self.target, _by_row(margins), _by_row(own))
         if not self._checked and (self._preprocessing.refusal or not self._library):
             require_rowwise(self, trial_rows(rows))
+        if not self._checked and self._library and not self._steps:
+            self._library.check(rows)
         self._checked = True
         return rows
+
+    def predict(self, data: Any = None, **options: Any) -> pd.Series | pd.DataFrame:
+        if data is None or self.has_reference:
+            return super().predict(data, **options)
+        frame = named_frame(self._estimator, data)
+        return EstimatorModel(self._estimator, frame, self._target_name).predict(**options)
 
     def _table(self, rows: Rows) -> Any:
         """The rows as the estimator takes them."""
@@ -330,6 +355,11 @@ def _by_row(values: Any) -> Floats:
 
 def _plain_objective(final: Any) -> Objective:
     """What an estimator without trees or classes predicts."""
+    if class_name(final) == "sklearn.TransformedTargetRegressor":  # a quantile stays one
+        inner = unwrap(final.regressor_)[1]
+        library = library_of(inner)
+        objective = library.objective if library and library.objective else _plain_objective(inner)
+        return replace(objective, link=links.UNKNOWN)
     if class_name(final) == "sklearn.QuantileRegressor":
         return objective_of("sklearn", "quantile", final.quantile)
     if any(kind.__name__ == "RegressorMixin" for kind in type(final).__mro__):
@@ -376,9 +406,10 @@ def from_python(estimator: Any, data: Any = None, *, target: str | None = None) 
             ) from None
         if not hasattr(estimator, "predict"):
             raise ModelError(f"This {type(estimator).__name__} has no predict.")
-    return EstimatorModel(
-        snapshot(estimator), None if data is None else named_frame(estimator, data), target
-    )
+    frame = None if data is None else named_frame(estimator, data)
+    model = EstimatorModel(snapshot(estimator), frame, target)
+    require_stated_scale(model)
+    return model
 
 
 def named_frame(estimator: Any, data: Any) -> pd.DataFrame:

@@ -14,9 +14,11 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats
+from rangerpdp.data.rows import Rows
 from rangerpdp.errors import ModelError, listing
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import StoredImportance, gain_importance
+from rangerpdp.models.checks import require_dense_training
 from rangerpdp.models.objectives import Objective, lightgbm_objective, objective_of
 from rangerpdp.trees.ensemble import Ensemble, NoTreesError
 from rangerpdp.trees.readers import lightgbm, sklearn, xgboost
@@ -96,6 +98,10 @@ class TreeLibrary(ABC):
         """What its own `predict` gives, or `predict_proba`."""
         return getattr(self.model, "predict_proba", self.model.predict)(table)
 
+    def check(self, rows: Rows) -> None:
+        """Refuse rows, given to it directly, that are not in the form of its training rows."""
+        return
+
     def importance(self, rounds: int | None) -> dict[str, StoredImportance]:
         """By the columns that `columns` gives."""
         return gain_importance(self.read(rounds, sparse=False))
@@ -115,8 +121,9 @@ class _Sklearn(TreeLibrary):
     def columns(self, table: Any) -> Floats:
         # It codes categories itself, and histogram boosting moves them to the front.
         if getattr(self.model, "_preprocessor", None) is not None:
-            table = self.model._preprocess_X(table, reset=False)
-        return as_matrix(table)
+            return as_matrix(self.model._preprocess_X(table, reset=False))
+        # Otherwise it takes a category as the number that labels it.
+        return as_matrix(table.astype(np.float64) if isinstance(table, pd.DataFrame) else table)
 
     def categories(self, names: list[str], text: list[str]) -> dict[str, list[Any]]:
         if (preprocessor := getattr(self.model, "_preprocessor", None)) is None:
@@ -249,6 +256,10 @@ class Xgboost(TreeLibrary):
             )
         return {names[j]: levels for j, levels in stored.items()}
 
+    def check(self, rows: Rows) -> None:
+        if self._missing != 0:
+            require_dense_training(rows, lambda: self.read(None, sparse=False), "from_function")
+
     def _text(self) -> str:
         return bytes(self._booster.save_raw("json")).decode()
 
@@ -339,7 +350,12 @@ class Lightgbm(TreeLibrary):
         stops = {
             name: None for name in self.model.get_params() if name.startswith("early_stopping")
         }
-        return {"n_estimators": rounds, **stops}
+        # Columns of numbers that were named as categories in the call of fit.
+        named = self._booster.params.get("categorical_column")
+        kinds = (
+            {"categorical_column": named} if named and not self._booster.pandas_categorical else {}
+        )
+        return {"n_estimators": rounds, **stops, **kinds}
 
 
 def _both(*names: str) -> list[str]:
