@@ -118,17 +118,18 @@ def _fit(
     spare += [settings[n] for n in ("weights", "case_weights") if isinstance(settings.get(n), str)]
     targets = [name for name in (arguments["target"], arguments["status"]) if name is not None]
     exclude = list(arguments["exclude"] or ())
-    wanted, event = [*targets, *spare, *(arguments.get("feature") or ())], arguments["status"]
+    event: str | None = arguments["status"]
+    wanted = [*targets, *spare, *(arguments.get("feature") or ())]
     known: dict[str, Column | None] = dict.fromkeys(wanted)
-    if event is not None and Path(arguments["data"]).suffix.lower() in (".dta", ".sav"):
+    if event is not None and Path(arguments["data"]).suffix.lower() in (".dta", ".sav", ".zsav"):
         known[event] = Column(event)  # its codes, not its value labels
     frame = read_table(Path(arguments["data"]), reading, known=known, exclude=exclude)
     for name in known:
         column_of(frame, name, "target" if name in targets else "data")
     if len(set(targets)) < len(targets):
         raise InputError("--target and --status must be different columns.")
-    if event in frame.attrs.get(VALUE_LABELS, {}):  # as haven leaves them in R's files
-        frame[event] = Column(event).encode(frame[event])
+    if event is not None and event in frame.attrs.get(VALUE_LABELS, {}):
+        frame[event] = Column(event).encode(frame[event])  # labelled by haven, in an R file
     observed = frame[targets]
     complete, notes = observed.notna().all(axis=1), []
     if not complete.all():

@@ -90,6 +90,8 @@ def divide(request: Request, curves: RowCurves, depth: int, min_share: float) ->
     if len(parts) > 1:
         explained = 1 - sum(search.spread(members) for members, _ in parts) / search.whole
         note = f"The groups explain {explained:.0%} of the spread among centred ICE curves."
+        if not request.output.linear:
+            note += " On this scale even an additive model has such spread."
     provenance = replace(curves.provenance, notes=(*curves.provenance.notes, note))
     means = replace(curves, groups=groups, provenance=provenance).mean()
     return Subgroups(means, explained, curves.frame.index)

@@ -127,7 +127,9 @@ def _feature(name: str, found: OnFeature, embed: _Embedder) -> dict[str, Any]:
         said = sentences.of_subgroups(found.subgroups, found.lead)
         alt = f"The effect of {name} in each subgroup. {said[0]}"
         figure = embed(
-            effect_figure(found.subgroups.estimates.centered()), alt, f"subgroups_{name}"
+            effect_figure(against(found.subgroups.estimates, {name: found.anchor})),
+            alt,
+            f"subgroups_{name}",
         )
         section["subgroups"] = {"sentences": said, "figure": figure}
     return section

@@ -68,12 +68,12 @@ def of_subgroups(groups: Subgroups, whole: Means) -> list[str]:
     axis, curves = whole.features[0].axis, groups.estimates.estimate
     span = span_of(whole)
     changes = curves[:, span.stop, span.label] - curves[:, span.start, span.label]
-    output = whole.provenance.output
+    output, whose = whole.provenance.output, "rows" if whole.weights is None else "the weight"
     between = _between(axis, span).removeprefix("From") + _for(output, output.labels[span.label])
     return [
         f"{len(curves)} groups explain {groups.explained:.0%} of the spread among the curves.",
         *(
-            f"Where {rule} ({share:.0%} of rows), the change from{between} is "
+            f"Where {rule} ({share:.0%} of {whose}), the change from{between} is "
             f"{_number(change, np.abs(changes).max(), '+')}."
             for (_, rule, share), change in zip(groups.rules.to_numpy(), changes, strict=True)
         ),
@@ -190,7 +190,8 @@ def _change(means: Means, span: Span) -> list[str]:
 def _support(axis: Axis, points: Floats, support: Floats) -> list[str]:
     poor, show = support < POOR, axis.column.show
     if not poor.any():
-        return [f"Support is at least {math.floor(support.min() * 100)}% throughout."]
+        least = math.floor(round(support.min() * 100, 6))
+        return [f"Support is {'at least ' * (least < 100)}{least}% throughout."]
     if poor.all():
         return ["Support is poor throughout.", "The whole curve rests on extrapolation."]
     if axis.column.discrete:
