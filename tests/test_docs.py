@@ -81,6 +81,26 @@ def test_the_teaching_figure_has_its_table_and_its_blackboard(tmp_path, monkeypa
         assert image.getpixel((5, 5))[:3] == (0x16, 0x20, 0x2A)
 
 
+def test_relativities_and_the_month_that_changed(tmp_path, monkeypatch, capsys):
+    out = run_example("relativities.py", tmp_path, monkeypatch, capsys)
+    assert re.search(r"<25 +glm +1\.71", out)  # the exponential of the glm's contrast
+    assert re.search(r"<li>\s*(\w+): May and April", (tmp_path / "may.html").read_text())[1] == "Age"
+
+
+def test_the_trials_subgroups_are_found(tmp_path, monkeypatch, capsys):
+    out = run_example("subgroups.py", tmp_path, monkeypatch, capsys)
+    for rule in ("age ≤ 65 and genotype = AA", "genotype in {AG, GG}", "age > 65"):
+        assert rule in out
+
+
+def test_the_journal_figure_has_its_size_and_its_number(tmp_path, monkeypatch, capsys):
+    out = run_example("journal.py", tmp_path, monkeypatch, capsys)
+    estimate, lower, upper = map(float, re.findall(r"-?\d\.\d\d", out))
+    assert lower < estimate < upper < 0
+    with Image.open(tmp_path / "journal.png") as image:
+        assert image.size == pytest.approx((85 / 25.4 * 300, 60 / 25.4 * 300), abs=1)
+
+
 def test_the_monthly_script(rows, tmp_path):
     rows[["y", "a"]].to_csv(tmp_path / "d.csv")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

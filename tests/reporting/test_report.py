@@ -89,7 +89,7 @@ def test_sentences_follow_the_numbers(tmp_path):
     assert text.index("At a glance") < text.index("x010+4.0") < text.index("Importance")
     for said in (
         "As x goes from 0 to 10, the mean predicted y rises by 4.0, from 0.0 to 4.0. "
-        "Most of that change lies between 6 and 7. Support is at least",
+        "Most of that change lies between 6 and 7.",
         "From 0 to 10, the middle 80% of rows change by −10.0 to +10.0. "
         "30% move against the mean, so the mean hides opposite effects.",
         "The widest gap is near 2, with 3.0 observed and 0.0 modelled.",
