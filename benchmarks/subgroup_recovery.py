@@ -9,7 +9,7 @@ from workloads import friedman
 
 import rangerpdp as rp
 
-SEEDS, SIZES = range(501, 521), (300, 2_000)
+SEEDS, SIZES = range(701, 721), (300, 2_000)
 #: The slope of x, in a truth that is otherwise additive.
 SLOPES = {
     "The same for all": lambda d: np.full(len(d), 2),

@@ -181,7 +181,7 @@ class _Search:
             (gain >= 0.6 * spread and size > 0.001)
             # What a first split leaves is mostly noise, so a share of that alone says little.
             or (gain >= (0.2 + 3 / n**0.5) * max(spread, self.whole / 3) and size > 0.004)
-            or (gain >= 0.1 * spread and size > 0.03 + 5 / n)
+            or (gain >= 0.1 * spread and size > 0.015 + 5 / n)
         )
 
 
