@@ -84,7 +84,9 @@ def test_the_teaching_figure_has_its_table_and_its_blackboard(tmp_path, monkeypa
 def test_relativities_and_the_month_that_changed(tmp_path, monkeypatch, capsys):
     out = run_example("relativities.py", tmp_path, monkeypatch, capsys)
     assert re.search(r"<25 +glm +1\.71", out)  # the exponential of the glm's contrast
-    assert re.search(r"<li>\s*(\w+): May and April", (tmp_path / "may.html").read_text())[1] == "Age"
+    assert (
+        re.search(r"<li>\s*(\w+): May and April", (tmp_path / "may.html").read_text())[1] == "Age"
+    )
 
 
 def test_the_trials_subgroups_are_found(tmp_path, monkeypatch, capsys):

@@ -4,6 +4,7 @@ import pytest
 from helpers import ENGINES, close, numbers, r
 
 import rangerpdp as rp
+from rangerpdp.plots.effects import main_effects_figure
 
 ROWS = pd.DataFrame(
     {
@@ -132,3 +133,11 @@ def test_a_ratio_needs_a_true_zero(classifier):
         rp.partial_dependence(model_of(lambda d: d.x - 2), "x", reference=3, contrast="ratio")
     with pytest.raises(rp.InputError, match="zero is arbitrary"):
         rp.partial_dependence(classifier, "a", reference=True, contrast="ratio", scale="link")
+
+
+def test_a_figure_marks_the_baseline_and_names_every_reference():
+    ratios = rp.main_effects(LINE, ["x", "arm"], reference=True, contrast="ratio")
+    figure = main_effects_figure([effect.estimates for effect in ratios.values()])
+    (line,) = (layer for layer in figure.layers if layer.role == "baseline")
+    assert line.table[line.mapping["yintercept"]].tolist() == [1, 1]
+    assert "Relative to x = 2, arm = b." in figure.caption

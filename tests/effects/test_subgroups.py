@@ -4,6 +4,7 @@ import pytest
 from helpers import close
 
 import rangerpdp as rp
+from rangerpdp.plots.effects import effect_figure
 
 
 def simulate(n, seed):
@@ -48,6 +49,8 @@ def test_exact_groups_explain_everything(name, rules):
         result.members.value_counts(normalize=True, sort=False).tolist()
     )
     assert result.data["rule"].unique().tolist() == rules
+    (legend,) = (s for s in effect_figure(result.estimates).scales if s.aesthetic == "color")
+    assert [label.split(" (n=")[0] for label in legend.limits] == rules
 
 
 @pytest.mark.parametrize("name", PLANTED)

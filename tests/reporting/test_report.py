@@ -129,6 +129,20 @@ def test_sentences_on_support_and_a_surface():
     )
 
 
+def test_sentences_are_of_the_class_that_changes_most():
+    def shares(d):
+        return pd.DataFrame({"u": 0.4 - d.x / 100, "v": 0.4 - d.x / 50, "w": 0.2 + 0.03 * d.x})
+
+    model = rp.from_function(shares, ROWS, target="k")
+    said = sentences.of_curve(
+        *(f(model, "x", grid=[0, 4, 8]).estimates for f in (rp.partial_dependence, rp.ice))
+    )
+    assert said[:2] == [
+        "As x goes from 0 to 8, the mean P(k = w) rises by 0.240, from 0.200 to 0.440.",
+        "Of the 3 classes shown, this one changes most.",
+    ]
+
+
 def test_a_size_has_the_interval_of_its_contrast(boost, tmp_path):
     options = {"bootstrap": 5, "threads": 1, "level": 0.8, "transform": "exp"}
     options |= {"reference": {"f": "mid"}, "contrast": "ratio"}
