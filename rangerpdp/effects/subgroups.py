@@ -25,6 +25,8 @@ from rangerpdp.results.subgroups import Subgroups
 DEPTH, MIN_SHARE = 2, 0.1
 #: Splits are sought among this many principal components of the curves.
 _COMPONENTS = 6
+#: No split is made that removes less than this share of the variance of the predictions.
+_LEAST = 0.001
 
 
 @takes_options()
@@ -146,7 +148,8 @@ class _Search:
         self, members: Ints, path: tuple[Condition, ...], depth: int
     ) -> list[tuple[Ints, tuple[Condition, ...]]]:
         """The groups within `members`: the rows of each, and the conditions that lead to it."""
-        if depth == 0:
+        spread = self.spread(members) if depth else 0
+        if spread <= _LEAST * self.variance:
             return [(members, path)]
         weights, own = self.weights[members], self.components.take(members, axis=1)
         sums = np.vstack([weights, (own - (own @ weights / weights.sum())[:, None]) * weights])
@@ -162,7 +165,7 @@ class _Search:
             return [(members, path)]
         j = max(splits, key=lambda j: splits[j].gain)
         split = splits[j]
-        if not self._is_real(split.gain, self.spread(members), weights.sum()):
+        if not self._is_real(split.gain, spread, weights.sum()):
             return [(members, path)]
         left = split.left.holds(self.rows.columns[j][members])
         return [
@@ -178,7 +181,7 @@ class _Search:
         """
         n, size = self.n_fitted * share, gain / self.variance
         return bool(
-            (gain >= 0.6 * spread and size > 0.001)
+            (gain >= 0.6 * spread and size > _LEAST)
             # What a first split leaves is mostly noise, so a share of that alone says little.
             or (gain >= (0.2 + 3 / n**0.5) * max(spread, self.whole / 3) and size > 0.004)
             or (gain >= 0.1 * spread and size > 0.015 + 5 / n)
