@@ -23,8 +23,8 @@ from rangerpdp.models.model import Model
 from rangerpdp.results.subgroups import Subgroups
 
 DEPTH, MIN_SHARE = 2, 0.1
-#: Splits are sought among this many principal components of the curves.
-_COMPONENTS = 6
+#: Splits are sought among this many principal components of the curves, found on this many rows.
+_COMPONENTS, _BASIS_ROWS = 6, 2_000
 #: No split is made that removes less than this share of the variance of the predictions.
 _LEAST = 0.001
 
@@ -101,7 +101,10 @@ def divide(request: Request, curves: RowCurves, depth: int, min_share: float) ->
 
 @dataclass(frozen=True)
 class _Search:
-    """The rows, and their curves in a form that is quick to split."""
+    """The rows, and their curves in a form that is quick to split.
+
+    Sums over all rows avoid `@`: on a busy machine, BLAS's threads cost more than the work.
+    """
 
     rows: Rows
     feature: int
@@ -125,13 +128,13 @@ class _Search:
         weights, size = weights / weights.sum(), curves.values.shape[1]
         heights = curves.values.mean(axis=1)
         deviations = (curves.values - heights[:, None]).reshape(len(rows), -1)
-        mean = weights @ deviations
+        mean = np.einsum("r,rc->c", weights, deviations)
         deviations -= mean
         squares = np.einsum("rc,rc->r", deviations, deviations)
-        whole, effect = float(weights @ squares), float(mean @ mean)
-        level = weights @ heights
-        variance = whole + effect + size * float(weights @ ((heights - level) ** 2).sum(axis=1))
-        components = np.ascontiguousarray(_leading(deviations, weights).T)
+        whole, effect = float((weights * squares).sum()), float(mean @ mean)
+        level = np.einsum("r,rk->k", weights, heights)
+        variance = whole + effect + size * float((weights[:, None] * (heights - level) ** 2).sum())
+        components = _leading(deviations, weights)
         # Curves that differ by rounding alone must not look large beside an effect of nothing.
         variance += 1e-12 * size * float(level @ level)
         parts = deviations, squares, components, whole, variance
@@ -141,8 +144,8 @@ class _Search:
         """The weighted sum of squares of some rows' curves about their own mean."""
         weights = np.zeros_like(self.weights)
         weights[members] = self.weights[members]
-        total = weights @ self.deviations
-        return max(float(weights @ self.squares - total @ total / weights.sum()), 0.0)
+        total = np.einsum("r,rc->c", weights, self.deviations)
+        return max(float((weights * self.squares).sum() - total @ total / weights.sum()), 0.0)
 
     def grow(
         self, members: Ints, path: tuple[Condition, ...], depth: int
@@ -152,7 +155,9 @@ class _Search:
         if spread <= _LEAST * self.variance:
             return [(members, path)]
         weights, own = self.weights[members], self.components.take(members, axis=1)
-        sums = np.vstack([weights, (own - (own @ weights / weights.sum())[:, None]) * weights])
+        sums = np.vstack(
+            [weights, (own - np.average(own, axis=1, weights=weights)[:, None]) * weights]
+        )
         splits = {
             j: split
             for j, (column, values) in enumerate(
@@ -189,11 +194,15 @@ class _Search:
 
 
 def _leading(deviations: Floats, weights: Floats) -> Floats:
-    """Rows by the principal components that hold most of the curves' spread."""
+    """The principal components that hold most of the curves' spread, by rows."""
     if deviations.shape[1] <= _COMPONENTS:
-        return deviations
+        return np.ascontiguousarray(deviations.T)
+    random, some = np.random.default_rng(0), deviations
+    basis = random.normal(size=(deviations.shape[1], _COMPONENTS))
+    if len(some) > _BASIS_ROWS:
+        some, weights = some[random.choice(len(some), _BASIS_ROWS, p=weights)], np.ones(_BASIS_ROWS)
     # Subspace iteration: many classes or times would make the covariance matrix itself too large.
-    basis = np.random.default_rng(0).normal(size=(deviations.shape[1], _COMPONENTS))
     for _ in range(3):
-        basis = np.linalg.qr(deviations.T @ (deviations @ basis * weights[:, None]))[0]
-    return deviations @ basis
+        scores = np.einsum("rc,ck->kr", some, basis) * weights
+        basis = np.linalg.qr(np.einsum("kr,rc->ck", scores, some))[0]
+    return np.array([np.einsum("rc,c->r", deviations, vector) for vector in basis.T.copy()])

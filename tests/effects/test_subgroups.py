@@ -75,6 +75,11 @@ def test_a_forest_of_an_additive_truth_has_none():
     assert none[0].explained == 0
 
 
+def test_a_threshold_is_placed_among_all_of_many_rows():
+    rows = simulate(20_000, 2)[0]
+    assert rules_of(lambda d: d.c > 0.237, rows) == ["c ≤ 0.237", "c > 0.237"]
+
+
 def test_rounding_error_is_no_group():
     rows = simulate(300, 0)[0]
     assert rules_of(lambda d: 0, rows) == ["all rows"]
