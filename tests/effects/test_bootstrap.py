@@ -8,7 +8,7 @@ from helpers import ENGINES, close, numbers, python, r, stated_levels
 
 import rangerpdp as rp
 from rangerpdp.effects.axes import axes_of
-from rangerpdp.effects.bootstrap import Bootstrap, resample
+from rangerpdp.effects.bootstrap import BandOptions, Bootstrap, resample
 from rangerpdp.effects.request import Request
 from rangerpdp.io.progress import silent
 from rangerpdp.models.capabilities import Refit
@@ -100,10 +100,10 @@ def test_any_statistic_sees_the_refits_of_the_band(boost):
 
     options = {"grid": [2, 8], "threads": 1}
     request = Request.prepare(boost, options)
-    plan = Bootstrap.plan(request, 3, None, cells=1)
-    (rises,) = plan.run(request, [axes_of(request, ["a"])], rise, silent).arrays
+    plan = Bootstrap.plan(request, BandOptions(3), cells=1)
+    (rises,) = plan.run(request, [axes_of(request, ["a"])], rise, silent)
     curves = rp.partial_dependence(boost, "a", bootstrap=3, **options).refits["estimate"]
-    close(rises[:, 0], np.diff(curves)[::2])
+    close(rises.curves[:, 0], np.diff(curves)[::2])
 
 
 @pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
@@ -128,9 +128,9 @@ def test_threads_keep_refits_quiet_and_leave_the_warning_filters_alone(rows):
 def test_the_warning_filters_are_unchanged_even_during_a_refit(boost):
     """Threads that each change them and put them back can do so in the wrong order."""
     before, request = list(warnings.filters), Request.prepare(boost, {"threads": 1})
-    plan = Bootstrap.plan(request, 2, None, cells=1)
+    plan = Bootstrap.plan(request, BandOptions(2), cells=1)
     seen = plan.run(request, [], lambda *_: [warnings.filters == before], silent)
-    assert seen.arrays[0].tolist() == [True, True]
+    assert seen[0].curves.tolist() == [True, True]
 
 
 def test_refits_are_averaged_with_the_weights(rows, boost):
