@@ -75,28 +75,25 @@ def require_link(target: Target, margins: Floats, predictions: Floats) -> None:
         )
 
 
-def require_stated_scale(model: Model) -> None:
-    """Refuse a target that only the user vouches for, if the model plainly predicts its logarithm.
+def require_targets_scale(model: Model, frame: pd.DataFrame | None) -> None:
+    """Refuse the target's column in `frame` if the model plainly predicts its logarithm or root.
 
-    A fit through x and y does not record what was done to y.
+    A model does not record what was done to its response before the fit.
     """
     target = model.target
-    if not model.has_reference or target.classes or target.quantity:
+    if frame is None or target.classes or target.times or target.quantity or target.omits_offset:
         return
-    frame, rows = model.reference(None)
     if target.name not in frame or frame[target.name].dtype.kind not in "iuf":
         return
-    y = frame[target.name].to_numpy(np.float64, na_value=np.nan)
+    frame = frame.iloc[:: 1 + len(frame) // 300]
+    rows, y = model.encode(frame), frame[target.name].to_numpy(np.float64, na_value=np.nan)
     some = np.flatnonzero(np.isfinite([y, *rows.columns]).all(axis=0))
-    some = some[:: 1 + len(some) // 300]
     if len(some) < 20:
         return
-    y, own = (
-        y[some],
-        next(model.predict_batches(rows.take(some), choose_output(target), None))[:, 0],
-    )
+    batches = model.predict_batches(rows.take(some), choose_output(target), None)
+    y, own = y[some], np.concatenate(list(batches))[:, 0]
     gap = abs(own.mean() - y.mean())
-    if len(own) != len(y) or not (gap > 0.1 * abs(y.mean()) and own.var() > 0):
+    if not (gap > 0.1 * abs(y.mean()) and own.var() > 0):
         return
     with np.errstate(all="ignore"):
         scales = {f.__name__: f(y) for f in _TRANSFORMS if np.isfinite(f(y)).all()}
@@ -107,8 +104,8 @@ def require_stated_scale(model: Model) -> None:
         if misses[name] < 0.15 * gap and slope > 0.4:
             raise InputError(
                 f"The model's predictions average {own.mean():.3g} and {target.name!r} averages "
-                f"{y.mean():.3g}: it seems to predict {name}({target.name}). Add the values that "
-                "it was fitted to as a column, and name that with ",
+                f"{y.mean():.3g}: it seems to predict {name}({target.name}), or to leave "
+                "out an offset. Add the values that it predicts as a column, and name that with ",
                 Option("target"),
                 ".",
                 column=target.name,

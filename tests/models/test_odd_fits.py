@@ -174,3 +174,50 @@ def test_wrappers_around_a_matrix_or_an_s4_model_have_bands(rows, packages, fit)
     band = rp.partial_dependence(model, "a", grid=GRID, bootstrap=4, threads=1).data
     close((band["lower"] + band["upper"]) / 2, band["estimate"], 0.5)
     assert (band["upper"] > band["lower"]).all()
+
+
+@pytest.mark.parametrize(
+    ("fit", "message"),
+    [
+        ("lm(time ~ a + f, transform(d, time = log(time)))", "seems to predict log"),
+        ("ranger(time ~ a + b, transform(d, time = log(time)), seed = 1)", "seems to predict log"),
+        ("lm(scale(y) ~ a, d)", "depends on the other rows"),
+        ("nls(~ y - p - q * a, d, list(p = 1, q = 1))", "not on that scale"),
+    ],
+)
+def test_observed_values_on_another_scale_are_refused(rows, fit, message):
+    model = rp.from_r(r(f"d <- simulate(); {fit}"), rows[:90])
+    with pytest.raises(rp.RangerPDPError, match=message):
+        rp.partial_dependence(model, "a", observed=True)
+
+
+@pytest.mark.parametrize("fit", ["lm(y ~ a, d)", "ranger(y ~ a, d)", "gbm(y ~ a, 'gaussian', d)"])
+def test_a_target_cannot_rename_the_response_to_another_column(rows, fit):
+    fit = r(f"d <- simulate(); {fit}")
+    with pytest.raises(rp.InputError, match="the model predicts 'y'"):
+        rp.from_r(fit, rows, target="time")
+    assert rp.from_r(fit, rows.rename(columns={"y": "z"}), target="z").target.name == "z"
+
+
+@pytest.mark.parametrize(
+    ("chosen", "name"), [("c(a, time)", "transformed time"), ("dplyr::starts_with('a')", "time")]
+)
+def test_across_in_a_recipe_may_change_the_outcome(rows, chosen, name):
+    needs("workflows", "recipes", "parsnip")
+    fit = r(f"""d <- simulate(); library(recipes)
+        steps <- step_mutate(recipe(time ~ a, d), across({chosen}, log), skip = TRUE)
+        parsnip::fit(workflows::workflow(steps, parsnip::linear_reg()), d)""")
+    assert rp.from_r(fit, rows).target.name == name
+
+
+def test_mlr3_with_quantiles_or_an_offset(rows):
+    needs("mlr3learners")
+    r("""library(mlr3learners); d <- simulate()
+        task <- mlr3::as_task_regr(d[c('a', 'b', 'y')], target = 'y')""")
+    upper = r("""m <- mlr3::lrn('regr.ranger', num.trees = 9, predict_type = 'quantiles')
+        m$quantiles <- c(0.1, 0.9); m$quantile_response <- 0.9; m$train(task)""")
+    label = rp.partial_dependence(rp.from_r(upper, rows), "a").label
+    assert label == "Mean predicted 0.9 quantile of y"
+    fit = r("task$set_col_roles('b', 'offset'); m <- mlr3::lrn('regr.lm'); m$train(task)")
+    expected = looped("m$predict_newdata(x[c('a', 'b')])$response", GRID)
+    close(rp.partial_dependence(rp.from_r(fit, rows), "a", grid=GRID), expected)

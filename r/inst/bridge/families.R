@@ -123,9 +123,13 @@ plain_families <- list(
   lqs = list(classes = "lqs", package = "MASS", about = plain_mean),
   ipred = list(classes = "regbagg", package = "ipred", about = plain_mean),
   nls = list(
-    classes = "nls", package = "stats", about = plain_mean,
+    classes = "nls", package = "stats",
+    # A one-sided formula gets 0 as its response.
+    about = function(fit) if (is.numeric(fit$m$formula()[[2]])) score_of() else plain_mean(),
     inputs = function(fit, columns) {
-      list(names = names(fit$dataClasses), types = fit$dataClasses, response = fit$m$formula()[[2]])
+      y <- fit$m$formula()[[2]]
+      types <- fit$dataClasses
+      list(names = names(types), types = types, response = if (is.language(y)) y)
     }
   ),
   mgcv = glm_family(c("gam", "bam"), "mgcv", function(fit, columns) {

@@ -125,12 +125,20 @@ training_response <- function(source, data) {
   y
 }
 
-observed_response <- function(source, data) {
+# `trained` says that `data` are known to be the training rows.
+observed_response <- function(source, data, trained) {
   y <- evaluate(source, data)
   if (inherits(y, "Surv")) {
     return(list(survival = unclass(y)[, 1:2]))
   }
-  list(column = column_part(y, source))
+  column <- column_part(y, source)
+  if (!trained && !is.factor(y) && !is_rowwise(str2lang(source), data)) {
+    bad_model(
+      source, " depends on the other rows, so these rows do not give the values that the model ",
+      "was fitted to. Add those values as a column, and name it with ", option("target"), "."
+    )
+  }
+  list(column = column)
 }
 
 # Class labels with the type that they had in the data.
@@ -141,22 +149,27 @@ describe_classes <- function(values) {
   list(levels = labels, type = type)
 }
 
+is_rowwise <- function(expr, data) {
+  value_on <- function(rows) {
+    as.vector(suppressWarnings(eval(expr, data[rows, , drop = FALSE], formula_scope())))
+  }
+  whole <- value_on(seq_len(nrow(data)))
+  agrees <- function(rows) {
+    isTRUE(all.equal(if_it_works(value_on(rows)), whole[rows], tolerance = 1e-12))
+  }
+  parts <- list(1, nrow(data), seq(1, nrow(data), by = 3))
+  length(whole) == nrow(data) && all(vapply(parts, agrees, TRUE))
+}
+
 # A term such as scale(x) gives a row a value that depends on the other rows
 # of the batch, so the model has no one prediction for it.
 require_rowwise <- function(inputs, data) {
   for (input in Filter(Negate(is.symbol), inputs)) {
-    value_on <- function(rows) {
-      as.vector(suppressWarnings(eval(input, data[rows, , drop = FALSE], formula_scope())))
-    }
-    whole <- value_on(seq_len(nrow(data)))
-    for (rows in list(1, nrow(data), seq(1, nrow(data), by = 3))) {
-      part <- if_it_works(value_on(rows))
-      if (length(whole) != nrow(data) || !isTRUE(all.equal(part, whole[rows], tolerance = 1e-12))) {
-        bad_model(
-          "The term ", source_of(input), " depends on the other rows, so R predicts a row ",
-          "differently in every batch. Compute it as a column of the data, and refit on that."
-        )
-      }
+    if (!is_rowwise(input, data)) {
+      bad_model(
+        "The term ", source_of(input), " depends on the other rows, so R predicts a row ",
+        "differently in every batch. Compute it as a column of the data, and refit on that."
+      )
     }
   }
 }

@@ -12,19 +12,37 @@ step_columns <- function(step) {
   unique(c(tidy_terms(step), unlist(named)))
 }
 
+# The columns that a step changes. In step_mutate(), across() selects its own.
+changed_by <- function(step, recipe) {
+  if (!inherits(step, "step_mutate")) {
+    return(tidy_terms(step))
+  }
+  selected <- lapply(step$inputs, function(input) {
+    expr <- rlang::quo_squash(input)
+    if (is.call(expr) && "across" %in% all.names(expr[[1]])) {
+      chosen <- if_it_works(names(tidyselect::eval_select(expr[[2]], recipe$ptype)))
+      or_else(chosen, recipe$var_info$variable)
+    }
+  })
+  c(names(step$inputs), unlist(selected))
+}
+
 # The outcome of a recipe, as its steps leave it; NULL if a step changes it in another way.
 recipe_response <- function(recipe) {
   name <- recipe$var_info$variable[recipe$var_info$role %in% "outcome"]
   response <- if (length(name) == 1) as.name(name)
   for (step in recipe$steps) {
-    changed <- if (inherits(step, "step_mutate")) names(step$inputs) else tidy_terms(step)
+    changed <- changed_by(step, recipe)
     picks_rows <- grepl("sample|smote|rose|naomit|filter|slice|arrange", class(step)[1])
     if (is.null(response) || !name %in% changed || picks_rows) next
     if (inherits(step, "step_log") && step$offset != 0) response <- call("+", response, step$offset)
     response <- switch(class(step)[1],
       step_log = if (!step$signed) as.call(c(quote(log), response, setdiff(step$base, exp(1)))),
       step_sqrt = call("sqrt", response),
-      step_mutate = substituted(rlang::quo_squash(step$inputs[[name]]), name, response),
+      step_mutate = if (name %in% names(step$inputs)) {
+        substituted(rlang::quo_squash(step$inputs[[name]]), name, response)
+      },
+      step_relevel = ,
       step_string2factor = response
     )
     if (is.null(response)) {

@@ -105,8 +105,8 @@ wrapper_families <- list(
       info <- task$col_info
       levels <- stats::setNames(info$levels, info$id)[info$type != "logical"]
       list(
-        names = task$feature_names, types = stats::setNames(info$type, info$id),
-        levels = Filter(is.character, levels),
+        names = c(task$feature_names, task$col_roles$offset),
+        types = stats::setNames(info$type, info$id), levels = Filter(is.character, levels),
         response = as.name(task$target_names), exact = TRUE
       )
     },
@@ -116,12 +116,19 @@ wrapper_families <- list(
     },
     labels = function(fit, data) fit$predict_newdata(data)$response,
     about = function(fit) {
+      if (fit$predict_type == "quantiles") {
+        return(summary_of(paste("predicted", fit$quantile_response, "quantile of {}")))
+      }
       c(inner_about(mlr3_inner(fit)), list(reordered = TRUE))
     },
     inner = mlr3_inner,
     prepare = mlr3_prepared,
     refusal = function(fit, discrete) {
-      if (inherits(fit, "GraphLearner")) graph_refusal(utils::head(mlr3_chain(fit), -1))
+      c(
+        if (fit$predict_type == "quantiles") "it predicts quantiles",
+        if (length(fit$state$train_task$col_roles$offset) > 0) "its task has an offset",
+        if (inherits(fit, "GraphLearner")) graph_refusal(utils::head(mlr3_chain(fit), -1))
+      )
     },
     class_order = function(fit) rev(fit$state$train_task$class_names),
     train = function(fit, data, y) {

@@ -23,7 +23,7 @@ from rangerpdp.models.checks import (
     by_position,
     require_link,
     require_rowwise,
-    require_stated_scale,
+    require_targets_scale,
     trial_rows,
 )
 from rangerpdp.models.model import Model
@@ -408,7 +408,7 @@ def from_python(estimator: Any, data: Any = None, *, target: str | None = None) 
             raise ModelError(f"This {type(estimator).__name__} has no predict.")
     frame = None if data is None else named_frame(estimator, data)
     model = EstimatorModel(snapshot(estimator), frame, target)
-    require_stated_scale(model)
+    require_targets_scale(model, frame)
     return model
 
 

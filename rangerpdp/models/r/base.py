@@ -16,9 +16,10 @@ from rangerpdp.bridge.session import call, call_as, expose
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column, LevelType
 from rangerpdp.data.frames import Floats, column_of, read_weights
-from rangerpdp.errors import ModelError
+from rangerpdp.errors import InputError, ModelError, Option
 from rangerpdp.io.files import PathLike, write_gzip
 from rangerpdp.models.capabilities import History, Refit, StoredImportance
+from rangerpdp.models.checks import require_targets_scale
 from rangerpdp.models.model import FORMAT, Model
 from rangerpdp.models.outputs import Target
 from rangerpdp.models.r.calling import fit_by_call
@@ -151,9 +152,13 @@ class RModel(Model):
 
     def observed(self, frame: pd.DataFrame) -> Floats:
         response = self.metadata.response
+        trained = self.metadata.trained_on_data and frame.equals(self._frame)
         if response is None or response.is_column:
-            return super().observed(frame)
-        values = _evaluate(response, frame, "target")
+            column = super().observed(frame)
+            if not trained:  # the column may have been transformed in place before the fit
+                require_targets_scale(self, frame)
+            return column
+        values = _evaluate(response, frame, "target", trained=trained)
         if values.column is None:
             return np.asarray(values.survival)
         return super().observed(series_from_r(values.column, self.target.name).to_frame())
@@ -229,9 +234,11 @@ def _train_by_call(
     return family.adapt(fit, metadata, frame)
 
 
-def _evaluate(expression: Expression, frame: pd.DataFrame, role: str) -> _Evaluated:
+def _evaluate(
+    expression: Expression, frame: pd.DataFrame, role: str, *, trained: bool = False
+) -> _Evaluated:
     inputs = pd.concat([column_of(frame, name, role) for name in expression.columns], axis=1)
-    return call_as(_Evaluated, "observed_response", expression.source, frame_to_r(inputs))
+    return call_as(_Evaluated, "observed_response", expression.source, frame_to_r(inputs), trained)
 
 
 def _r_forgets(column: Column) -> bool:
@@ -249,12 +256,23 @@ def unrecorded_column(name: str, values: Floats) -> Column:
     return Column(name, open_as="datetime" if (np.abs(values) > 1e6).any() else "date")
 
 
-def with_target(metadata: Metadata, recorded: Expression | None) -> Metadata:
+def with_target(
+    metadata: Metadata, recorded: Expression | None, data: pd.DataFrame | None
+) -> Metadata:
     """Settle the response between what the model records and the column that the user named.
 
     A model of log(y) stays one of log(y) when its target is named as y.
     """
     recorded, target = metadata.response or recorded, metadata.target
     if target is not None and not (recorded and target in recorded.columns):
+        if recorded and recorded.is_column and data is not None and not metadata.predict:
+            own, named = data.get(recorded.name), data.get(target)
+            if own is not None and named is not None and not own.equals(named):
+                raise InputError(
+                    Option("target", target),
+                    f" cannot apply: the model predicts {recorded.name!r}, which is another "
+                    "column of the data. Leave it out.",
+                    column=target,
+                )
         recorded = call_as(Expression, "column_response", target)
     return replace(metadata, response=recorded)

@@ -86,7 +86,7 @@ class GbmModel(FittableModel):
         self._transformed = not described.plain.all()
         stored = zip(described.names, described.levels, strict=True)
         self.coding = {name: levels for name, levels in stored if levels}
-        metadata = with_target(metadata, described.response)
+        metadata = with_target(metadata, described.response, data)
         positions = {name: j for j, name in enumerate(described.names)}
         schema = tuple(
             _column(name, positions.get(name), described, metadata) for name in described.features

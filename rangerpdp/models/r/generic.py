@@ -22,7 +22,7 @@ from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, ModelError, Option, RError
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import Refit, StoredImportance
-from rangerpdp.models.checks import require_rowwise, require_stated_scale, same_scores, trial_rows
+from rangerpdp.models.checks import require_rowwise, require_targets_scale, same_scores, trial_rows
 from rangerpdp.models.objectives import objective_of
 from rangerpdp.models.outputs import Output, Target, choose_output
 from rangerpdp.models.r.base import RClasses, RModel, with_target
@@ -111,7 +111,7 @@ class GenericModel(RModel):
         target = replace(target, omits_offset=self.inputs.omits_offset and not metadata.predict)
         super().__init__(fit, metadata, schema, target, description, data)
         if metadata.target and (metadata.predict or not self.inputs.response):
-            require_stated_scale(self)
+            require_targets_scale(self, data)
 
     @classmethod
     def adapt(cls, fit: RObject, metadata: Metadata, data: pd.DataFrame | None) -> Self:
@@ -130,7 +130,7 @@ class GenericModel(RModel):
         if recorded is None and data is not None and name in data.columns:
             given = frame_to_r(data[[name]])
             recorded = self.ask(_Named, "generic_response", self.inputs.model, name, given).response
-        return with_target(metadata, recorded)
+        return with_target(metadata, recorded, data)
 
     def answer(
         self, rows: Rows, what: str, coding: dict[str, tuple[str, ...]] | None = None

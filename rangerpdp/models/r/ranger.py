@@ -91,7 +91,7 @@ class RangerModel(FittableModel):
             stored |= stated
             fit = call("ranger_with_levels", fit, [levels or None for levels in stored.values()])
         self.coding = {name: levels for name, levels in stored.items() if levels}
-        metadata = with_target(metadata, _response(fit, described, metadata, data))
+        metadata = with_target(metadata, _response(fit, described, metadata, data), data)
         schema = self._schema(fit, described, metadata, data)
         self._kind, self._error_name = _KINDS[described.type]
         description = f"ranger {'quantile' if described.quantiles else self._kind} forest"
