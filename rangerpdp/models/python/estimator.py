@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,24 +13,24 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.columns import Column
-from rangerpdp.data.frames import Floats, as_frame
+from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import ArgumentError, InputError, ModelError, Option, RangerPDPError
+from rangerpdp.errors import ArgumentError, InputError, ModelError, RangerPDPError
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import History, Refit, StoredImportance, by_feature
 from rangerpdp.models.checks import (
-    by_position,
     require_link,
     require_rowwise,
     require_targets_scale,
     trial_rows,
 )
 from rangerpdp.models.model import Model
-from rangerpdp.models.objectives import Objective, objective_of
-from rangerpdp.models.outputs import Output, Target
+from rangerpdp.models.outputs import Output
 from rangerpdp.models.python.dtypes import Dtypes
+from rangerpdp.models.python.inputs import input_column, input_names, named_frame
 from rangerpdp.models.python.libraries import class_name, library_of
 from rangerpdp.models.python.pipelines import Preprocessing, snapshot, unwrap
+from rangerpdp.models.python.targets import target_of
 from rangerpdp.models.refits import not_the_training_rows, plan_refits
 from rangerpdp.trees.ensemble import Domain, Ensemble, NoTreesError
 from rangerpdp.trees.maps import FeatureMap, InUse
@@ -46,7 +45,7 @@ class EstimatorModel(Model):
         self._estimator, self._target_name = estimator, target
         self._steps, self._final = unwrap(estimator)
         self._library = library_of(self._final)
-        self._names, self._by_name = self._inputs(frame)
+        self._names, self._by_name = input_names(estimator, self._library, frame, target)
         self._preprocessing = Preprocessing.of(self._steps, self._names)
         features = [name for name in self._names if name not in self._preprocessing.dropped]
         given = None if frame is None else frame[[name for name in features if name in frame]]
@@ -76,79 +75,14 @@ class EstimatorModel(Model):
                 column=self._dtypes.mixed[0],
             )
         schema = tuple(
-            self._column(name, inferred.get(name), levels.get(name)) for name in features
+            input_column(name, inferred.get(name), levels.get(name), self._preprocessing.filled)
+            for name in features
         )
         description = type(self._final).__name__ + " pipeline" * bool(self._steps)
         if description == "Booster":
             description = f"{class_name(self._final).partition('.')[0]} booster"
         self._checked = False
-        super().__init__(schema, self._target(), description, frame)
-
-    def _inputs(self, frame: pd.DataFrame | None) -> tuple[list[str], bool]:
-        """The names of all the columns that the estimator takes, and whether it knows them."""
-        first = self._steps[0] if self._steps else self._estimator
-        names, count = (
-            getattr(first, "feature_names_in_", None),
-            getattr(first, "n_features_in_", None),
-        )
-        if self._library and not self._steps:
-            names, count = self._library.inputs()
-        if names is not None:
-            # LightGBM writes a space in a name as an underscore.
-            spelled = (
-                {} if frame is None else {re.sub(r"\s", "_", name): name for name in frame.columns}
-            )
-            present = () if frame is None else frame.columns
-            return [name if name in present else spelled.get(name, name) for name in names], True
-        if frame is None:
-            raise InputError("This model stored no column names. Pass ", Option("data"), ".")
-        return by_position(
-            frame, [self._target_name] if self._target_name else [], count
-        ), count is None
-
-    def _column(self, name: str, inferred: Column | None, levels: list[Any] | None) -> Column:
-        known = [level for level in levels or () if not pd.isna(level)]
-        if not known or (inferred and inferred.kind == "logical"):
-            return inferred or Column(name, open_as="any", takes_labels=True)
-        if inferred and inferred.level_type in ("int", "bool") and isinstance(known[0], float):
-            known = np.array(known).astype(inferred.level_type).tolist()  # it stored them as floats
-        column = Column.infer(pd.Series(pd.Categorical(known, known), name=name))
-        filled = tuple(level for level in column.levels if level in self._preprocessing.filled)
-        ordered = bool(inferred and inferred.ordered)
-        return replace(
-            column,
-            ordered=ordered,
-            resorted=True,
-            doubtful=filled,
-            from_numbers=column.level_type != "str",
-        )
-
-    def _target(self) -> Target:
-        name, estimator, library = self._target_name, self._estimator, self._library
-        labels = getattr(estimator, "classes_", None)
-        if isinstance(labels, list) or getattr(self._final, "n_outputs_", 1) > 1:
-            raise ModelError("This model has several outputs. Wrap one of them with from_function.")
-        classes = None
-        if labels is not None:
-            classes = Column.infer(
-                pd.Series(pd.Categorical(labels, labels), name=name or "response")
-            )
-        if library and library.objective:
-            target = library.objective.target(name, classes, library.width)
-            link = links.first_class_wins_ties(target.link) if target.classes else target.link
-            return replace(
-                target, link=link, max_trees=library.max_rounds, default_trees=library.rounds
-            )
-        if classes is None:
-            return _plain_objective(self._final).target(name, None)
-        shares = links.shares(len(classes.levels))
-        link = (
-            links.first_class_wins_ties(shares)
-            if library
-            else shares.with_scale("label", links.OWN_LABELS)
-        )
-        link = link if hasattr(estimator, "predict_proba") else links.LABELS_ONLY
-        return Target(name or "response", link, classes, named=name is not None)
+        super().__init__(schema, target_of(estimator, self._library, target), description, frame)
 
     def fingerprint(self) -> tuple[Any, ...]:
         """What trees that were read for this model depend on, beside the fitted objects."""
@@ -353,20 +287,6 @@ def _by_row(values: Any) -> Floats:
     return np.asarray(values, dtype=np.float64).reshape(len(values), -1)
 
 
-def _plain_objective(final: Any) -> Objective:
-    """What an estimator without trees or classes predicts."""
-    if class_name(final) == "sklearn.TransformedTargetRegressor":  # a quantile stays one
-        inner = unwrap(final.regressor_)[1]
-        library = library_of(inner)
-        objective = library.objective if library and library.objective else _plain_objective(inner)
-        return replace(objective, link=links.UNKNOWN)
-    if class_name(final) == "sklearn.QuantileRegressor":
-        return objective_of("sklearn", "quantile", final.quantile)
-    if any(kind.__name__ == "RegressorMixin" for kind in type(final).__mro__):
-        return Objective(links.UNKNOWN)
-    return Objective(links.UNKNOWN, "output of predict() for {}", is_score=True)
-
-
 def is_estimator(thing: Any) -> bool:
     """Whether `from_python` is the way to wrap it."""
     bare = class_name(thing) in ("xgboost.Booster", "lightgbm.Booster")
@@ -410,12 +330,3 @@ def from_python(estimator: Any, data: Any = None, *, target: str | None = None) 
     model = EstimatorModel(snapshot(estimator), frame, target)
     require_targets_scale(model, frame)
     return model
-
-
-def named_frame(estimator: Any, data: Any) -> pd.DataFrame:
-    """An array, which is how a model without names is usually fitted, as a table."""
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        names = getattr(estimator, "feature_names_in_", ())
-        names = names if len(names) == data.shape[1] else [f"x{j}" for j in range(data.shape[1])]
-        data = pd.DataFrame(data, columns=names).infer_objects()
-    return as_frame(data)

@@ -152,7 +152,7 @@ class RModel(Model):
 
     def observed(self, frame: pd.DataFrame) -> Floats:
         response = self.metadata.response
-        trained = self.metadata.trained_on_data and frame.equals(self._frame)
+        trained = self.metadata.trained_on_data and frame is self._frame
         if response is None or response.is_column:
             column = super().observed(frame)
             if not trained:  # the column may have been transformed in place before the fit

@@ -1,0 +1,96 @@
+"""What is asked of a Python library whose trees can be read."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rangerpdp.data.frames import Floats
+from rangerpdp.data.rows import Rows
+from rangerpdp.models.capabilities import StoredImportance, gain_importance
+from rangerpdp.models.objectives import Objective
+from rangerpdp.trees.ensemble import Ensemble
+
+
+def as_matrix(table: Any) -> Floats:
+    """Any table as dense doubles, with categories as their codes."""
+    if hasattr(table, "toarray"):
+        table = table.toarray()
+    if isinstance(table, pd.DataFrame):
+        coded = {
+            c: table[c].cat.codes.where(table[c].notna())
+            for c in table.select_dtypes("category").columns
+        }
+        return (table.assign(**coded) if coded else table).to_numpy(np.float64, na_value=np.nan)
+    return np.asarray(table, dtype=np.float64)
+
+
+class TreeLibrary(ABC):
+    """One fitted model of trees. `table` is always what its own `predict` would be given."""
+
+    #: What its scores are; None for class probabilities.
+    objective: Objective | None
+    #: Its boosting rounds, and those that `predict` uses, if it can stop earlier.
+    max_rounds: int | None = None
+    rounds: int | None = None
+    #: Every model of the library takes missing values.
+    takes_missing = True
+    #: It has an out-of-bag score if it was asked for one.
+    bagged = False
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    @abstractmethod
+    def scores(self, table: Any, rounds: int | None) -> Any:
+        """What the trees add up to, from the library itself."""
+
+    @abstractmethod
+    def read(self, rounds: int | None, *, sparse: bool) -> Ensemble:
+        """The trees, on the columns that `columns` gives."""
+
+    @property
+    def width(self) -> int:
+        """How many scores a row has."""
+        count = len(getattr(self.model, "classes_", ()))
+        return count if count > 2 else 1
+
+    @property
+    def has_link(self) -> bool:
+        """Whether `scores` differ from `predictions` by a link that was read off the objective."""
+        return True
+
+    def fingerprint(self) -> int:
+        """Changes with the trees, for a library that can change them in place."""
+        return 0
+
+    def columns(self, table: Any) -> Floats:
+        return as_matrix(table)
+
+    def inputs(self) -> tuple[list[str] | None, int]:
+        """The names of its columns, if it stored any, and their number."""
+        names = getattr(self.model, "feature_names_in_", None)
+        return None if names is None else list(names), self.model.n_features_in_
+
+    def categories(self, names: list[str], text: list[str]) -> dict[str, list[Any]]:
+        """The levels that it stored, by column. The columns in `text` hold text or categories."""
+        return {}
+
+    def predictions(self, table: Any) -> Any:
+        """What its own `predict` gives, or `predict_proba`."""
+        return getattr(self.model, "predict_proba", self.model.predict)(table)
+
+    def check(self, rows: Rows) -> None:
+        """Refuse rows, given to it directly, that are not in the form of its training rows."""
+        return
+
+    def importance(self, rounds: int | None) -> dict[str, StoredImportance]:
+        """By the columns that `columns` gives."""
+        return gain_importance(self.read(rounds, sparse=False))
+
+    def refit_settings(self, rounds: int | None) -> dict[str, Any]:
+        """Parameters to set on a clone, for a refit that has no rows to stop early on."""
+        return {}

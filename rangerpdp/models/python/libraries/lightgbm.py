@@ -1,0 +1,73 @@
+"""LightGBM's boosters and estimators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rangerpdp.errors import ModelError
+from rangerpdp.models.objectives import lightgbm_objective
+from rangerpdp.models.python.libraries.base import TreeLibrary
+from rangerpdp.trees.ensemble import Ensemble
+from rangerpdp.trees.readers import lightgbm
+
+
+class Lightgbm(TreeLibrary):
+    """A booster, or its scikit-learn estimator."""
+
+    def __init__(self, model: Any) -> None:
+        self.model, self._booster = model, getattr(model, "booster_", model)
+        text = self._booster.model_to_string(num_iteration=1)
+        self.objective, self._averaged = (
+            lightgbm_objective(text),
+            "average_output" in lightgbm.header_of(text),
+        )
+        self.max_rounds = self._booster.current_iteration()
+        self.rounds = (
+            min(self._booster.best_iteration, self.max_rounds)
+            if self._booster.best_iteration > 0
+            else self.max_rounds
+        )
+
+    @property
+    def width(self) -> int:
+        return int(self._booster.num_model_per_iteration())
+
+    def fingerprint(self) -> int:
+        return hash(self._booster.model_to_string(num_iteration=-1))
+
+    def inputs(self) -> tuple[list[str] | None, int]:
+        names = self._booster.feature_name()
+        return None if names[0] == "Column_0" else names, len(names)
+
+    def categories(self, names: list[str], text: list[str]) -> dict[str, list[Any]]:
+        # It lists the categories of its categorical columns in order, without their names.
+        stored = self._booster.pandas_categorical or []
+        if len(stored) != len(text):
+            raise ModelError(
+                f"This LightGBM model was trained on {len(stored)} pandas categories, but the data "
+                f"have {len(text)} columns of text or categories. Pass each in its training type."
+            )
+        return dict(zip(text, stored, strict=True))
+
+    def scores(self, table: Any, rounds: int | None) -> Any:
+        sums = self._booster.predict(table, raw_score=True, num_iteration=rounds)
+        return sums / rounds if self._averaged else sums
+
+    def predictions(self, table: Any) -> Any:
+        return self._booster.predict(table)
+
+    def read(self, rounds: int | None, *, sparse: bool) -> Ensemble:
+        return lightgbm.read(
+            lightgbm.LightgbmModel(self._booster.model_to_string(num_iteration=rounds))
+        )
+
+    def refit_settings(self, rounds: int | None) -> dict[str, Any]:
+        stops = {
+            name: None for name in self.model.get_params() if name.startswith("early_stopping")
+        }
+        # Columns of numbers that were named as categories in the call of fit.
+        named = self._booster.params.get("categorical_column")
+        kinds = (
+            {"categorical_column": named} if named and not self._booster.pandas_categorical else {}
+        )
+        return {"n_estimators": rounds, **stops, **kinds}
