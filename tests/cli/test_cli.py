@@ -1,5 +1,4 @@
 import io
-import sys
 
 import pandas as pd
 import pyreadstat
@@ -7,21 +6,6 @@ import pytest
 from helpers import close, python, r
 
 import rangerpdp as rp
-from rangerpdp.cli import main
-
-
-@pytest.fixture
-def run(rows, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    rows[["a", "b", "f", "e", "y"]].to_csv("d.csv")
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["rangerpdp", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_pd_prints_the_librarys_numbers_and_reruns_alike(rows, run):

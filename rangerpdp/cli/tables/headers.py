@@ -63,6 +63,7 @@ def match_headers(headers: list[str], wanted: Collection[str]) -> list[str]:
         (list(map(likeness, tidied)), lambda name: likeness(_tidied(name))),
         ([header and make_name(header).casefold() for header in tidied], str.casefold),
         (folded, lambda name: make_name(name).casefold()),
+        ([header.replace(" ", "_") for header in tidied], str),  # as LightGBM spells them
         (in_r, str),  # only now may row names be a model's X
     ]
     for keys, key_of in ways:
