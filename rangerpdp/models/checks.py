@@ -9,7 +9,7 @@ import pandas as pd
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError, Option, listing
+from rangerpdp.errors import InputError, ModelError, Option, RangerPDPError, listing
 from rangerpdp.models import links
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Target, choose_output
@@ -39,10 +39,10 @@ def by_position(data: pd.DataFrame, spare: Collection[str], count: int | None) -
     return names
 
 
-def same_scores(model: Model, scores: Floats, expected: Floats) -> bool:
+def same_scores(model: Model, scores: Floats, expected: Floats, tolerance: float = 1e-6) -> bool:
     """Whether two answers agree, but for rounding and for ties between classes broken at random."""
     size = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    same = np.isclose(scores, expected, rtol=0, atol=1e-6 * size + 1e-12, equal_nan=True)
+    same = np.isclose(scores, expected, rtol=0, atol=tolerance * size + 1e-12, equal_nan=True)
     return bool(1 - same.mean() <= (0.1 if model.target.link is links.LABELS_ONLY else 0))
 
 
@@ -56,6 +56,28 @@ def require_rowwise(model: Model, rows: Rows) -> Floats:
             "a term like I(x - mean(x)). Compute such terms as columns, and refit on those."
         )
     return whole
+
+
+def require_same_rows(
+    model: Model, frame: pd.DataFrame, rows: Rows, ask: Callable[[pd.DataFrame], Floats]
+) -> None:
+    """Refuse Python code that tells the user's rows from the same rows as we hand them over.
+
+    `ask` gives its scores for a table. The rows tried include some with each column missing.
+    """
+    gaps = [np.flatnonzero(np.isnan(values))[:20] for values in rows.columns]
+    some = np.unique(np.concatenate([np.arange(0, len(rows), 1 + len(rows) // 200), *gaps]))
+    try:
+        own = ask(frame.iloc[some].reset_index(drop=True))
+    except RangerPDPError:  # it may take them only as we convert them
+        return
+    ours = model.scores(rows.take(some), choose_output(model.target), None)
+    if not same_scores(model, ours, own, tolerance=1e-4):
+        raise InputError(
+            "The model predicts these rows differently once their columns are converted and "
+            "back. That happens where a column holds both None and NaN, or where arithmetic "
+            "overflows a small integer type. Give the columns plain types, and refit on those."
+        )
 
 
 def require_link(target: Target, margins: Floats, predictions: Floats) -> None:

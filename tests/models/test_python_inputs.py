@@ -3,6 +3,7 @@
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xgboost as xgb
 from helpers import close
@@ -35,9 +36,44 @@ def test_none_stays_none(filled):
         curve = rp.partial_dependence(model, "a", grid=[0], data=x, engine="trees")
         close(curve, at_zero(pipeline, x))
     close(rp.from_function(pipeline.predict, x).predict(), pipeline.predict(x))
-    x.loc[x.text.isna().idxmax(), "text"] = np.nan
+    close(rp.from_python(pipeline, pl.from_pandas(x)).predict(), pipeline.predict(x))
+    x.loc[first := x.text.isna().idxmax(), "text"] = np.nan
     with pytest.raises(rp.InputError, match="both None and NaN"):
-        rp.from_python(pipeline, x)
+        rp.from_python(pipeline.fit(x, np.where(x.index == first, 9, Y)), x)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_an_encoder_gets_the_very_floats_that_it_knows(dtype):
+    x = pd.DataFrame({"a": A, "dose": (CODE / 100 + 0.2).astype(dtype)})
+    encoder = pre.OneHotEncoder(handle_unknown="ignore")
+    prepare = compose.make_column_transformer((encoder, ["dose"]), remainder="passthrough")
+    pipeline = make_pipeline(prepare, tree.DecisionTreeRegressor(max_depth=4)).fit(x, Y)
+    curve = rp.partial_dependence(pipeline, "dose", data=x, engine="trees")
+    close(curve, [pipeline.predict(x.assign(dose=dose)).mean() for dose in np.unique(x.dose)])
+
+
+def test_code_that_depends_on_a_small_integer_type_is_refused():
+    x = pd.DataFrame({"code": CODE.astype(np.uint8)})
+    pipeline = make_pipeline(pre.FunctionTransformer(np.negative), tree.DecisionTreeRegressor())
+    with pytest.raises(rp.InputError, match="small integer type"):
+        rp.from_python(pipeline.fit(x, Y), x)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "label"),
+    [
+        (xgb.XGBClassifier(n_estimators=3, objective="reg:logistic"), "P(y = 1)"),
+        (lgb.LGBMClassifier(**LIGHT, objective="cross_entropy"), "P(y = 1)"),
+        (xgb.XGBRegressor(n_estimators=3, objective="binary:logistic"), "predicted y"),
+    ],
+)
+def test_the_estimator_says_whether_a_logistic_objective_has_classes(estimator, label):
+    x, y = pd.DataFrame({"a": A}), (Y > 1).astype(int)
+    model = rp.from_python(estimator.fit(x, y), x.assign(y=y), target="y")
+    curve = rp.partial_dependence(model, "a", grid=[0], observed=True, engine="trees")
+    own = getattr(estimator, "predict_proba", estimator.predict)(x[:1].assign(a=0.0))
+    close(curve, own.ravel()[-1], 1e-6)
+    assert curve.label == f"Mean {label}"
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from rangerpdp.data.rows import Rows
 class Dtypes:
     """The types of a table's columns. `categories` are a model's own, in its coding order.
 
-    `with_none` names the columns in which the model has seen None.
+    `levels` are those that it stored for a column in any way, such as in an encoder.
     """
 
     def __init__(
@@ -25,24 +25,28 @@ class Dtypes:
         categories: Mapping[str, Sequence[Any]] | None = None,
         *,
         keep_float32: bool = False,
-        with_none: Collection[str] = (),
+        levels: Mapping[str, Sequence[Any]] | None = None,
     ) -> None:
         pairs = [] if frame is None else zip(frame.columns, frame.dtypes, strict=True)
         self.by_name: dict[str, Any] = dict(pairs)
         self._categories, self._keep_float32 = categories or {}, keep_float32
         #: For columns of Python objects, the objects behind the levels' labels.
         self._objects: dict[str, dict[str, Any]] = {}
+        #: A label has only 15 digits of a float, and an encoder knows the very number.
+        self._floats = {
+            name: {label_of(value): value for value in own if isinstance(value, float)}
+            for name, own in (levels or {}).items()
+        }
         self._plain_dates = set()
         #: To scikit-learn None is a level like any other, and only NaN is missing.
-        self._with_none = set(with_none)
-        #: The columns that hold both.
-        self.mixed: list[str] = []
+        self._with_none = {
+            name for name, own in (levels or {}).items() if any(v is None for v in own)
+        }
         for name, dtype in self.by_name.items():
             if dtype.kind != "O" or frame is None:
                 continue
             if dtype == np.object_:
                 nones = {value is None for value in frame[name][frame[name].isna()]}
-                self.mixed += [name] * (len(nones) > 1)
                 if nones:
                     (self._with_none.add if all(nones) else self._with_none.discard)(name)
             if pd.api.types.infer_dtype(frame[name]) == "date":
@@ -57,10 +61,15 @@ class Dtypes:
             {column.name: self._restore(column, values) for column, values in pairs}
         )
 
+    def with_nones(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The table with None where the model expects it, in columns whose type has no None."""
+        typed = [name for name in self._with_none if frame[name].dtype != np.object_]
+        return frame.assign(**{name: _missing_as_none(frame[name]) for name in typed})
+
     def _restore(self, column: Column, values: Floats) -> Any:
         dtype, decoded = self.by_name.get(column.name), column.decode(values)
         if column.kind == "factor":
-            objects = self._objects.get(column.name, {})
+            objects = self._floats.get(column.name, {}) | self._objects.get(column.name, {})
             pairs = zip(column.levels, column.level_values, strict=True)
             series = pd.Series(decoded.rename_categories([objects.get(*pair) for pair in pairs]))
             if column.name in self._categories:
@@ -71,7 +80,7 @@ class Dtypes:
             if column.from_numbers:
                 return pd.to_numeric(series.astype(object))
             if column.name in self._with_none:
-                return series.astype(object).where(series.notna(), None)
+                return _missing_as_none(series)
             return series.astype(object if dtype is None else dtype)
         if column.name in self._plain_dates:
             return decoded.date
@@ -80,3 +89,7 @@ class Dtypes:
         if self._keep_float32 and dtype == np.float32:
             return values.astype(np.float32)
         return decoded
+
+
+def _missing_as_none(series: pd.Series) -> pd.Series:
+    return series.astype(object).where(series.notna(), None)

@@ -15,17 +15,18 @@ import pandas as pd
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import ArgumentError, InputError, ModelError, RangerPDPError
+from rangerpdp.errors import ArgumentError, ModelError, RangerPDPError
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import History, Refit, StoredImportance, by_feature
 from rangerpdp.models.checks import (
     require_link,
     require_rowwise,
+    require_same_rows,
     require_targets_scale,
     trial_rows,
 )
 from rangerpdp.models.model import Model
-from rangerpdp.models.outputs import Output
+from rangerpdp.models.outputs import Output, choose_output
 from rangerpdp.models.python.dtypes import Dtypes
 from rangerpdp.models.python.inputs import input_column, input_names, named_frame
 from rangerpdp.models.python.libraries import class_name, library_of
@@ -64,16 +65,7 @@ class EstimatorModel(Model):
         as_categories = {} if "sklearn" in class_name(self._final) else self._categories
         # A scaler computes in float32 if it gets that, and xgboost's thresholds are its results.
         levels = self._preprocessing.levels | self._categories
-        with_none = [name for name, own in levels.items() if any(level is None for level in own)]
-        self._dtypes = Dtypes(
-            given, as_categories, keep_float32=bool(self._steps), with_none=with_none
-        )
-        if self._dtypes.mixed and (self._steps or not self._library):
-            raise InputError(
-                f"Column {self._dtypes.mixed[0]!r} marks missing values with both None and NaN, "
-                "which scikit-learn tells apart. Use only the one that the model was fitted with.",
-                column=self._dtypes.mixed[0],
-            )
+        self._dtypes = Dtypes(given, as_categories, keep_float32=bool(self._steps), levels=levels)
         schema = tuple(
             input_column(name, inferred.get(name), levels.get(name), self._preprocessing.filled)
             for name in features
@@ -105,7 +97,7 @@ class EstimatorModel(Model):
             and self._library.has_link
         ):
             with self._asking():
-                table = self._transformed(trial_rows(rows))
+                table = self._transformed(self._table(trial_rows(rows)))
                 margins, own = (
                     self._library.scores(table, self._library.rounds),
                     self._library.predictions(table),
@@ -115,6 +107,8 @@ class EstimatorModel(Model):
             require_rowwise(self, trial_rows(rows))
         if not self._checked and self._library and not self._steps:
             self._library.check(rows)
+        elif not self._checked:
+            require_same_rows(self, frame, rows, self._scores_as_given)
         self._checked = True
         return rows
 
@@ -126,13 +120,13 @@ class EstimatorModel(Model):
 
     def _table(self, rows: Rows) -> Any:
         """The rows as the estimator takes them."""
-        table = self._dtypes.frame(rows)
-        if self._preprocessing.dropped:
-            table = table.reindex(columns=self._names)
+        return self._arranged(self._dtypes.frame(rows))
+
+    def _arranged(self, table: pd.DataFrame) -> Any:
+        table = table.reindex(columns=self._names)
         return table if self._by_name else table.to_numpy()
 
-    def _transformed(self, rows: Rows) -> Any:
-        table = self._table(rows)
+    def _transformed(self, table: Any) -> Any:
         for step in self._steps:
             table = step.transform(table)
         return table
@@ -148,18 +142,23 @@ class EstimatorModel(Model):
             raise ModelError(f"The {self.description} refuses these rows: {reason}") from error
 
     def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
+        return self._scores_of(self._table(rows), output)
+
+    def _scores_as_given(self, frame: pd.DataFrame) -> Floats:
+        table = self._arranged(self._dtypes.with_nones(frame))
+        return self._scores_of(table, choose_output(self.target))
+
+    def _scores_of(self, table: Any, output: Output) -> Floats:
         estimator = self._estimator
         with self._asking():
             if self._library:
-                return _by_row(self._library.scores(self._transformed(rows), output.n_trees))
+                return _by_row(self._library.scores(self._transformed(table), output.n_trees))
             if self.target.classes is None:
-                values = _by_row(estimator.predict(self._table(rows)))
+                values = _by_row(estimator.predict(table))
             elif output.rule.asks == "labels" or self.target.link is links.LABELS_ONLY:
-                return _by_row(
-                    np.reshape(estimator.predict(self._table(rows)), (-1, 1)) == estimator.classes_
-                )
+                return _by_row(np.reshape(estimator.predict(table), (-1, 1)) == estimator.classes_)
             else:
-                return _by_row(estimator.predict_proba(self._table(rows)))
+                return _by_row(estimator.predict_proba(table))
         if values.shape[1] > 1:
             raise ModelError("This model has several outputs. Wrap one of them with from_function.")
         return values
@@ -178,7 +177,7 @@ class EstimatorModel(Model):
 
         def preprocess(rows: Rows) -> Floats:
             with self._asking(), np.errstate(all="ignore"):
-                table = self._transformed(rows)
+                table = self._transformed(self._table(rows))
                 sparse.append(hasattr(table, "toarray"))
                 return library.columns(table)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rangerpdp.errors import ModelError
-from rangerpdp.models.objectives import lightgbm_objective
+from rangerpdp.models.objectives import lightgbm_objective, objective_of
 from rangerpdp.models.python.libraries.base import TreeLibrary
 from rangerpdp.trees.ensemble import Ensemble
 from rangerpdp.trees.readers import lightgbm
@@ -21,6 +21,10 @@ class Lightgbm(TreeLibrary):
             lightgbm_objective(text),
             "average_output" in lightgbm.header_of(text),
         )
+        if hasattr(model, "classes_") and self.objective == objective_of(
+            "lightgbm", "cross_entropy"
+        ):
+            self.objective = objective_of("lightgbm", "binary")
         self.max_rounds = self._booster.current_iteration()
         self.rounds = (
             min(self._booster.best_iteration, self.max_rounds)

@@ -32,9 +32,10 @@ class Xgboost(TreeLibrary):
             stated.get("quantile_loss_param", {}).get("quantile_alpha", "").strip("[]()").split(",")
         )
         own = self._wrapped and callable(model.objective) and not hasattr(model, "classes_")
-        self.objective = objective_of(
-            "xgboost", None if own else stated["name"], float(alphas[0] or 0)
-        )
+        name = None if own else stated["name"]
+        if self._wrapped and name in ("reg:logistic", "binary:logistic"):  # its class decides
+            name = "binary:logistic" if hasattr(model, "classes_") else "reg:logistic"
+        self.objective = objective_of("xgboost", name, float(alphas[0] or 0))
         sizes = settings["learner_model_param"]
         self._width = max(int(sizes["num_class"]), int(sizes.get("num_target", 1)), len(alphas))
         if not self._linear:
