@@ -12,7 +12,7 @@ import pandas as pd
 
 from rangerpdp.bridge.session import call, call_as
 from rangerpdp.bridge.values import RObject
-from rangerpdp.data.columns import VALUE_LABELS, Column, Kind
+from rangerpdp.data.columns import R_DATES, VALUE_LABELS, Column, Kind
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, unknown
@@ -115,7 +115,8 @@ def frame_from_r(described: RFrame) -> pd.DataFrame:
         for part, name in parts
         if part.codes is not None
     }
-    frame.attrs = {VALUE_LABELS: coded} if coded else {}
+    dates = [name for part, name in parts if part.kind == "date"]
+    frame.attrs = {key: kept for key, kept in ((VALUE_LABELS, coded), (R_DATES, dates)) if kept}
     return frame.set_axis(list(described.rows)) if described.rows else frame
 
 

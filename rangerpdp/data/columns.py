@@ -23,6 +23,8 @@ LevelType = Literal["str", "int", "float", "bool"]
 
 #: The key in a table's `attrs` for factors made from value labels: by column, each label's number.
 VALUE_LABELS = "rangerpdp.value_labels"
+#: The key there for the names of the columns that were Dates in R.
+R_DATES = "rangerpdp.dates"
 
 _MICROSECONDS = {"date": 86_400e6, "datetime": 1e6}
 _HOLDS = {
@@ -137,7 +139,9 @@ class Column:
             return replace(self, kind=given.kind, timezone=None, open_as=None)
         # A plain date is a Date, and so are midnights if the model counts in days.
         zone, kind = self.timezone or given.timezone, self.open_as
-        if kind == "any":
+        if kind == "any" and self.name in series.attrs.get(R_DATES, ()):
+            kind = "date"
+        elif kind == "any":
             kind = "datetime" if zone or series.dtype.kind == "M" else "date"
         if kind == "datetime" and zone is None:
             either = self.open_as == "any" and given.kind == "date"

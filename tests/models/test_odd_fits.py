@@ -35,6 +35,12 @@ FITS = {
         RESPONSE,
         "P(I(y > 3) = True)",
     ),
+    "knots from a workspace that is gone": (
+        "splines",
+        "library(splines); places <- c(3, 6); lm(y ~ ns(a, knots = places), d)",
+        PREDICT,
+        "predicted y",
+    ),
     "ppr by x and y": ("stats", f"ppr({BA}, d$y, nterms = 1)", f"predict(m, {NEW})", "predicted y"),
     "lqs": ("MASS", "MASS::lqs(y ~ a + f, d)", PREDICT, "predicted y"),
     "bagging": ("ipred", "ipred::bagging(y ~ a + f, d, nbagg = 3)", PREDICT, "predicted y"),
@@ -113,6 +119,7 @@ def test_a_trees_splits_tell_days_from_seconds(package):
     needs(package)
     data = frame("""d <- transform(simulate(), day = as.Date('2020-01-01') + round(30 * a),
         t = as.POSIXct('2020-01-01', 'Asia/Tokyo') + round(9e4 * y))""")
+    data.attrs = {}  # as from a text file
     fit = r(f"m <- {package}::{package}(y + a ~ day + t, d)")
     close(rp.from_r(fit, data).predict(), numbers("predict(m, d)"))
 
@@ -221,3 +228,27 @@ def test_mlr3_with_quantiles_or_an_offset(rows):
     fit = r("task$set_col_roles('b', 'offset'); m <- mlr3::lrn('regr.lm'); m$train(task)")
     expected = looped("m$predict_newdata(x[c('a', 'b')])$response", GRID)
     close(rp.partial_dependence(rp.from_r(fit, rows), "a", grid=GRID), expected)
+
+
+def test_a_date_from_r_is_a_date():
+    needs("nnet")
+    data = frame("d <- transform(simulate(), day = as.Date('1970-01-01') + round(a))")
+    fit = r("m <- nnet::nnet(y ~ day, d, size = 0, skip = TRUE, linout = TRUE, trace = FALSE)")
+    close(rp.from_r(fit, data).predict(), numbers("predict(m, d)"))
+
+
+@pytest.mark.parametrize(
+    ("packages", "fit"),
+    [
+        ("workflows parsnip", "parsnip::fit(workflows::workflow(steps, parsnip::linear_reg()), d)"),
+        ("caret", "caret::train(steps, d, 'lm', trControl = caret::trainControl('none'))"),
+    ],
+)
+def test_a_recipe_finds_its_selectors_and_verbs_in_a_fresh_process(rows, packages, fit):
+    needs("recipes", *packages.split())
+    r("""d <- simulate(); library(recipes)
+        steps <- step_mutate(recipe(y ~ a + f, d), z = case_when(a > 3 ~ 1, TRUE ~ 0)) |>
+        step_dummy(all_nominal_predictors())""")
+    curves = saved_curves(fit, rows, GRID, bootstrap=3, threads=1)
+    close(curves.estimates, looped(PREDICT, GRID))
+    assert (curves.first.data["upper"] > curves.first.data["lower"]).all()

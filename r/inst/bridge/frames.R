@@ -44,8 +44,12 @@ column_part <- function(x, name) {
   }
   kind <- if (inherits(x, "Date")) "date" else if (inherits(x, "POSIXct")) "datetime" else typeof(x)
   # Without a zone of its own, a POSIXct is shown in the session's.
-  zones <- if (kind == "datetime") c(attr(x, "tzone")[1], Sys.getenv("TZ"), Sys.timezone(), "UTC")
-  list(kind = kind, values = as.double(unclass(x)), timezone = setdiff(zones, c("", NA))[1])
+  zone <- if (kind == "datetime") setdiff(c(attr(x, "tzone")[1], Sys.getenv("TZ")), c("", NA))
+  # Sys.timezone() warns on a machine where it cannot run timedatectl.
+  if (kind == "datetime" && length(zone) == 0) {
+    zone <- setdiff(c(suppressWarnings(Sys.timezone()), "UTC"), c("", NA))
+  }
+  list(kind = kind, values = as.double(unclass(x)), timezone = zone[1])
 }
 
 # Stata's and SPSS's value labels, as haven keeps them. Labels on only some values, such as a

@@ -13,8 +13,7 @@ generic_open <- function(fit, package, own, columns) {
     )
   }
   family <- or_else(family, any_family)
-  lenders <- c(family$package, if (inherits(fit, "workflow")) "parsnip")
-  helpers <- formula_helpers(setdiff(lenders, "stats"))
+  helpers <- formula_helpers(setdiff(c(family$attached, family$package), "stats"))
   inputs <- with_helpers(helpers, family$inputs(fit, columns))
   if (!is.null(own)) inputs <- inputs_for_function(inputs, own, columns)
   inputs$columns <- lapply(inputs$names, describe_input, inputs)

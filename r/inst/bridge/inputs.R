@@ -21,7 +21,9 @@ terms_inputs <- function(terms, columns, levels = NULL, frame = NULL, extra = NU
   variables <- variables_of(terms)
   response <- if (attr(terms, "response") > 0) variables[[1]]
   offsets <- variables[attr(terms, "offset")]
-  exprs <- c(variables[seq_along(variables) != attr(terms, "response")], extra)
+  # What predict() evaluates: there ns(x, df = k) has its knots, and no longer needs k.
+  evaluated <- as.list(or_else(attr(terms, "predvars"), attr(terms, "variables")))[-1]
+  exprs <- c(evaluated[seq_along(evaluated) != attr(terms, "response")], extra)
   if (any(c("$", "[[") %in% unlist(lapply(exprs, all.names)))) {
     bad_model(
       "This model's formula reaches into a data frame, as d$x does, so R ignores new rows. ",

@@ -38,6 +38,7 @@ family_of <- function(fit, package = NULL) {
     if (is.null(package) || !has_predict(class)) for (name in home) loadNamespace(name)
     if (!is.null(entry) || isS4(fit) || has_predict(class)) {
       entry <- or_else(entry, if (inherits(fit, "lm")) plain_families$stats else list())
+      entry$attached <- c(entry$attached, if (!is.null(package)) home)
       entry$package <- c(package, home)[1]
       return(utils::modifyList(any_family, entry))
     }
@@ -52,6 +53,7 @@ formula_helpers <- function(packages) {
     delayedAssign(name, getExportedValue(package, name), assign.env = helpers)
   }
   for (package in unique(c("splines", packages))) {
+    if (!nzchar(system.file(package = package))) next
     for (name in getNamespaceExports(package)) lend(name, package)
   }
   helpers

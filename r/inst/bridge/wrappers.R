@@ -1,6 +1,7 @@
 # The entries of tidymodels, caret and mlr3. A wrapper's own predict() is always the one asked:
 # its preprocessing changes values while keeping their names. Beside the fields of families.R:
 #
+#   attached                other packages whose functions its recipe or formula may name
 #   inner(fit)              the model inside
 #   prepare(fit, data)      what the wrapper hands to that model's predict()
 #   refusal(fit, discrete)  as in tree_families.R
@@ -44,6 +45,7 @@ wrapper_families <- list(
   ),
   workflows = list(
     classes = "workflow", package = "workflows", inputs = workflow_inputs,
+    attached = c("dplyr", "recipes", "parsnip"),
     predict = function(fit, data) tidymodels_predict(fit, data, fit$fit$fit$spec$mode),
     labels = tidymodels_labels,
     about = function(fit) {
@@ -67,6 +69,7 @@ wrapper_families <- list(
   ),
   caret = list(
     classes = c("train", "train.recipe"), package = "caret", train = caret_train,
+    attached = c("dplyr", "recipes"),
     inputs = function(fit, columns) {
       rows <- fit[["trainingData"]]
       if (inherits(fit, "train.recipe")) {
