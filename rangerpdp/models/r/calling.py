@@ -13,7 +13,7 @@ from rangerpdp.bridge.session import call
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats
-from rangerpdp.errors import ModelError
+from rangerpdp.errors import ModelError, RError
 from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
 
 
@@ -34,6 +34,10 @@ def run_fit(
         return call(function, *args, draws=draws, quiet=quiet)
     try:
         return call_apart(package, function, *args, draws=draws, quiet=quiet)
+    except RError as error:  # an older version may stop where a newer one crashes
+        if not cause:
+            raise
+        raise ModelError(f"{package} failed to fit this model ({error}). {cause}") from error
     except CrashError:
         cause = cause or "It may have run out of memory, or an argument may be out of its range."
         raise ModelError(f"{package} crashed while fitting this model. {cause}") from None
