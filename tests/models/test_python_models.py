@@ -146,16 +146,18 @@ def xgboost_models(draw):
         {"max_cat_to_onehot": 9},
     ]
     extras += [{"booster": "dart", "rate_drop": 0.5}, {"tree_method": "exact", "gamma": 3}]
-    extra = draw(
-        st.sampled_from(extras + [{"multi_strategy": "multi_output_tree"}] * (kind == "three"))
-    )
+    if kind == "three" and not xgb.__version__.startswith("3.1."):  # there they are substituted
+        extras += [{"multi_strategy": "multi_output_tree"}]
+    if objective == "reg:absoluteerror":  # some versions grow no forest for it
+        extras = [extra for extra in extras if "num_parallel_tree" not in extra]
+    extra = draw(st.sampled_from(extras))
     x, targets = simulate(
         draw(st.integers(0, 99)), 80, draw(st.booleans()) and "missing" not in extra
     )
     x = x[NUMBERS] if extra.keys() & {"tree_method", "missing", "multi_strategy"} else x
     make = xgb.XGBClassifier if kind in ("two", "three") else xgb.XGBRegressor
     estimator = make(
-        n_estimators=4, objective=objective, enable_categorical=True, n_jobs=1, **extra
+        n_estimators=4, objective=objective, enable_categorical="kind" in x, n_jobs=1, **extra
     )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*dart", UserWarning)
@@ -368,11 +370,12 @@ def test_columns_go_by_name_or_else_by_position():
 )
 def test_categories_are_matched_by_label(make):
     x, targets = simulate()
+    x["kind"] = x.kind.cat.rename_categories({"ä": "a"})  # an older xgboost garbles it
     estimator = make().fit(x, targets["number"])
     fewer = x[x.kind != "c"]
     model = rp.from_python(estimator, fewer.astype({"kind": str}))
     curves = rp.ice(model, "kind", engine="trees")
-    close(curves, own_curves(estimator.predict, fewer, "kind", list("cäbed")), 1e-4)
+    close(curves, own_curves(estimator.predict, fewer, "kind", list("cabed")), 1e-4)
     with pytest.raises(rp.InputError, match="never saw: 'new'"):
         model.predict(x.assign(kind="new"))
 

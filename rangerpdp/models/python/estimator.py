@@ -60,7 +60,11 @@ class EstimatorModel(Model):
             and not self._steps
             and (len(inferred) == len(features) or "lightgbm" not in class_name(self._final))
         ):
-            text = [name for name, column in inferred.items() if column.kind == "factor"]
+            text = {
+                name: given[name].astype("category").cat.categories.tolist()
+                for name, column in inferred.items()
+                if column.kind == "factor" and given is not None
+            }
             self._categories = self._library.categories(features, text)
         as_categories = {} if "sklearn" in class_name(self._final) else self._categories
         # A scaler computes in float32 if it gets that, and xgboost's thresholds are its results.

@@ -75,8 +75,8 @@ class TreeLibrary(ABC):
         names = getattr(self.model, "feature_names_in_", None)
         return None if names is None else list(names), self.model.n_features_in_
 
-    def categories(self, names: list[str], text: list[str]) -> dict[str, list[Any]]:
-        """The levels that it stored, by column. The columns in `text` hold text or categories."""
+    def categories(self, names: list[str], text: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        """The levels that it stored, by column. `text` has those that the data have."""
         return {}
 
     def predictions(self, table: Any) -> Any:

@@ -43,7 +43,7 @@ class Lightgbm(TreeLibrary):
         names = self._booster.feature_name()
         return None if names[0] == "Column_0" else names, len(names)
 
-    def categories(self, names: list[str], text: list[str]) -> dict[str, list[Any]]:
+    def categories(self, names: list[str], text: dict[str, list[Any]]) -> dict[str, list[Any]]:
         # It lists the categories of its categorical columns in order, without their names.
         stored = self._booster.pandas_categorical or []
         if len(stored) != len(text):

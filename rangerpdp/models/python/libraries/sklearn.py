@@ -30,7 +30,7 @@ class _Sklearn(TreeLibrary):
         # Otherwise it takes a category as the number that labels it.
         return as_matrix(table.astype(np.float64) if isinstance(table, pd.DataFrame) else table)
 
-    def categories(self, names: list[str], text: list[str]) -> dict[str, list[Any]]:
+    def categories(self, names: list[str], text: dict[str, list[Any]]) -> dict[str, list[Any]]:
         if (preprocessor := getattr(self.model, "_preprocessor", None)) is None:
             return {}
         _, encoder, chosen = preprocessor.transformers_[0]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from importlib import import_module
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import ModelError, listing
+from rangerpdp.errors import InputError, ModelError, Option, listing
 from rangerpdp.models.checks import require_dense_training
 from rangerpdp.models.objectives import objective_of
 from rangerpdp.models.python.libraries.base import TreeLibrary
@@ -56,7 +57,7 @@ class Xgboost(TreeLibrary):
     def inputs(self) -> tuple[list[str] | None, int]:
         return self._booster.feature_names, self._booster.num_features()
 
-    def categories(self, names: list[str], text: list[str]) -> dict[str, list[Any]]:
+    def categories(self, names: list[str], text: dict[str, list[Any]]) -> dict[str, list[Any]]:
         kinds = self._booster.feature_types or ()
         stored = xgboost.stored_levels(self._text()) if "c" in kinds else {}
         if unknown := [name for j, name in enumerate(names) if name in text and j not in stored]:
@@ -64,7 +65,7 @@ class Xgboost(TreeLibrary):
                 f"This xgboost model stored no labels for {listing(unknown)}. Pass the numbers "
                 "that it was trained on, or refit on pandas categories with xgboost 3.1 or later."
             )
-        return {names[j]: levels for j, levels in stored.items()}
+        return {names[j]: _whole(names[j], own, text.get(names[j])) for j, own in stored.items()}
 
     def check(self, rows: Rows) -> None:
         if self._missing != 0:
@@ -104,3 +105,20 @@ class Xgboost(TreeLibrary):
             if self.model.early_stopping_rounds
             else {}
         )
+
+
+def _whole(name: str, stored: list[Any], given: list[Any] | None) -> list[Any]:
+    """Up to 3.2, xgboost cuts its labels' bytes by their counts of letters, which garbles any
+    that are not ASCII. The data's categories serve if they garble to the same."""
+    if given and all(isinstance(level, str) for level in given):
+        letters, ends = "".join(given).encode(), accumulate(map(len, given), initial=0)
+        if stored == [letters[a:b].decode(errors="replace") for a, b in pairwise(ends)]:
+            return given
+    if any("\N{REPLACEMENT CHARACTER}" in str(level) for level in stored):
+        raise InputError(
+            f"xgboost garbled the labels of {name!r}, which are not ASCII. Give ",
+            Option("data"),
+            " that column with all its categories in training order, or upgrade and refit.",
+            column=name,
+        )
+    return stored
