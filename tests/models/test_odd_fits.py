@@ -252,3 +252,18 @@ def test_a_recipe_finds_its_selectors_and_verbs_in_a_fresh_process(rows, package
     curves = saved_curves(fit, rows, GRID, bootstrap=3, threads=1)
     close(curves.estimates, looped(PREDICT, GRID))
     assert (curves.first.data["upper"] > curves.first.data["lower"]).all()
+
+
+@pytest.mark.parametrize("spec", ["linear_reg()", "boost_tree('regression', trees = 5)"])
+def test_na_as_a_level_stays_a_level(spec):
+    needs("parsnip", "workflows", "xgboost")
+    data = frame("d <- simulate(); d$f <- addNA(replace(d$f, d$f == 'mid', NA)[, drop = TRUE]); d")
+    fit = f"library(parsnip); fit(workflows::workflow(y ~ a + f, {spec}), d)"
+    close(saved_curves(fit, data, GRID).estimates, looped(PREDICT, GRID), 1e-5)
+
+
+def test_dummies_that_were_made_by_hand_ask_for_a_function(rows):
+    needs("glmnet")
+    fit = r("d <- simulate(); glmnet::cv.glmnet(model.matrix(~ a + f, d)[, -1], d$y)")
+    with pytest.raises(rp.InputError, match=r"how 'f' became numbers.*predict="):
+        rp.from_r(fit, rows)

@@ -131,6 +131,9 @@ describe_input <- function(name, inputs) {
 as_trained <- function(data, inputs, own = TRUE) {
   for (column in inputs$columns) {
     name <- column$name
+    levels <- or_else(inputs$levels[[name]], levels(inputs$shape[[name]]))
+    # Python has a missing value where addNA() made a level.
+    if (anyNA(levels)) data[[name]] <- factor(data[[name]], levels, exclude = NULL)
     if (column$whole) data[[name]] <- as.integer(data[[name]])
     if (identical(column$type, "nmatrix.1")) data[[name]] <- as.matrix(data[[name]])
     if (identical(column$type, "character")) data[[name]] <- as.character(data[[name]])

@@ -70,6 +70,8 @@ def schema_of(
     )
     if inputs.matrix and data is not None:
         given = [c.name for c in schema if not c.levels and c.name in data]
+        absent = {c.name for c in schema if c.name not in data}
+        given += [name for name in data.columns if absent and _has_dummies(data[name], absent)]
         if text := [name for name in given if Column.infer(data[name]).kind == "factor"]:
             raise InputError(
                 f"This {description} takes a matrix of numbers, and does not record how "
@@ -88,6 +90,11 @@ def schema_of(
             ".",
         )
     return schema
+
+
+def _has_dummies(series: pd.Series, names: set[str]) -> bool:
+    """Whether any of `names` is the column's with one of its values, as in `model.matrix`."""
+    return any(f"{series.name}{value}" in names for value in series.astype(str).unique())
 
 
 def _with_dummies(given: RInput, dummies: tuple[str, ...], data: pd.DataFrame | None) -> RInput:
