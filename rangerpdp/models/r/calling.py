@@ -34,13 +34,13 @@ def run_fit(
         return call(function, *args, draws=draws, quiet=quiet)
     try:
         return call_apart(package, function, *args, draws=draws, quiet=quiet)
+    except CrashError:
+        cause = cause or "It may have run out of memory, or an argument may be out of its range."
+        raise ModelError(f"{package} crashed while fitting this model. {cause}") from None
     except RError as error:  # an older version may stop where a newer one crashes
         if not cause:
             raise
         raise ModelError(f"{package} failed to fit this model ({error}). {cause}") from error
-    except CrashError:
-        cause = cause or "It may have run out of memory, or an argument may be out of its range."
-        raise ModelError(f"{package} crashed while fitting this model. {cause}") from None
 
 
 def training_rows(
