@@ -1,8 +1,4 @@
-"""ISLR2 labs 8.3.3 and 8.3.4: forests and boosting on the Boston housing data.
-
-ISLP readers: its lab fits the same models in scikit-learn on another split, so its errors differ.
-It also ranks lstat and rm first, and it draws no partial dependence.
-"""
+"""ISLR2 lab 8.3.4: boosting on the Boston housing data."""
 
 import numpy as np
 
@@ -17,11 +13,6 @@ def report(name, model, published):
     mse = ((model.predict(test) - test.medv) ** 2).mean()
     print(f"{name}: test MSE {mse:.5f} (published {published})")
 
-
-report("bagging", rp.fit_ranger("medv", train, mtry=12, seed=1), 23.419)
-forest = rp.fit_ranger("medv", train, mtry=6, importance="permutation", seed=1)
-report("forest", forest, 20.066)
-rp.importance(forest).save("boston_forest_importance.png")
 
 rp.set_seed(1)  # the second fit continues this stream, as in the lab
 settings = {"distribution": "gaussian", "n_trees": 5000, "interaction_depth": 4}

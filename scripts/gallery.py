@@ -15,6 +15,8 @@ FULL = ROOT / "figures"
 #: For each example, its file and whether it can do without.
 EXAMPLES = {
     "boston": (None, True),
+    "boston_forests": (None, True),
+    "boston_sklearn": (None, True),
     "insurance": (None, True),
     "teaching": (None, True),
     "relativities": (None, True),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import api_reference
 import pytest
-from helpers import ROOT
+from helpers import ROOT, needs
 from PIL import Image
 from snippets import run_page
 
@@ -53,6 +53,13 @@ def test_the_boosting_lab_matches_to_every_printed_digit(tmp_path, monkeypatch, 
     for published in ("18.39057", "16.54778", "44.48249588", "32.70281223", "4.85109954"):
         assert f"{published} (published {published})" in out
     assert re.search(r"rm +0\.30\d*\nlstat +1\.16", out)
+
+
+def test_the_forest_lab_matches_to_every_printed_digit(tmp_path, monkeypatch, capsys):
+    needs("randomForest")
+    out = run_example("boston_forests.py", tmp_path, monkeypatch, capsys)
+    for published in ("23.419", "20.066"):
+        assert f"{published} (published {published})" in out
 
 
 def test_the_labs_curves_are_plot_gbms():
