@@ -89,7 +89,8 @@ class Bootstrap:
             raise ModelError(
                 f"A {request.model.description} cannot be refitted, which ",
                 Option("bootstrap"),
-                " needs. Fit the model with fit_ranger or fit_gbm.",
+                " needs. Fit the model with fit_ranger, fit_gbm or fit_r, or wrap a scikit-learn "
+                "estimator with its response, as from_python(estimator, data, target=...).",
             )
         return cls(request.model.refit(request.output.n_trees), count, level, simultaneous)
 

@@ -59,9 +59,9 @@ def importance(
     ----------
     model : Model
     measure : str, optional
-        "impurity" or "impurity_corrected": ranger's, if it was grown with that `importance`.
-        "influence": gbm's relative influence.
-        "permutation": ranger's out-of-bag measure if it has one and no rows are given; else the
+        "impurity" or "impurity_corrected": the library's own, if the fit recorded it.
+        "influence": gbm's relative influence. "gain": that of xgboost or LightGBM.
+        "permutation": a forest's out-of-bag measure if it has one and no rows are given; else the
         rise in squared error (for classes, Brier score) when the feature is shuffled in `data`.
         "spread": the standard deviation of the feature's partial dependence over the rows.
         The default is what the fit recorded, or "spread" if there is none or rows are given.

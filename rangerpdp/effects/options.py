@@ -57,7 +57,7 @@ class Options(TypedDict, total=False):
     transform : function or "exp", optional
         Applied to each row's prediction, on that scale, before averaging.
     n_trees : int, optional
-        Use the first so many trees; by default those that R's `predict` uses.
+        Use the first so many trees; by default those that the model's `predict` uses.
     sample : int, optional
         Average over this many rows, drawn without replacement.
     seed : int, optional

@@ -103,7 +103,7 @@ class FittableModel(RModel):
         if recorded.unknown:
             raise ModelError(
                 f"This model cannot be refitted: it does not record its {listing(recorded.unknown)}"
-                ". Fit it with fit_ranger or fit_gbm to bootstrap it."
+                ". Fit it with fit_ranger, fit_gbm or fit_r to bootstrap it."
             )
         weights = None if recorded.weights is None else recorded.weights.tolist()
         parts = recorded.terms, recorded.offsets, tuple(self.features), recorded.offset_columns
