@@ -33,6 +33,7 @@ lint: setup-dev
 
 bench: setup-dev
 	$(PYTHON) benchmarks/speed.py
+	$(PYTHON) benchmarks/libraries.py
 	$(PYTHON) benchmarks/processes.py $(DATA)
 
 coverage: setup-dev

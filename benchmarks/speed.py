@@ -1,37 +1,16 @@
 """Warm public calls beside R's predict and iml, in one process. Prints Markdown tables."""
 
 import statistics
-import time
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from timing import COMMON, print_table, ratio, seconds, show
 from workloads import friedman, workloads
 
 import rangerpdp as rp
 from rangerpdp.bridge.dataframes import frame_to_r
 from rangerpdp.bridge.session import expose
-
-COMMON = {"threads": 2, "progress": False}
-
-
-def seconds(call, budget=2.0, least=3):
-    """The median of as many runs as fit in the budget, and of `least` at least."""
-    times = []
-    while len(times) < least or sum(times) < budget:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-def ratio(call, baseline, rounds=9):
-    """The median ratio of runs taken in turns, which a machine's slow spells affect alike."""
-    return statistics.median(seconds(call, 0, 1) / seconds(baseline, 0, 1) for _ in range(rounds))
-
-
-def show(value):
-    return f"{value * 1000:.3g} ms" if value < 1 else f"{value:.3g} s"
 
 
 def measure(name, model, feature, partner, tables):
@@ -41,8 +20,8 @@ def measure(name, model, feature, partner, tables):
     fit, rows = model.to_r(), expose(frame_to_r(model.data[model.features]))
 
     def in_r(function, *args, runs=3):
-        found = [robjects.r[function](fit, rows, *args) for _ in range(runs)]
-        return statistics.median(run[0][0] for run in found), np.array(found[0][1])
+        answers = [robjects.r[function](fit, rows, *args) for _ in range(runs)]
+        return statistics.median(run[0][0] for run in answers), np.array(answers[0][1])
 
     def dependence(features=feature, **options):
         return rp.partial_dependence(model, features, **COMMON, **options)
@@ -106,11 +85,6 @@ def measure(name, model, feature, partner, tables):
                 ),
             }
         )
-
-
-def print_table(rows):
-    print("| " + " | ".join(rows[0]) + " |\n|" + "---|" * len(rows[0]))
-    print("".join("| " + " | ".join(row.values()) + " |\n" for row in rows), flush=True)
 
 
 if __name__ == "__main__":
