@@ -4,7 +4,7 @@ DATA ?=
 # Where the gallery's small copies go.
 SMALL ?= docs/figures
 
-.PHONY: setup setup-dev demo test lint bench coverage gallery
+.PHONY: setup setup-dev demo test lint check-r bench coverage gallery
 
 setup: .venv/.ready
 
@@ -35,6 +35,10 @@ bench: setup-dev
 	$(PYTHON) benchmarks/speed.py
 	$(PYTHON) benchmarks/libraries.py
 	$(PYTHON) benchmarks/processes.py $(DATA)
+	sh scripts/with_r_package.sh Rscript benchmarks/from_r.R
+
+check-r: setup-dev
+	sh scripts/check_r.sh
 
 coverage: setup-dev
 	$(PYTHON) benchmarks/band_coverage.py

@@ -1,30 +1,137 @@
-"""The package called from R, through reticulate."""
+"""The R package, from outside. Its own tests, in r/tests, run here on whichever R is in use."""
 
+import inspect
+import json
 import os
+import re
+import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
+import pytest
 from helpers import ROOT, needs, r
 
+import rangerpdp as rp
 from rangerpdp.bridge.install import r_sources
+from rangerpdp.errors import InputError, Option
+from rangerpdp.hosted.messages import condition
+
+EFFECTS = ("ice", "ale", "main_effects", "importance", "interactions", "subgroups", "report")
 
 
-def test_from_rscript(tmp_path):
+class Host:
+    """An R of its own, with the package in a scratch library."""
+
+    def __init__(self, folder):
+        self.folder, self.programs = folder, Path(r("R.home('bin')")[0])
+        self.env = {
+            **os.environ,
+            "R_LIBS": str(folder),
+            "R_USER_DATA_DIR": str(folder),
+            "RETICULATE_PYTHON": sys.executable,
+        }
+        install = [self.programs / "R", "CMD", "INSTALL", "-l", folder, r_sources()]
+        subprocess.run(install, env=self.env, check=True, capture_output=True)
+
+    def start(self, code, **env):
+        script = self.folder / "script.R"
+        script.write_text(f"library(rangerpdp)\n{code}\n")
+        return subprocess.Popen(
+            [self.programs / "Rscript", script],
+            env=self.env | env,
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def run(self, code, **env):
+        with self.start(code, **env) as process:
+            said = process.communicate(timeout=280)[0]
+        assert process.returncode == 0, said
+        return said
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
     needs("reticulate")
-    scripts = [
-        ROOT / "tests" / "hosted.R",
-        r_sources() / "rangerpdp.R",
-        ROOT / "tests" / "oracle.R",
-    ]
-    done = subprocess.run(
-        [r("file.path(R.home('bin'), 'Rscript')")[0], *scripts, tmp_path],
-        env={**os.environ, "RETICULATE_PYTHON": sys.executable},
-        capture_output=True,
-        text=True,
-        timeout=180,
+    needs("ggplot2")
+    return Host(tmp_path_factory.mktemp("library"))
+
+
+def test_the_packages_own_tests(host):
+    needs("testthat")
+    tests = json.dumps(str(r_sources() / "tests" / "testthat"))
+    said = host.run(f"""stopifnot(rp_available())
+        testthat::test_dir({tests}, "check", package = "rangerpdp", load_package = "installed")""")
+    assert "FAIL 0" in said
+    assert "leaked" not in said
+
+
+def test_arguments_are_pythons_in_pythons_order(host):
+    names = {"rp_dependence": "partial_dependence"} | {f"rp_{name}": name for name in EFFECTS}
+    said = host.run(
+        "\n".join(f"cat(paste0(names(formals({n})), '=', formals({n})), '\\n')" for n in names)
     )
-    assert done.returncode == 0, done.stderr
-    assert "Did you mean 'a'" in done.stdout
-    assert "99 lies outside the data" in done.stdout
-    assert (tmp_path / "ice.png").read_bytes().startswith(b"\x89PNG")
-    assert "rp_report(forest" in (tmp_path / "report.html").read_text()
+
+    def spelled(parameter):
+        value = parameter.default
+        if value is parameter.empty or value in (None, ()):
+            return f"{parameter.name}={'' if value is parameter.empty else 'NULL'}"
+        return f"{parameter.name}={str(value).upper() if isinstance(value, bool) else value}"
+
+    for line, name in zip(said.splitlines(), names.values(), strict=True):
+        own = inspect.signature(getattr(rp, name)).parameters.values()
+        expected = [spelled(p) for p in own if p.kind is not p.KEYWORD_ONLY] + ["...="]
+        keywords = [*own, *inspect.signature(rp.from_r).parameters.values()]
+        expected += [spelled(p) for p in keywords if p.kind is p.KEYWORD_ONLY]
+        assert line.split() == expected + ["file=NULL", "plot=list()"] * (name != "report")
+
+
+def test_both_halves_have_one_version():
+    assert f"\nVersion: {rp.__version__}\n" in (r_sources() / "DESCRIPTION").read_text()
+
+
+def test_the_manuals_calls_run_and_a_saved_result_draws_without_python(host):
+    (code,) = re.findall(r"```r\n(.*?)```", (ROOT / "docs" / "r.md").read_text(), re.DOTALL)
+    host.run(f"{code}\nsaveRDS(curve, 'curve.rds')")
+    assert (host.folder / "ice.png").read_bytes().startswith(b"\x89PNG")
+    assert "rp_report(forest" in (host.folder / "report.html").read_text()
+    said = host.run(
+        """curve <- readRDS("curve.rds"); curve; rp_save(curve, "again.png")
+        stopifnot(!reticulate::py_available())
+        tryCatch(rp_centered(curve), rangerpdp_setup_error = conditionMessage)""",
+        RETICULATE_PYTHON=str(host.folder / "absent"),
+    )
+    assert "Partial dependence on Petal.Length" in said
+    assert (host.folder / "again.png").stat().st_size > 10_000
+    assert "There is no Python at" in said
+    assert "Run rp_install(" in said
+
+
+def test_ctrl_c_stops_pythons_work_and_then_still_stops_rs(host):
+    code = """forest <- ranger::ranger(mpg ~ ., mtcars, num.trees = 20)
+        curve <- function(...) rp_dependence(forest, "wt", data = mtcars, ...)
+        before <- curve()
+        slow <- function(fit, newdata) repeat NULL
+        long <- alist(curve(bootstrap = 1e5), curve(predict = slow), repeat NULL)
+        for (work in long) {
+          tryCatch({ cat("started\\n"); eval(work) }, interrupt = function(e) cat("stopped\\n"))
+        }
+        cat(identical(curve()$estimate, before$estimate), "\\n")"""
+    with host.start(f"setTimeLimit(elapsed = 120)\n{code}") as process:
+        lines = []
+        for line in process.stdout:
+            lines.append(line.strip())
+            if lines[-1] == "started":
+                time.sleep(2)
+                process.send_signal(signal.SIGINT)
+    assert lines.count("stopped") == 3, lines
+    assert lines[-1] == "TRUE"
+
+
+def test_options_are_spelled_as_r_arguments():
+    error = InputError("Use ", Option("grid", {"a b": [1, ...]}), " or ", Option("oob", True), ".")
+    assert condition(error)["message"] == 'Use `grid = list("a b" = c(1, ...))` or `oob = TRUE`.'

@@ -54,7 +54,7 @@ def _examine_r() -> bool:
             healthy = healthy and name in _OPTIONAL
             use = f" (only for {_OPTIONAL[name]})" if name in _OPTIONAL else ""
             _show(name, f"missing{use}. Mend with: {install_command(name)}")
-    _show("R interface", str(r_sources() / "rangerpdp.R"))
+    _show("R package", f"install it with: R CMD INSTALL {r_sources()}")
     return healthy
 
 

@@ -128,8 +128,12 @@ class Result(Drawable):
     def _remarks(self) -> list[str]:
         return list(self.provenance.notes)
 
+    def heading(self) -> str:
+        """The summary and any remarks: what is printed above the table."""
+        return "\n".join([self.summary(), *self._remarks()])
+
     def tables(self) -> dict[str, pd.DataFrame]:
-        about = [*self.summary().splitlines(), *self._remarks()]
+        about = self.heading().splitlines()
         return {
             "estimates": self.data,
             **self._more_tables(),
@@ -141,7 +145,7 @@ class Result(Drawable):
 
     def __repr__(self) -> str:
         table = self.data.to_string(max_rows=6, index=False)
-        return "\n".join([self.summary(), *self._remarks(), table])
+        return f"{self.heading()}\n{table}"
 
 
 def table_to_r(table: pd.DataFrame) -> Any:

@@ -59,7 +59,7 @@ def write_figure(
     """Write the figure that `plot` draws with these options, whole or not at all."""
     size: dict[str, float] = {}
     if (width, height, units) != (None, None, None):
-        size = {"width": _inches("width", width, units), "height": _inches("height", height, units)}
+        size = {"width": inches("width", width, units), "height": inches("height", height, units)}
     if dpi is not None:
         size["dpi"] = whole_number("dpi", dpi)
     elif not Path(path).suffix.lower().startswith(".tif"):  # a TIFF has a finer default
@@ -68,13 +68,14 @@ def write_figure(
         plot(**options).save(draft, **size)
 
 
-def _inches(name: str, value: object, units: str | None) -> float:
+def inches(name: str, value: object, units: str | None) -> float:
+    """One side of a figure, checked."""
     if value is None:
         raise InputError("A size needs both ", Option("width"), " and ", Option("height"), ".")
     units = one_of("units", units or "in", _IN_AN_INCH)
-    inches = float(value) / _IN_AN_INCH[units] if isinstance(value, numbers.Real) else math.nan
-    if not _SMALLEST <= inches <= _LARGEST:
+    length = float(value) / _IN_AN_INCH[units] if isinstance(value, numbers.Real) else math.nan
+    if not _SMALLEST <= length <= _LARGEST:
         low, high = (f"{end * _IN_AN_INCH[units]:g}" for end in (_SMALLEST, _LARGEST))
         problem = f" is not from {low} to {high} {units}. Is it in other units?"
         raise InputError(Option(name, value), problem)
-    return inches
+    return length

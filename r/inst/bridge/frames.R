@@ -123,15 +123,3 @@ read_workspace <- function(path) {
   })
   as.list(found)
 }
-
-# The environment through which rangerpdp.R hands over a model and gets its result.
-exchange_take <- function() {
-  exchange <- getOption("rangerpdp.exchange")
-  data <- exchange[["data"]]
-  list(model = keep(exchange[["model"]]), data = if (!is.null(data)) frame_parts(data))
-}
-
-exchange_give <- function(result) {
-  assign("result", result, getOption("rangerpdp.exchange"))
-  NULL
-}

@@ -1,0 +1,4 @@
+library(testthat)
+library(rangerpdp)
+
+test_check("rangerpdp")

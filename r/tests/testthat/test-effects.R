@@ -1,0 +1,83 @@
+needs_python()
+forest <- grow()
+
+test_that("curves are those of predict, for factors, dates and weights", {
+  stream <- .Random.seed
+  curve <- rp_dependence(forest, ~f, data = rows, weights = ~a)
+  expect_identical(curve$f, factor(levels(rows$f), levels(rows$f)))
+  expect_equal(curve$estimate, brute_force(forest, rows, "f", curve$f, weights = rows$a))
+  expect_equal(rp_dependence(forest, "f", rows, weights = rows$a)$estimate, curve$estimate)
+  dated <- rp_dependence(forest, "day", data = rows, grid = rows$day[9])
+  expect_identical(dated$day, rows$day[9])
+  expect_equal(dated$estimate, brute_force(forest, rows, "day", rows$day[9]))
+  expect_identical(.Random.seed, stream)
+})
+
+test_that("grids and references may be what R's functions give", {
+  grid <- quantile(rows$a, c(0.2, 0.5))
+  curve <- rp_dependence(forest, "a", data = rows, grid = grid, reference = grid[1])
+  expect_equal(curve$estimate, c(0, diff(brute_force(forest, rows, "a", grid))))
+  both <- expand.grid(a = 2:3, f = rows$f[1])
+  expect_equal(nrow(rp_dependence(forest, ~ a + f, data = rows, grid = both)), 2)
+  along <- data.frame(a = 2:3, b = 0:1)
+  expect_error(rp_dependence(forest, ~ a + b, data = rows, grid = along), "every combination")
+  each <- rp_main_effects(forest, ~ a + f, data = rows, reference = list(a = 5, f = "é"))
+  expect_equal(each$estimate[each$value %in% 5 | each$level %in% "é"], c(0, 0))
+})
+
+test_that("missing values are kept, in the rows and on the grid", {
+  skip_if_not_installed("gbm")
+  holes <- transform(rows, a = replace(a, 1:30, NA), b = replace(b, 25:50, NA))
+  boost <- gbm::gbm(y ~ a + b, "gaussian", holes, n.trees = 20)
+  ask <- function(fit, newdata) predict(fit, newdata, n.trees = 20)
+  curve <- rp_dependence(boost, "a", data = holes, grid = c(5, NA))
+  expect_equal(curve$estimate, brute_force(boost, holes, "a", c(5, NA), ask))
+})
+
+test_that("rows count from 1", {
+  curves <- rp_ice(forest, "a", data = rows, grid = 5, sample = 30)
+  expect_equal(curves$estimate, by_forest(forest, transform(rows[curves$row, ], a = 5)))
+  expect_equal(rp_table(rp_ice(forest, "a", data = rows[1:2, ], grid = 5))[[1]], c(1, 2, "mean"))
+  groups <- rp_subgroups(forest, "a", data = rows)
+  expect_identical(rp_details(groups)$members$row, seq_len(nrow(rows)))
+  expect_match(rp_rules(groups)$rule, "f ", all = FALSE)
+})
+
+test_that("predict and transform take R functions", {
+  squared <- function(fit, newdata) by_forest(fit, newdata)^2
+  truth <- brute_force(forest, rows, "a", 3:4, squared)
+  curve <- function(...) rp_dependence(forest, "a", data = rows, grid = 3:4, ...)
+  expect_equal(curve(predict = squared)$estimate, truth)
+  square <- function(x) x^2
+  expect_equal(curve(transform = square, threads = 2)$estimate, truth)
+  both <- rp_compare(a = saved(curve(transform = square)), b = curve(transform = square))
+  expect_match(rp_details(both)$quantity, "square")
+  expect_error(rp_compare(a = curve(transform = square), b = curve(transform = sqrt)), "scale")
+  expect_error(curve(transform = function(x) stop("no good")), "no good")
+})
+
+test_that("refits in other processes are those of this one", {
+  band <- function(...) rp_dependence(forest, "a", data = rows, grid = 3:4, bootstrap = 3, ...)
+  apart <- rp_refits(band(threads = 2))
+  expect_equal(nrow(apart), 6)
+  expect_equal(apart, rp_refits(band(threads = 1)))
+})
+
+test_that("conditions are R's, with R's words", {
+  curve <- function(...) rp_dependence(forest, ..., data = rows)
+  expect_error(curve("aa"), "Did you mean 'a'", class = "rangerpdp_input_error")
+  expect_error(curve("a", grid_sise = 3), "rp_dependence.*Did you mean 'grid_size'")
+  expect_error(curve("a", level = 0.9), "`level` .* needs `bootstrap`")
+  expect_error(curve("a", oob = TRUE), "keep.inbag = TRUE", class = "rangerpdp_model_error")
+  expect_error(curve(~ log(a)), "plain names")
+  expect_error(rp_importance(forest, rows), "Pass the rows as `data`")
+  expect_warning(curve("a", grid = 99), "99 lies outside", class = "rangerpdp_warning")
+})
+
+test_that("a report takes several models, and does not spell out its arguments", {
+  file <- tempfile(fileext = ".html")
+  models <- list(May = forest, April = lm(y ~ a + b + f + day, rows))
+  do.call(rp_report, list(models, file = file, data = rows, top = 1, notes = "A note"))
+  page <- paste(readLines(file), collapse = "")
+  for (text in c("April", "A note", "rp_report(., ")) expect_true(grepl(text, page, fixed = TRUE))
+})
