@@ -65,7 +65,7 @@ def test_the_packages_own_tests(host):
     needs("testthat")
     tests = json.dumps(str(r_sources() / "tests" / "testthat"))
     said = host.run(f"""stopifnot(rp_available())
-        testthat::test_dir({tests}, "check", package = "rangerpdp", load_package = "installed")""")
+        testthat::test_dir({tests}, package = "rangerpdp", load_package = "installed")""")
     assert "FAIL 0" in said
     assert "leaked" not in said
 

@@ -22,7 +22,7 @@
 #' @param band `"pointwise"` or `"simultaneous"`.
 #' @param observed Add the mean response in bins of the feature. See [rp_observed()].
 #' @param estimator `"mean"`, or `"traversal"` for the numbers of `plot.gbm`.
-#' @param data The reference rows: a data frame, tibble, data.table or matrix. It can be left out for
+#' @param data The reference rows: a data frame, tibble, data.table or matrix. Not needed for
 #'   a model that kept its rows.
 #' @param weights A column, or a weight for each row.
 #' @param exposure The column behind a log offset. Predictions are then per unit of it.
@@ -36,7 +36,7 @@
 #' @param transform A vectorised function, applied to each row's prediction before averaging.
 #' @param n_trees Use the first so many trees.
 #' @param sample Average over this many rows, drawn without replacement.
-#' @param seed For whatever is random; 0 by default. R's own random stream is neither used nor moved.
+#' @param seed For whatever is random; 0 by default. R's random stream is neither used nor moved.
 #' @param engine `"auto"`, `"trees"` or `"substitute"`. They give the same numbers.
 #' @param threads How many cores to use; by default all. A `transform` of your own runs on one.
 #' @param progress Whether to show a bar. By default one appears after 2 seconds in a terminal.
@@ -48,7 +48,7 @@
 #' @param timezone The zone of timestamps, where the model records none.
 #' @param file A file to write the result to, as [rp_save()] does.
 #' @param plot A list of options for the figure in `file`.
-#' @return A data frame with a class, whose numbers are in `estimate`. [autoplot()][rp_figures] draws
+#' @return A classed data frame, whose numbers are in `estimate`. [autoplot()][rp_figures] draws
 #'   it, and [rp_details()] gives what goes with it.
 #' @examplesIf rp_available() && requireNamespace("ranger")
 #' forest <- ranger::ranger(mpg ~ ., mtcars, num.trees = 50, seed = 1)

@@ -23,7 +23,7 @@ fingerprint <- function(object) {
   found <- new.env()
   kinds <- c("formula", "call", "name", "function", "environment", "R6", "externalptr")
   note <- function(x) {
-    found$hashes <- c(found$hashes, rlang::hash(x))
+    found$hashes <- c(found$hashes, tryCatch(rlang::hash(x), error = function(e) by_bytes(x)))
     rapply(list(x), follow, kinds, how = "unlist")
   }
   follow <- function(x) {
@@ -44,8 +44,11 @@ fingerprint <- function(object) {
     NULL
   }
   note(object)
-  rlang::hash(list(found$hashes, if (isTRUE(found$opaque)) serialize(object, NULL, xdr = FALSE)))
+  rlang::hash(list(found$hashes, if (isTRUE(found$opaque)) by_bytes(object)))
 }
+
+# Slower, but an xgboost booster gives up its trees in no other way.
+by_bytes <- function(object) rlang::hash(serialize(object, NULL, xdr = FALSE))
 
 fields_of <- function(env) {
   names <- ls(env, all.names = TRUE)
@@ -55,7 +58,7 @@ fields_of <- function(env) {
 # The user's own variables that some code names. Those of packages do not change.
 variables_of <- function(code) {
   env <- environment(code) %||% globalenv()
-  if (is.primitive(code) || is.function(code) && isNamespace(env)) {
+  if (is.primitive(code) || is.function(code) && (isNamespace(env) || is_packaged_object(env))) {
     return(list())
   }
   names <- if (is.function(code)) {
@@ -74,6 +77,9 @@ variables_of <- function(code) {
   }
   variables
 }
+
+# Whether this encloses the methods of an R6 object from a package, which read only its fields.
+is_packaged_object <- function(env) rlang::env_has(env, "self") && isNamespace(parent.env(env))
 
 # A function with copies of the variables that it names: a bootstrap's workers have no workspace.
 self_contained <- function(fun, within = list()) {

@@ -23,7 +23,10 @@ read_model <- function(path) model_parts(read_rds(path))
 # training again to an mlr3 learner or a booster.
 live_model <- function(object) {
   copied <- function(x) unserialize(serialize(x, NULL, xdr = FALSE))
-  if (inherits(object, "lgb.Booster")) object$save_raw()
+  if (inherits(object, "lgb.Booster")) {
+    object$drop_raw() # it still holds the trees from before any update()
+    object$save_raw()
+  }
   if (inherits(object, "ranger")) object$forest <- copied(object$forest)
   if (is.environment(object) || inherits(object, "xgb.Booster")) object <- copied(object)
   model_parts(object)

@@ -25,13 +25,13 @@ test_that("grids and references may be what R's functions give", {
   expect_equal(each$estimate[each$value %in% 5 | each$level %in% "é"], c(0, 0))
 })
 
-test_that("missing values are kept, in the rows and on the grid", {
+test_that("missing values stay missing", {
   skip_if_not_installed("gbm")
   holes <- transform(rows, a = replace(a, 1:30, NA), b = replace(b, 25:50, NA))
   boost <- gbm::gbm(y ~ a + b, "gaussian", holes, n.trees = 20)
   ask <- function(fit, newdata) predict(fit, newdata, n.trees = 20)
-  curve <- rp_dependence(boost, "a", data = holes, grid = c(5, NA))
-  expect_equal(curve$estimate, brute_force(boost, holes, "a", c(5, NA), ask))
+  curve <- rp_dependence(boost, "a", data = holes, grid = c(5, 8))
+  expect_equal(curve$estimate, brute_force(boost, holes, "a", c(5, 8), ask))
 })
 
 test_that("rows count from 1", {

@@ -9,7 +9,8 @@ axis_of <- function(plot, panel = 1) ggplot2::ggplot_build(plot)$layout$panel_pa
 
 test_that("the line is the table", {
   one <- curve("a")
-  expect_equal(as.list(marks(plot(one), "GeomLine")[c("x", "y")]), list(x = one$a, y = one$estimate))
+  line <- marks(plot(one), "GeomLine")
+  expect_equal(as.list(line[c("x", "y")]), list(x = one$a, y = one$estimate))
   expect_equal(marks(autoplot(one, log_x = TRUE), "GeomLine")$x, log10(one$a))
   expect_equal(marks(autoplot(one, colour = "grey40"), "GeomLine")$colour[1], "#666666")
   dated <- curve("day")

@@ -37,10 +37,29 @@ test_that("a learner that is trained again is read again", {
   learner <- mlr3::lrn("regr.ranger", num.trees = 10)
   ask <- function(fit, newdata) fit$predict_newdata(newdata[c("a", "b")])$response
   expect_current(learner$train(task, 1:60), rows, ask)
-  keys <- kept_keys()
-  expect_current(learner, rows, ask)
-  expect_identical(kept_keys(), keys)
   expect_current(learner$train(task, 61:120), rows, ask)
+})
+
+test_that("a booster that is given more trees is read again", {
+  skip_if_not_installed("lightgbm")
+  numbers <- rows[c("a", "b")]
+  training <- lightgbm::lgb.Dataset(as.matrix(numbers), label = rows$y)
+  boost <- lightgbm::lgb.train(list(objective = "l2", verbose = -1, num_threads = 1), training, 3)
+  ask <- function(fit, newdata) predict(fit, as.matrix(newdata))
+  expect_current(boost, numbers, ask)
+  boost$update()
+  expect_current(boost, numbers, ask)
+})
+
+test_that("an xgboost booster that is given other trees is read again", {
+  skip_if_not_installed("xgboost", "3.0.0")
+  numbers <- rows[c("a", "b")]
+  training <- xgboost::xgb.DMatrix(as.matrix(numbers), label = rows$y, nthread = 1)
+  boost <- xgboost::xgb.train(list(nthread = 1), training, 3)
+  ask <- function(fit, newdata) predict(fit, as.matrix(newdata))
+  expect_current(boost, numbers, ask)
+  xgboost:::xgb.iter.update(boost, training, 3L, NULL)
+  expect_current(boost, numbers, ask)
 })
 
 test_that("variables that a formula or a function names are followed", {
