@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -121,13 +122,15 @@ def test_ctrl_c_stops_pythons_work_and_then_still_stops_rs(host):
           tryCatch({ cat("started\\n"); eval(work) }, interrupt = function(e) cat("stopped\\n"))
         }
         cat(identical(curve()$estimate, before$estimate), "\\n")"""
-    with host.start(f"setTimeLimit(elapsed = 120)\n{code}") as process:
-        lines = []
+    with host.start(code) as process:
+        lines, limit = [], threading.Timer(120, process.kill)
+        limit.start()
         for line in process.stdout:
             lines.append(line.strip())
             if lines[-1] == "started":
                 time.sleep(2)
                 process.send_signal(signal.SIGINT)
+    limit.cancel()
     assert lines.count("stopped") == 3, lines
     assert lines[-1] == "TRUE"
 

@@ -5,7 +5,7 @@ model_arguments <- c("levels", "target", "package", "predict", "timezone")
 # Calls a Python function with the arguments of the R function that calls this.
 compute <- function(verb, extra, frame = parent.frame()) {
   names <- setdiff(names(formals(sys.function(sys.parent()))), "...")
-  given <- lapply(stats::setNames(nm = names), get, envir = frame)
+  given <- lapply(stats::setNames(nm = names), function(name) eval(as.name(name), frame))
   given <- with_extra(Filter(Negate(is.null), given), extra)
   data <- as_rows(given[["data"]])
   options <- given[setdiff(names(given), c("model", "data", "file", "plot", model_arguments))]
@@ -15,7 +15,7 @@ compute <- function(verb, extra, frame = parent.frame()) {
   }
   stated <- given[intersect(model_arguments, names(given))]
   stated <- Map(as_option, stated, names(stated))
-  models <- lapply(as_models(given[["model"]], verb), model_request, stated, rlang::hash(data))
+  models <- lapply(as_models(given[["model"]], verb), model_request, stated, data)
   request <- list(verb = verb, models = models, kept = I(kept_keys()), options = options)
   answer <- ask_python("compute", request, data)
   if (verb == "report") {
@@ -70,6 +70,9 @@ as_option <- function(value, name) {
   if (!is.atomic(value) && !is.list(value)) {
     refuse("`", name, "` cannot be an object of class ", class(value)[1], ".")
   }
+  if (is.atomic(value) && length(value) == 1 && is.na(value)) {
+    refuse("`", name, "` is NA. Give a value, or leave it out.")
+  }
   switch(name,
     grid = as_grid(value),
     levels = lapply(value, I),
@@ -118,9 +121,9 @@ as_transform <- function(fun, expression) {
   if (identical(fun, exp)) {
     return("exp")
   }
-  code <- list(deparse(fun, control = "digits17"), if (!is.primitive(fun)) variables_of(fun))
+  code <- list(deparse(fun, control = "digits17"), references_of(fun)$hashes)
   list(
-    fingerprint = fingerprint(code), name = if (is.name(expression)) format(expression) else "",
+    fingerprint = rlang::hash(code), name = if (is.name(expression)) format(expression) else "",
     "function" = by_handle(self_contained(fun))
   )
 }

@@ -3,12 +3,21 @@
 
 models_kept <- 4
 
-model_request <- function(fit, stated, data_print) {
-  print <- paste(fingerprint(list(fit, stated)), data_print)
-  same <- function(entry) entry$print == print && rlang::is_reference(entry$fit, fit)
+model_request <- function(fit, stated, data) {
+  behind <- references_of(list(fit, stated))
+  # Comparing with a copy is several times faster than hashing.
+  content <- list(if (!behind$opaque) fit, stated, data, behind$hashes)
+  same <- function(entry) {
+    rlang::is_reference(entry$fit, fit) &&
+      identical(entry$content, content, num.eq = FALSE, single.NA = FALSE)
+  }
   at <- Position(same, the$models, nomatch = 0)
-  the$count <- (the$count %||% 0) + 1
-  entry <- if (at) the$models[[at]] else list(key = paste(the$count), fit = fit, print = print)
+  entry <- if (at) {
+    the$models[[at]]
+  } else {
+    the$count <- (the$count %||% 0) + 1
+    list(key = paste(the$count), fit = fit, content = rlang::duplicate(content))
+  }
   others <- the$models[seq_along(the$models) != at]
   the$models <- c(list(entry), utils::head(others, models_kept - 1))
   if (is.function(stated$predict)) stated$predict <- by_handle(self_contained(stated$predict))
@@ -17,9 +26,9 @@ model_request <- function(fit, stated, data_print) {
 
 kept_keys <- function() vapply(the$models, `[[`, "", "key")
 
-# A hash of an object's content, and of what lies behind its references: the fields of an mlr3
-# learner, a booster's memory, the variables that a formula or a function names.
-fingerprint <- function(object) {
+# Hashes of what lies behind an object's references: the fields of an mlr3 learner, a booster's
+# memory, the variables that a formula or a function names.
+references_of <- function(object) {
   found <- new.env()
   kinds <- c("formula", "call", "name", "function", "environment", "R6", "externalptr")
   note <- function(x) {
@@ -43,8 +52,9 @@ fingerprint <- function(object) {
     }
     NULL
   }
-  note(object)
-  rlang::hash(list(found$hashes, if (isTRUE(found$opaque)) by_bytes(object)))
+  rapply(list(object), follow, kinds, how = "unlist")
+  opaque <- isTRUE(found$opaque)
+  list(hashes = c(found$hashes, if (opaque) by_bytes(object)), opaque = opaque)
 }
 
 # Slower, but an xgboost booster gives up its trees in no other way.

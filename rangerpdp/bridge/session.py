@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
+from rangerpdp.bridge.host import signal_to_host
 from rangerpdp.bridge.install import INSTALL_R, install_command, prefer_own_r, r_sources
 from rangerpdp.bridge.records import as_record
 from rangerpdp.bridge.values import RObject, from_r, released_objects, rinterface, to_r
@@ -143,6 +144,7 @@ def _interruptible() -> Iterator[None]:
         library.R_interrupts_pending = 1
 
     signal.signal(signal.SIGINT, on_interrupt)
+    signal_to_host()
     try:
         yield
     finally:
@@ -162,7 +164,9 @@ def _enter(scope: Any, function: str, args: tuple[Any, ...], draws: bool, quiet:
     return as_record(_Outcome, answer)
 
 
-def _translate(outcome: _Outcome) -> Exception:
+def _translate(outcome: _Outcome) -> BaseException:
+    if outcome.kind == "interrupt":
+        return KeyboardInterrupt()
     if outcome.kind == "packageNotFoundError" and (package := outcome.package):
         return SetupError(
             f"The R package {package} is not installed. Install it with: {install_command(package)}"

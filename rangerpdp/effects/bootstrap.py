@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rangerpdp.bridge.host import is_guest
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import MAX_CELLS, Axis
 from rangerpdp.data.rows import Rows
@@ -126,7 +128,24 @@ def _in_parallel(work: Callable[[int], Any], seeds: list[int], threads: int | No
     # The multiprocessing backend cannot stream results, and its forks would share one R.
     streams = joblib.parallel.get_active_backend()[0].supports_return_generator
     parallel = joblib.Parallel(threads or -1, None if streams else "loky", return_as="generator")
+    if threads != 1 and is_guest():
+        work = _Pickled(work)
     return parallel(joblib.delayed(work)(seed) for seed in seeds)
+
+
+class _Pickled:
+    """Work that is pickled at once: joblib would do it in a thread, which a host R forbids."""
+
+    def __init__(self, work: Callable[[int], Any]) -> None:
+        from joblib.externals.loky.backend.reduction import dumps
+
+        self.work, self.pickled = work, bytes(dumps(work))
+
+    def __call__(self, seed: int) -> Any:
+        return self.work(seed)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (self.pickled,)
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
-import signal
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
+from rangerpdp.bridge.host import as_guest
 from rangerpdp.bridge.session import call
 from rangerpdp.errors import RangerPDPError, RangerPDPWarning
 from rangerpdp.hosted.actions import ACTIONS
@@ -25,7 +22,7 @@ def run(action: str, libraries: str) -> None:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RangerPDPWarning)
         try:
-            with _own_interrupts():
+            with as_guest():
                 answer = {"value": ACTIONS[action](**take("request"))}
         except (RangerPDPError, OSError) as problem:
             answer = {"error": condition(problem)}
@@ -34,7 +31,7 @@ def run(action: str, libraries: str) -> None:
         finally:
             _end_workers()
     ours = [in_r_terms(str(w.message)) for w in caught if issubclass(w.category, RangerPDPWarning)]
-    with _own_interrupts():
+    with as_guest():
         call("exchange_give", answer | {"warnings": list(dict.fromkeys(ours))})
 
 
@@ -47,22 +44,3 @@ def _end_workers() -> None:
     if pools and hasattr(pool := pools._executor, "terminate"):
         pool.terminate(kill_workers=True)
         vars(pools)["_executor"] = None
-
-
-@contextmanager
-def _own_interrupts() -> Iterator[None]:
-    """Let Ctrl-C raise KeyboardInterrupt, and then give the signal back to R.
-
-    `signal.signal` can only put back a handler of Python's, which would leave R deaf to Ctrl-C.
-    """
-    handler, number = ctypes.c_void_p, ctypes.c_int
-    read = ctypes.PYFUNCTYPE(handler, number)(("PyOS_getsig", ctypes.pythonapi))
-    write = ctypes.PYFUNCTYPE(handler, number, handler)(("PyOS_setsig", ctypes.pythonapi))
-    of_r = read(signal.SIGINT)
-    of_python = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        if of_python is not None:
-            signal.signal(signal.SIGINT, of_python)
-        write(signal.SIGINT, of_r)

@@ -15,6 +15,7 @@ _PHRASES = {
         "tidymodels."
     ),
     r" on loading it, or fit it here with fit_ranger, fit_gbm or fit_r\.": ".",
+    r" here, or on loading it\.": ".",
     r"keep_inbag=True": "keep.inbag = TRUE",
     r"quantreg=True": "quantreg = TRUE",
     r"smaller sample_fraction": "smaller sample.fraction",

@@ -63,6 +63,13 @@ test_that("refits in other processes are those of this one", {
   expect_equal(apart, rp_refits(band(threads = 1)))
 })
 
+test_that("a wrapper, which lives in R, reaches the other processes", {
+  skip_if_not_installed("parsnip")
+  fit <- parsnip::fit(parsnip::rand_forest("regression", trees = 10), y ~ a + b, rows)
+  band <- function(...) rp_dependence(fit, "a", data = rows, grid = 3, bootstrap = 2, ...)
+  expect_equal(rp_refits(band(threads = 2)), rp_refits(band(threads = 1)))
+})
+
 test_that("conditions are R's, with R's words", {
   curve <- function(...) rp_dependence(forest, ..., data = rows)
   expect_error(curve("aa"), "Did you mean 'a'", class = "rangerpdp_input_error")
