@@ -96,6 +96,8 @@ def test_both_halves_have_one_version():
 
 
 def test_the_manuals_calls_run_and_a_saved_result_draws_without_python(host):
+    if r("packageVersion('ranger') < '0.15'")[0]:
+        pytest.skip("this ranger does not store the levels of the manual's factor")
     (code,) = re.findall(r"```r\n(.*?)```", (ROOT / "docs" / "r.md").read_text(), re.DOTALL)
     host.run(f"{code}\nsaveRDS(curve, 'curve.rds')")
     assert (host.folder / "ice.png").read_bytes().startswith(b"\x89PNG")

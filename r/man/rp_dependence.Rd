@@ -65,8 +65,8 @@ with \code{keep.inbag = TRUE}, and its training rows.}
 
 \item{support}{Add the share of rows for which each grid point is plausible.}
 
-\item{bootstrap}{The number of refits on resampled rows behind a band, or \code{"fast"} for a ranger
-forest. \code{data} must be the training rows.}
+\item{bootstrap}{The number of refits on resampled rows behind a band. \code{data} must be the
+training rows.}
 
 \item{level}{The band's level; 0.95 by default.}
 
@@ -76,7 +76,7 @@ forest. \code{data} must be the training rows.}
 
 \item{estimator}{\code{"mean"}, or \code{"traversal"} for the numbers of \code{plot.gbm}.}
 
-\item{data}{The reference rows: a data frame, tibble, data.table or matrix. It can be left out for
+\item{data}{The reference rows: a data frame, tibble, data.table or matrix. Not needed for
 a model that kept its rows.}
 
 \item{weights}{A column, or a weight for each row.}
@@ -102,7 +102,7 @@ a model that kept its rows.}
 
 \item{sample}{Average over this many rows, drawn without replacement.}
 
-\item{seed}{For whatever is random; 0 by default. R's own random stream is neither used nor moved.}
+\item{seed}{For whatever is random; 0 by default. R's random stream is neither used nor moved.}
 
 \item{engine}{\code{"auto"}, \code{"trees"} or \code{"substitute"}. They give the same numbers.}
 
@@ -126,7 +126,7 @@ probabilities with the classes as column names.}
 \item{plot}{A list of options for the figure in \code{file}.}
 }
 \value{
-A data frame with a class, whose numbers are in \code{estimate}. \link[=rp_figures]{autoplot()} draws
+A classed data frame, whose numbers are in \code{estimate}. \link[=rp_figures]{autoplot()} draws
 it, and \code{\link[=rp_details]{rp_details()}} gives what goes with it.
 }
 \description{

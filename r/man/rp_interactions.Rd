@@ -38,7 +38,7 @@ rp_interactions(
 
 \item{...}{A data frame without a name is taken as \code{data}. All other options need their names.}
 
-\item{data}{The reference rows: a data frame, tibble, data.table or matrix. It can be left out for
+\item{data}{The reference rows: a data frame, tibble, data.table or matrix. Not needed for
 a model that kept its rows.}
 
 \item{weights}{A column, or a weight for each row.}
@@ -59,7 +59,7 @@ a model that kept its rows.}
 
 \item{sample}{Average over this many rows, drawn without replacement.}
 
-\item{seed}{For whatever is random; 0 by default. R's own random stream is neither used nor moved.}
+\item{seed}{For whatever is random; 0 by default. R's random stream is neither used nor moved.}
 
 \item{engine}{\code{"auto"}, \code{"trees"} or \code{"substitute"}. They give the same numbers.}
 
@@ -83,7 +83,7 @@ probabilities with the classes as column names.}
 \item{plot}{A list of options for the figure in \code{file}.}
 }
 \value{
-A data frame with a class, whose numbers are in \code{estimate}. \link[=rp_figures]{autoplot()} draws
+A classed data frame, whose numbers are in \code{estimate}. \link[=rp_figures]{autoplot()} draws
 it, and \code{\link[=rp_details]{rp_details()}} gives what goes with it.
 }
 \description{

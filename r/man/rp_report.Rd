@@ -57,8 +57,8 @@ the heaviest level. For several features, a named list.}
 
 \item{contrast}{With \code{reference}, \code{"difference"} or \code{"ratio"}.}
 
-\item{bootstrap}{The number of refits on resampled rows behind a band, or \code{"fast"} for a ranger
-forest. \code{data} must be the training rows.}
+\item{bootstrap}{The number of refits on resampled rows behind a band. \code{data} must be the
+training rows.}
 
 \item{level}{The band's level; 0.95 by default.}
 
@@ -70,7 +70,7 @@ forest. \code{data} must be the training rows.}
 
 \item{command}{How the report was made; by default this call.}
 
-\item{data}{The reference rows: a data frame, tibble, data.table or matrix. It can be left out for
+\item{data}{The reference rows: a data frame, tibble, data.table or matrix. Not needed for
 a model that kept its rows.}
 
 \item{weights}{A column, or a weight for each row.}
@@ -96,7 +96,7 @@ a model that kept its rows.}
 
 \item{sample}{Average over this many rows, drawn without replacement.}
 
-\item{seed}{For whatever is random; 0 by default. R's own random stream is neither used nor moved.}
+\item{seed}{For whatever is random; 0 by default. R's random stream is neither used nor moved.}
 
 \item{engine}{\code{"auto"}, \code{"trees"} or \code{"substitute"}. They give the same numbers.}
 

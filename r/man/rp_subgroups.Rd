@@ -46,7 +46,7 @@ rp_subgroups(
 
 \item{min_share}{The least share of the rows in a group.}
 
-\item{data}{The reference rows: a data frame, tibble, data.table or matrix. It can be left out for
+\item{data}{The reference rows: a data frame, tibble, data.table or matrix. Not needed for
 a model that kept its rows.}
 
 \item{weights}{A column, or a weight for each row.}
@@ -72,7 +72,7 @@ a model that kept its rows.}
 
 \item{sample}{Average over this many rows, drawn without replacement.}
 
-\item{seed}{For whatever is random; 0 by default. R's own random stream is neither used nor moved.}
+\item{seed}{For whatever is random; 0 by default. R's random stream is neither used nor moved.}
 
 \item{engine}{\code{"auto"}, \code{"trees"} or \code{"substitute"}. They give the same numbers.}
 
@@ -96,7 +96,7 @@ probabilities with the classes as column names.}
 \item{plot}{A list of options for the figure in \code{file}.}
 }
 \value{
-A data frame with a class, whose numbers are in \code{estimate}. \link[=rp_figures]{autoplot()} draws
+A classed data frame, whose numbers are in \code{estimate}. \link[=rp_figures]{autoplot()} draws
 it, and \code{\link[=rp_details]{rp_details()}} gives what goes with it.
 }
 \description{

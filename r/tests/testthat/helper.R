@@ -10,7 +10,10 @@ rows <- data.frame(
 )
 rows$y <- rows$a * (rows$f == "z") + rows$b + rnorm(120, 20)
 
-grow <- function() ranger::ranger(y ~ a + b + f + day, rows, num.trees = 20, seed = 1)
+# With "order", ranger before 0.15 stores the levels too.
+grow <- function() {
+  ranger::ranger(y ~ ., rows, num.trees = 20, respect.unordered.factors = "order", seed = 1)
+}
 by_forest <- function(fit, newdata) predict(fit, newdata, seed = 1)$predictions
 
 # The definition, by R's own predict.
