@@ -26,9 +26,16 @@ boston <- MASS::Boston[names(MASS::Boston) != "black"]
 set.seed(1)
 forest <- ranger::ranger(medv ~ ., boston)
 boost <- gbm::gbm(medv ~ ., "gaussian", boston, n.trees = 5000, interaction.depth = 4)
+x <- as.data.frame(matrix(runif(2e5), ncol = 10))
+friedman <- transform(
+  x,
+  y = 10 * sin(pi * V1 * V2) + 20 * (V3 - 0.5)^2 + 10 * V4 + 5 * V5 + rnorm(nrow(x))
+)
+large <- ranger::ranger(y ~ ., friedman, num.trees = 100, verbose = FALSE)
 start <- timed(rp_dependence(ranger::ranger(mpg ~ ., mtcars, num.trees = 5), "wt", data = mtcars))
 cat(sprintf("Starting Python takes %.1f s. Milliseconds for a curve:\n", start$seconds))
 print(row.names = FALSE, rbind(
   measure("Boston, ranger", forest, boston, "lstat"),
-  measure("Boston, gbm", boost, boston, "lstat")
+  measure("Boston, gbm", boost, boston, "lstat"),
+  measure("Friedman, ranger", large, friedman, "V4")
 ))

@@ -12,7 +12,7 @@ from rangerpdp.errors import Option, RangerPDPError
 _PHRASES = {
     r"Fit (the model|it) with fit_ranger(,| or) fit_gbm( or fit_r)?( to bootstrap it)?\.": (
         "Fit it with ranger or gbm and settings that are written out in the call, or through "
-        "tidymodels."
+        "tidymodels or mlr3."
     ),
     r" on loading it, or fit it here with fit_ranger, fit_gbm or fit_r\.": ".",
     r" here, or on loading it\.": ".",
