@@ -51,7 +51,7 @@ check_python <- function(python) {
   )
   said <- run_program(python, c("-P", "-c", code))
   wanted <- paste(getNamespaceVersion("rangerpdp"), getRversion())
-  last <- utils::tail(c("it crashed", said), 1)
+  last <- utils::tail(c("it crashed", said[nzchar(trimws(said))]), 1)
   if (!is.null(attr(said, "status"))) {
     refuse_setup("The Python at ", python, " cannot run rangerpdp with this R: ", last)
   }

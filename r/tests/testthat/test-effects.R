@@ -37,7 +37,7 @@ test_that("missing values stay missing", {
 test_that("rows count from 1", {
   curves <- rp_ice(forest, "a", data = rows, grid = 5, sample = 30)
   expect_equal(curves$estimate, by_forest(forest, transform(rows[curves$row, ], a = 5)))
-  expect_equal(rp_table(rp_ice(forest, "a", data = rows[1:2, ], grid = 5))[[1]], c(1, 2, "mean"))
+  expect_equal(rp_table(rp_ice(forest, "a", data = rows[1:2, ], grid = 4))[[1]], c(1, 2, "mean"))
   groups <- rp_subgroups(forest, "a", data = rows)
   expect_identical(rp_details(groups)$members$row, seq_len(nrow(rows)))
   expect_match(rp_rules(groups)$rule, "f ", all = FALSE)
@@ -85,6 +85,6 @@ test_that("a report takes several models, and does not spell out its arguments",
   file <- tempfile(fileext = ".html")
   models <- list(May = forest, April = lm(y ~ a + b + f + day, rows))
   do.call(rp_report, list(models, file = file, data = rows, top = 1, notes = "A note"))
-  page <- paste(readLines(file), collapse = "")
+  page <- paste(readLines(file, warn = FALSE), collapse = "")
   for (text in c("April", "A note", "rp_report(., ")) expect_true(grepl(text, page, fixed = TRUE))
 })
