@@ -62,7 +62,7 @@ def _in_fork(job: RObject) -> bytes:
             os.waitpid(child, 0)
     if not answer.endswith(_END):
         raise CrashError("The process died.")
-    return answer[: -len(_END)]
+    return answer  # R reads no further than the end of its object
 
 
 def _work_and_exit(job: RObject, sink: BinaryIO, scratch: str) -> NoReturn:

@@ -188,3 +188,16 @@ def test_a_function_says_how_it_is_refitted(rows):
     curve = band(rp.from_function(fit(rows), rows[["a", "y"]], target="y", refit=fit))
     close((curve["lower"] + curve["upper"]) / 2, curve["estimate"], 0.4)
     assert (curve["upper"] > curve["lower"]).all()
+
+
+def test_a_survival_forest_that_cannot_fit_in_memory_is_refused_with_the_fix():
+    random = np.random.default_rng(1)
+    patients = pd.DataFrame({"a": random.random(50_000), "time": random.random(50_000), "dead": 1})
+    with pytest.raises(rp.InputError, match=r"would need about \d+ GB.*time_interest=100"):
+        rp.fit_ranger("Surv(time, dead) ~ a", patients)
+    coarse = patients.head(2_000).assign(time=lambda rows: rows.time.round(1))
+    assert rp.fit_ranger("Surv(time, dead) ~ a", coarse, num_trees=5).features == ["a"]
+
+
+def test_a_sum_of_names_reads_as_r_reads_it(rows):
+    assert rp.fit_gbm("y ~ b + a + b + y", rows, n_trees=5).features == ["b", "a"]

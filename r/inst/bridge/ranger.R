@@ -23,8 +23,31 @@ with_printed_errors <- function(expr) {
   })
 }
 
-ranger_fit <- function(data, response, terms, args, weights, seed) {
+# The bytes that growing a survival forest takes: each leaf holds a hazard for every time.
+# The rows to a leaf were measured on simulated data, and a fit holds about four copies at once.
+ranger_survival_bytes <- function(y, args) {
+  setting <- function(name, default) max(or_else(args[[name]], default))
+  events <- y[y[, 2] == 1, 1]
+  keeps_censored <- package_version(package_version_of("ranger")) < "0.16.0"
+  times <- length(unique(if (keeps_censored) y[, 1] else events))
+  if (!is.null(asked <- args[["time.interest"]])) {
+    times <- if (length(asked) > 1) length(asked) else min(times, asked)
+  }
+  rows_to_a_leaf <- max(4, 0.45 * setting("min.node.size", 3), 1.3 * setting("min.bucket", 3))
+  leaves <- min(nrow(y) / rows_to_a_leaf, length(events)) * setting("sample.fraction", 1)
+  if (setting("max.depth", 0) > 0) leaves <- min(leaves, 2^args[["max.depth"]])
+  4 * 8 * times * (leaves * setting("num.trees", 500) + nrow(y))
+}
+
+ranger_fit <- function(data, response, terms, args, weights, seed, memory) {
   y <- training_response(response, data)
+  if (is.matrix(y) && (needed <- ranger_survival_bytes(y, args)) > memory) {
+    bad_input(
+      "This survival forest would need about ", round(needed / 1e9), " GB, and the machine has ",
+      round(memory / 1e9), " GB: every leaf holds a hazard for every time. Keep fewer times, with ",
+      "time_interest=100 (from ranger 0.16) or by rounding them, or grow fewer trees."
+    )
+  }
   exprs <- lapply(terms, str2lang)
   plain <- vapply(exprs, is.symbol, TRUE)
   for (expr in exprs[!plain]) {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import os
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -109,7 +111,8 @@ class RangerModel(FittableModel):
         assert settings is not None
         data = frame_to_r(training_rows(frame, response, settings))
         arguments = data, response.source, settings.terms, settings.args, weights, settings.seed
-        return as_record(Fitted, run_fit("ranger", "ranger_fit", *arguments, settings=settings))
+        fitted = run_fit("ranger", "ranger_fit", *arguments, _memory(), settings=settings)
+        return as_record(Fitted, fitted)
 
     def _schema(
         self, fit: RObject, described: _Description, metadata: Metadata, data: Any
@@ -259,6 +262,13 @@ class RangerModel(FittableModel):
         lean = {"num.threads": 1, "keep.inbag": False, "oob.error": False, "verbose": False}
         args = {**settings.args, **lean, "importance": "none", "local.importance": False}
         return replace(settings, args=args)
+
+
+def _memory() -> float:
+    """The machine's memory in bytes; infinite where the system does not tell."""
+    if not hasattr(os, "sysconf"):
+        return math.inf
+    return float(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
 
 
 def _stated_levels(stored: dict[str, _Coding], metadata: Metadata) -> dict[str, _Coding]:
