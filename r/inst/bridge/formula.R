@@ -52,6 +52,17 @@ term_inputs <- function(labels) {
   as.list(attr(stats::terms(stats::reformulate(labels)), "variables"))[-1]
 }
 
+# The names in `a + b + c`, or NULL for any other right-hand side.
+summed_names <- function(expr) {
+  names <- list()
+  while (is.call(expr) && identical(expr[[1]], quote(`+`)) && length(expr) == 3) {
+    names[[length(names) + 1]] <- expr[[3]]
+    expr <- expr[[2]]
+  }
+  names <- rev(c(names, list(expr)))
+  if (all(vapply(names, function(x) is.symbol(x) && !identical(x, quote(.)), TRUE))) names
+}
+
 # `formula` is the name of one of `columns`, or an R formula. `.` leaves out `reserved`.
 read_formula <- function(formula, columns, reserved) {
   expr <- if (formula %in% columns) {
@@ -75,6 +86,9 @@ read_formula <- function(formula, columns, reserved) {
   if (identical(expr[[3]], quote(.))) { # terms() takes a minute for thousands of columns
     terms <- NULL
     labels <- vapply(lapply(setdiff(dot, all.vars(expr[[2]])), as.name), source_of, "")
+  } else if (!is.null(names <- summed_names(expr[[3]]))) {
+    terms <- NULL
+    labels <- setdiff(vapply(names, source_of, ""), source_of(expr[[2]]))
   } else {
     shape <- structure(as.list(dot), names = dot, class = "data.frame", row.names = 1L)
     terms <- stats::terms(eval(expr), data = shape)

@@ -188,6 +188,11 @@ gbm_scores <- function(fit, data, trees) {
       )
     }
   }
+  # Without terms gbm takes columns by position, and skips a formula that is slow for thousands.
+  if (!is.null(fit$Terms) && all(vapply(inputs, is.symbol, TRUE))) {
+    fit$Terms <- NULL
+    data <- data[vapply(inputs, text_of, "")]
+  }
   # Silences gbm's warning that the offset is left out, which every label says already.
   if (!is.null(fit$Terms)) attr(fit$Terms, "offset") <- NULL
   matrix(stats::predict(fit, data, n.trees = trees, type = "link"), nrow(data))
