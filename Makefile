@@ -34,6 +34,7 @@ lint: setup-dev
 bench: setup-dev
 	$(PYTHON) benchmarks/speed.py
 	$(PYTHON) benchmarks/libraries.py
+	$(PYTHON) benchmarks/jobs.py
 	$(PYTHON) benchmarks/processes.py $(DATA)
 	sh scripts/with_r_package.sh Rscript benchmarks/from_r.R
 
@@ -42,6 +43,7 @@ check-r: setup-dev
 
 coverage: setup-dev
 	$(PYTHON) benchmarks/band_coverage.py
+	$(PYTHON) benchmarks/subgroup_recovery.py
 
 gallery: setup-dev
 	$(PYTHON) scripts/gallery.py $(SMALL) $(DATA)
