@@ -35,6 +35,8 @@ TAIL = 0.025
 FAIR = 0.05
 _TREES = 200
 _MAX_POINTS = 101
+#: Past so many levels, the forest is grown on so many clusters of them.
+_MANY_LEVELS, _CLUSTERS = 200, 50
 
 
 def support_of(request: Request, axes: Sequence[Axis], groups: Groups | None, tick: Tick) -> Floats:
@@ -120,7 +122,7 @@ def _plausible(
         table["given"] = _filled(given.column, rows.columns[given.index])
     varied = axis.column.discrete and len(np.unique(values)) > 1
     # Ranks, so that a long tail does not take all the splits.
-    response = pd.Series(pd.Categorical(values)) if varied else pd.Series(values).rank()
+    response = _classes(values, table, seed) if varied else pd.Series(values).rank()
     size = int(np.clip(len(rows) // 25, 10, 50))
     growth = Growth(_TREES, math.ceil(0.7 * table.shape[1]), size, seed)
     forest = grow_forest(model, table, response, growth)
@@ -145,6 +147,23 @@ def _plausible(
                 scores[..., len(axis) :] >= TAIL
             )
     return plausible
+
+
+def _classes(codes: Floats, predictors: pd.DataFrame, seed: int) -> pd.Series:
+    """The classes that the forest is grown on; its leaves then count each level apart.
+
+    A split costs more with each class, so of many levels those with like rows share one.
+    """
+    levels, own = np.unique(codes, return_inverse=True)
+    if len(levels) <= _MANY_LEVELS:
+        return pd.Series(pd.Categorical(codes))
+    from scipy.cluster.vq import kmeans, vq
+
+    ranks = pd.get_dummies(predictors, dtype=float).rank(pct=True)
+    centres = ranks.groupby(own).mean().to_numpy()
+    first = np.random.default_rng(seed).permutation(centres)[:_CLUSTERS]
+    classes = vq(centres, kmeans(centres, first)[0])[0]
+    return pd.Series(pd.Categorical((classes if classes.any() else levels % 2)[own]))
 
 
 def _leaf_shares(forest: BaggedForest, values: Floats, axis: Axis) -> Floats:

@@ -46,3 +46,13 @@ def test_support_says_when_it_samples_and_takes_missing_values():
     result = rp.partial_dependence(model, "a", grid="steps", support=True, weights="e")
     assert result.data["support"].median() > 0.9
     assert "estimated on 2,000 rows" in result.plot().labels.caption.replace("\n", " ")
+
+
+def test_support_for_many_levels_follows_where_they_occur():
+    random = np.random.default_rng(3)
+    town = random.integers(210, size=2000)
+    region = np.where(town < 42, "north", "south")
+    data = pd.DataFrame({"town": pd.Categorical(town), "region": region})
+    model = rp.from_function(lambda d: np.zeros(len(d)), data)
+    support = rp.partial_dependence(model, "town", support=True).data["support"]
+    close([support[:42].mean(), support[42:].mean()], [0.2, 0.8], 0.03)
