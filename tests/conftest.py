@@ -1,7 +1,10 @@
+import sys
+
 import pytest
 from helpers import frame
 
 import rangerpdp as rp
+from rangerpdp.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +39,18 @@ def insurance():
     formula = "Claims ~ District + Group + Age + offset(log(Holders))"
     cells = rp.r_data("Insurance", package="MASS")
     return rp.fit_gbm(formula, cells, distribution="poisson", n_minobsinnode=4, seed=1)
+
+
+@pytest.fixture
+def run(rows, tmp_path, monkeypatch, capsys):
+    """Runs a command line beside d.csv, and gives its exit code, output and messages."""
+    monkeypatch.chdir(tmp_path)
+    rows[["a", "b", "f", "e", "y"]].to_csv("d.csv")
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["rangerpdp", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
