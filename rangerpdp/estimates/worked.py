@@ -23,7 +23,7 @@ def worked_table(curves: RowCurves, *, own: bool) -> pd.DataFrame:
         facts = {"own value": column.decode(feature.values), "weight": curves.weights}
         for place, (name, fact) in enumerate(facts.items()):
             if fact is not None:
-                table.insert(place, name, pd.Series(fact))
+                table.insert(place, (name, "") if len(labels) > 1 else name, pd.Series(fact))
     rows = pd.Index([*curves.positions.tolist(), *["mean"] * len(means)], name="row")
     if groups is None:
         return table.set_axis(rows)
