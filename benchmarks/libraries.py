@@ -37,7 +37,7 @@ ESTIMATORS = {
     "xgboost in Python": lambda: XGBRegressor(n_estimators=500, learning_rate=0.05, n_jobs=2),
     "LightGBM in Python": lambda: LGBMRegressor(n_estimators=500, n_jobs=2, verbose=-1),
 }
-#: Those that woodelf is timed on. Its cost grows with the depth, so a deep forest is left out.
+#: Those that woodelf is timed on.
 SHALLOW = ["scikit-learn, boosting", "xgboost in Python"]
 
 
