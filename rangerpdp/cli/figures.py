@@ -21,7 +21,7 @@ def figure_options(arguments: Arguments) -> dict[str, Any]:
             raise InputError(f"--label takes NAME=TEXT, as in 'age=Age (years)', not {label!r}.")
         options.setdefault("labels", {})[name] = text
     if (size := arguments["size"]) is not None:
-        if not (found := _SIZE.fullmatch(size.lower())):
+        if not (parsed := _SIZE.fullmatch(size.lower())):
             raise InputError(f"--size takes a size such as 85x60mm or 6x4in, not {size!r}.")
-        options |= {"width": float(found[1]), "height": float(found[2]), "units": found[3]}
+        options |= {"width": float(parsed[1]), "height": float(parsed[2]), "units": parsed[3]}
     return options

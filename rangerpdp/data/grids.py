@@ -38,9 +38,9 @@ class Axis:
         """The grid position closest to each value; -1 if missing or a level off the grid."""
         order = np.argsort(self.values)
         ranked = self.values[order]
-        found = order[np.searchsorted((ranked[1:] + ranked[:-1]) / 2, values)]
-        usable = self.values[found] == values if self.column.discrete else ~np.isnan(values)
-        return np.where(usable, found, -1)
+        closest = order[np.searchsorted((ranked[1:] + ranked[:-1]) / 2, values)]
+        usable = self.values[closest] == values if self.column.discrete else ~np.isnan(values)
+        return np.where(usable, closest, -1)
 
 
 def shape_of(axes: Sequence[Axis]) -> tuple[int, ...]:

@@ -81,7 +81,7 @@ def _writable(value: Any) -> Any:
     if isinstance(value, float) and math.isinf(value):
         return str(value)
     if isinstance(value, str):
-        return _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)[:_TEXT]
+        return _UNWRITABLE.sub(lambda character: f"_x{ord(character[0]):04X}_", value)[:_TEXT]
     return value
 
 

@@ -234,10 +234,10 @@ def _as_list(values: Any) -> list[Any]:
 
 def _numbers(name: str, values: Any, most: float) -> tuple[float, ...]:
     try:
-        found = [float(value) for value in _as_list(values)]
+        numbers = [float(value) for value in _as_list(values)]
     except (TypeError, ValueError):
-        found = []
-    if not found or not all(0 <= value <= most for value in found):
+        numbers = []
+    if not numbers or not all(0 <= value <= most for value in numbers):
         wanted = "numbers from 0 to 1" if most == 1 else "numbers of 0 or more, or 'all'"
         raise InputError(f"{name} must be {wanted}; got {values!r}.")
-    return tuple(dict.fromkeys(found))
+    return tuple(dict.fromkeys(numbers))

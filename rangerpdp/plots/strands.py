@@ -85,14 +85,14 @@ def _picked(ice: RowCurves, highlight: int | Iterable[int] | None) -> Ints:
         example = Option("highlight", [0, 5])
         raise InputError(Option("highlight"), " takes positions of rows, as in ", example, ".")
     asked = pd.unique(asked)
-    found = pd.Index(ice.positions).get_indexer(pd.Index(asked))
-    if (found < 0).any():
+    places = pd.Index(ice.positions).get_indexer(pd.Index(asked))
+    if (places < 0).any():
         raise InputError(
             Option("highlight"),
-            f" names rows that have no curve here: {listing(asked[found < 0].tolist())}. "
+            f" names rows that have no curve here: {listing(asked[places < 0].tolist())}. "
             f"Choose from the column 'row': {listing(ice.positions.tolist(), 6)}.",
         )
-    return found
+    return places
 
 
 def _with_own_values(

@@ -131,14 +131,14 @@ def gather(subjects: Subjects, contents: Contents, tick: Tick) -> Findings:
     tick(0.3)
     features = {name: _on_feature(subjects, curves[name], points.get(name)) for name in names}
     effects, sizes = {}, []
-    for name, found in features.items():
-        point = found.anchor if points else None
+    for name, finding in features.items():
+        point = finding.anchor if points else None
         parts = {
-            m: _contrasted(c, found, ratio) if points else c.centered()
-            for m, c in found.curves.items()
+            m: _contrasted(c, finding, ratio) if points else c.centered()
+            for m, c in finding.curves.items()
         }
         effects[name] = together({m: replace(part, support=None) for m, part in parts.items()})
-        sizes += size_rows(found.curves, found.lead, span_of(found.lead, point), ratio=ratio)
+        sizes += size_rows(finding.curves, finding.lead, span_of(finding.lead, point), ratio=ratio)
     tick(0.1)
     own = [name for name in names if name in first.model.features]
     strengths, surfaces = _pairs(first, own, contents.pairs)
@@ -168,10 +168,10 @@ def _references(subjects: Subjects, axes: Mapping[str, Axis], reference: Any) ->
     return points
 
 
-def _contrasted(means: Means, found: OnFeature, ratio: bool) -> Means:
+def _contrasted(means: Means, finding: OnFeature, ratio: bool) -> Means:
     """Any model's curve against the anchor, which that model may encode otherwise."""
-    column = found.lead.features[0].axis.column
-    value = pd.Series(column.decode(np.array([found.anchor])))
+    column = finding.lead.features[0].axis.column
+    value = pd.Series(column.decode(np.array([finding.anchor])))
     return against(
         means, {column.name: means.features[0].axis.column.encode(value)[0]}, ratio=ratio
     )

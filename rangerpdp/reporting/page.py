@@ -113,7 +113,7 @@ def _html(findings: Findings, about: dict[str, Any], tick: Tick) -> str:
 
     source = resources.files(__package__).joinpath("template.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    fits = [found.fit for found in findings.features.values()]
+    fits = [finding.fit for finding in findings.features.values()]
     return environment.from_string(source).render(
         facts=facts_of(findings),
         several=len(findings.subjects) > 1,

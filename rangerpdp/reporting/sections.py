@@ -61,8 +61,8 @@ def sections_of(
     leaders = ", ".join(ranking.data["feature"].drop_duplicates().head(3))
     alt = f"Bar chart of {ranking.label}. The leading features are {leaders}."
     features, surfaces, strengths = [], [], None
-    for name, found in findings.features.items():
-        features.append(_feature(name, found, embed))
+    for name, finding in findings.features.items():
+        features.append(_feature(name, finding, embed))
         tick(step)
     if findings.strengths is not None:
         plot = ranking_figure(findings.strengths.estimates.pooled(), top=8)
@@ -86,8 +86,8 @@ def sections_of(
 def _glance(findings: Findings, embed: _Embedder) -> dict[str, Any]:
     every = [effect.estimates for effect in findings.effects.values()][:_AT_A_GLANCE]
     alt = f"The effects of {', '.join(findings.effects)}, in a panel each on one axis."
-    found, sizes = next(iter(findings.features.values())), findings.sizes
-    band, quantity = found.lead.band, sentences.quantity_of(found.lead.provenance.output)
+    finding, sizes = next(iter(findings.features.values())), findings.sizes
+    band, quantity = finding.lead.band, sentences.quantity_of(finding.lead.provenance.output)
     level = f"{band.level:.0%} interval" if isinstance(band, Refits) else None
     cells = sizes.drop(columns=["estimate", "lower", "upper"], errors="ignore").astype(str)
     cells = cells.rename(columns=str.capitalize)
@@ -107,27 +107,27 @@ def _glance(findings: Findings, embed: _Embedder) -> dict[str, Any]:
     }
 
 
-def _feature(name: str, found: OnFeature, embed: _Embedder) -> dict[str, Any]:
-    said, ice = sentences.of_curve(found.lead, found.ice), found.ice
-    curve = against(found.lead, {name: found.anchor})
-    described = effect_figure(curve, ice=ice.against(found.anchor))
+def _feature(name: str, finding: OnFeature, embed: _Embedder) -> dict[str, Any]:
+    said, ice = sentences.of_curve(finding.lead, finding.ice), finding.ice
+    curve = against(finding.lead, {name: finding.anchor})
+    described = effect_figure(curve, ice=ice.against(finding.anchor))
     figure = embed(described, f"Centred ICE curves for {name}. {said[0]}", f"curve_{name}")
     figure["caption"] += " The download has the mean before centring."
     if ice.provenance.n_rows < curve.provenance.n_rows:
         rows = wording.rows(ice.provenance)
         figure["caption"] += f" Statements about single rows rest on {rows}."
-    section: dict[str, Any] = {"name": name, "model": found.model, "sentences": said}
+    section: dict[str, Any] = {"name": name, "model": finding.model, "sentences": said}
     section |= {"figure": figure, "fit": None, "subgroups": None}
-    if found.fit:
-        said = sentences.of_fit(found.fit)
+    if finding.fit:
+        said = sentences.of_fit(finding.fit)
         alt = f"Observed and modelled means by {name}. {said[0]}"
-        figure = embed(effect_figure(found.fit.estimates), alt, f"observed_{name}")
+        figure = embed(effect_figure(finding.fit.estimates), alt, f"observed_{name}")
         section["fit"] = {"sentences": said, "figure": figure}
-    if found.subgroups:
-        said = sentences.of_subgroups(found.subgroups, found.lead)
+    if finding.subgroups:
+        said = sentences.of_subgroups(finding.subgroups, finding.lead)
         alt = f"The effect of {name} in each subgroup. {said[0]}"
         figure = embed(
-            effect_figure(against(found.subgroups.estimates, {name: found.anchor})),
+            effect_figure(against(finding.subgroups.estimates, {name: finding.anchor})),
             alt,
             f"subgroups_{name}",
         )

@@ -108,21 +108,21 @@ def curves_of(
     subjects: Mapping[str, Subject], axes: Mapping[str, Axis], options: CurveOptions
 ) -> dict[str, dict[str, Means]]:
     """By feature and then by model, the partial dependence. Only the first has its support."""
-    found: dict[str, dict[str, Means]] = {}
+    by_model: dict[str, dict[str, Means]] = {}
     for model, subject in subjects.items():
         names = [name for name in axes if name in subject.model.features]
-        found[model] = {}
+        by_model[model] = {}
         if names:
             request = subject.part(subject.curve_rows, names)
             grids = _grids(subjects, model, request, [axes[name] for name in names])
-            found[model] = dict(zip(names, mean_curves(request, grids, options), strict=True))
+            by_model[model] = dict(zip(names, mean_curves(request, grids, options), strict=True))
         options = replace(options, support=False)
 
     def curve(feature: str, model: str) -> Means:
-        if feature in found[model]:
-            return found[model][feature]
+        if feature in by_model[model]:
+            return by_model[model][feature]
         # The dependence on a feature that a model does not use is flat.
-        other, subject = found[first_with(subjects, feature)][feature], subjects[model]
+        other, subject = by_model[first_with(subjects, feature)][feature], subjects[model]
         level = np.broadcast_to(subject.mean_prediction, other.estimate.shape)
         provenance = subject.request.provenance()
         return replace(other, provenance=provenance, estimate=level, band=None, support=None)

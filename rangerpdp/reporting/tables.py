@@ -22,12 +22,12 @@ def tables_of(findings: Findings) -> dict[str, pd.DataFrame]:
         names = {"other": "against", "label": "output", "size": "rms_gap", "gap": "largest_gap"}
         tables["changes"] = table.rename(columns=names)
     tables |= {"effects": findings.effects.data, "importance": findings.ranking.data}
-    for name, found in findings.features.items():
-        tables[f"curve_{name}"] = together(found.curves).data
-        if found.fit:
-            tables[f"observed_{name}"] = _beside(found.fit)
-        if found.subgroups:
-            tables[f"subgroups_{name}"] = found.subgroups.data
+    for name, finding in findings.features.items():
+        tables[f"curve_{name}"] = together(finding.curves).data
+        if finding.fit:
+            tables[f"observed_{name}"] = _beside(finding.fit)
+        if finding.subgroups:
+            tables[f"subgroups_{name}"] = finding.subgroups.data
     if findings.strengths:
         tables["interactions"] = findings.strengths.data
     return tables | {pair_name(surface): surface.data for surface, _ in findings.surfaces}

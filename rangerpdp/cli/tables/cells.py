@@ -17,9 +17,9 @@ from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.errors import InputError
 
 
-def flags(found: pa.Array) -> Flags:
+def flags(answer: pa.Array) -> Flags:
     """Arrow's booleans as NumPy's."""
-    return np.asarray(found.to_numpy(zero_copy_only=False), dtype=bool)
+    return np.asarray(answer.to_numpy(zero_copy_only=False), dtype=bool)
 
 
 @dataclass(frozen=True)

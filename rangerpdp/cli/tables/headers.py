@@ -49,7 +49,7 @@ def match_headers(headers: list[str], wanted: Collection[str]) -> list[str]:
     tidied = tidy_names(headers)
     in_r = _names_in_r(headers, wanted)
     # Of two headers that are the same, R calls the second `a.1`.
-    found = {
+    matched = {
         k: in_r[k] if make_name(header) == header else header
         for k, header in enumerate(headers)
         if header in wanted
@@ -68,9 +68,9 @@ def match_headers(headers: list[str], wanted: Collection[str]) -> list[str]:
     ]
     for keys, key_of in ways:
         free, claims = defaultdict(list), defaultdict(list)
-        for k in (k for k in range(len(headers)) if k not in found):
+        for k in (k for k in range(len(headers)) if k not in matched):
             free[keys[k]].append(k)
-        for name in sorted(set(wanted) - set(found.values())):
+        for name in sorted(set(wanted) - set(matched.values())):
             claims[key_of(name)].append(name)
         for key, names in claims.items():
             if len(free[key]) > 1:
@@ -79,8 +79,8 @@ def match_headers(headers: list[str], wanted: Collection[str]) -> list[str]:
                     f"{names[0]!r}. Rename the right one."
                 )
             if free[key] and len(names) == 1:
-                found[free[key][0]] = names[0]
-    return [found.get(k, header) for k, header in enumerate(tidied)]
+                matched[free[key][0]] = names[0]
+    return [matched.get(k, header) for k, header in enumerate(tidied)]
 
 
 def _tidied(name: str) -> str:

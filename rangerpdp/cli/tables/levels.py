@@ -76,8 +76,8 @@ def model_spellings(labels: list[str], reading: Reading, known: Column) -> list[
     def spelled(label: str, tidied: str, value: float) -> str:
         if label in exact:
             return label
-        if found := same.get(tidied) or alike.get(likeness(tidied)):
-            return found[0] if len(found) == 1 else label
+        if matches := same.get(tidied) or alike.get(likeness(tidied)):
+            return matches[0] if len(matches) == 1 else label
         position = None if np.isnan(value) else known.position(value)
         return label if position is None else known.levels[position]
 
