@@ -84,6 +84,9 @@ ask_python <- function(action, request, data = NULL) {
   exchange <- list2env(list(request = request, data = data))
   previous <- options(rangerpdp.exchange = exchange)
   on.exit(options(previous))
+  # Python lets go of its lock while it calls R. An older reticulate frees Python's objects without
+  # taking that lock, which ends the process, so none may be waiting for the collector.
+  if (package_version(getNamespaceVersion("reticulate")) < "1.39.0") gc()
   run(action, paste(.libPaths(), collapse = .Platform$path.sep))
   answer <- exchange$answer
   for (text in answer$warnings) warning(warningCondition(text, class = "rangerpdp_warning"))
