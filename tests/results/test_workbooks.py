@@ -3,6 +3,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from helpers import close
+from openpyxl.utils.escape import unescape
 
 import rangerpdp as rp
 from rangerpdp.io.spreadsheets import write_workbook
@@ -31,8 +32,7 @@ def test_text_stays_text(tmp_path):
     book = openpyxl.load_workbook(tmp_path / "t.xlsx")
     assert book.sheetnames == ["a_b", "A_B~2", "x" * 31]
     assert {cell.data_type for cell in book["a_b"]["A"]} == {"s"}
-    read = pd.read_excel(tmp_path / "t.xlsx", engine="calamine", dtype=str, keep_default_na=False)
-    assert read["=A1"].tolist() == texts
+    assert [unescape(cell.value) for cell in book["a_b"]["A"]] == ["=A1", *texts]
 
 
 def test_values_that_a_cell_cannot_hold(tmp_path):
