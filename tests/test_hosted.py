@@ -140,3 +140,16 @@ def test_ctrl_c_stops_pythons_work_and_then_still_stops_rs(host):
 def test_options_are_spelled_as_r_arguments():
     error = InputError("Use ", Option("grid", {"a b": [1, ...]}), " or ", Option("oob", True), ".")
     assert condition(error)["message"] == 'Use `grid = list("a b" = c(1, ...))` or `oob = TRUE`.'
+
+
+def test_r_may_collect_garbage_while_python_waits_for_it(host):
+    said = host.run("""fit <- lm(mpg ~ wt, mtcars)
+        collecting <- function(fit, newdata) { gc(); predict(fit, newdata) }
+        for (k in 1:2) {
+          curve <- rp_dependence(fit, "wt", data = mtcars, predict = collecting)
+          garbage <- reticulate::py_eval("[{1: [2]}]", convert = FALSE)
+          gc()  # so that it is old, and outlives the minor collections
+          rm(garbage)
+        }
+        cat("rows", nrow(curve) > 1)""")
+    assert "rows TRUE" in said
