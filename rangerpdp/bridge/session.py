@@ -30,6 +30,8 @@ from rangerpdp.errors import (
 
 T = TypeVar("T")
 LOCK = threading.RLock()
+#: From its usual small heap, R spends a quarter of ranger's loading on collecting garbage.
+_HEAP = "--min-nsize=2M"
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,8 @@ def _scope() -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             r = rinterface()
+            if not r.embedded.isinitialized():
+                r.embedded.set_initoptions((*r.embedded.get_initoptions(), _HEAP))
             r.initr()
     except (ImportError, OSError, RuntimeError, ValueError, AttributeError) as error:
         raise SetupError(f"Could not start R ({error}). {INSTALL_R}") from error
