@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from rangerpdp.data.columns import VALUE_LABELS, Column
 from rangerpdp.data.frames import column_of
 from rangerpdp.errors import InputError, one_of
 from rangerpdp.models.exposure import exposure_of
-from rangerpdp.models.loading import load_model
+from rangerpdp.models.loading import open_model_file
 from rangerpdp.models.model import Model
 from rangerpdp.models.r.fitting import fit_gbm, fit_ranger
 
@@ -76,7 +76,8 @@ def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> dict[str,
     given = pairs("--levels", arguments["levels"])
     stated["levels"] = {name: text.split(",") for name, text in given.items()} or None
     known: dict[str, Column | None] = dict.fromkeys([*spare, *filter(None, [arguments["target"]])])
-    every, exclude = [_bare(path, stated) for path in paths], arguments["exclude"] or ()
+    files = [open_model_file(path) for path in paths]
+    every, exclude = [_bare(file, stated) for file in files], arguments["exclude"] or ()
     if all(every) and exclude:
         raise InputError("--exclude cannot apply: the model names its own columns.")
     for bare in filter(None, every):
@@ -86,14 +87,15 @@ def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> dict[str,
         Path(arguments["data"]), reading, known=known, exclude=exclude, others=not all(every)
     )
     apart = len({path.stem for path in paths}) == len(paths)
-    return {path.stem if apart else str(path): load_model(path, frame, **stated) for path in paths}
+    names = [path.stem if apart else str(path) for path in paths]
+    return {name: file(frame, **stated) for name, file in zip(names, files, strict=True)}
 
 
-def _bare(path: Path, stated: dict[str, Any]) -> Model | None:
+def _bare(file: Callable[..., Model], stated: dict[str, Any]) -> Model | None:
     """The model without data, if it can list its predictors so."""
     try:
         # The user's own function may read any column.
-        return None if stated["predict"] else load_model(path, **stated)
+        return None if stated["predict"] else file(None, **stated)
     except InputError as error:
         if "data" not in error.options:
             raise

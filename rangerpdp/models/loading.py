@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import zoneinfo
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from rangerpdp.bridge.dataframes import RFrame, frame_from_r
+from rangerpdp.bridge.records import as_record
 from rangerpdp.bridge.session import adopt, call, call_as
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column, label_of
@@ -77,18 +79,30 @@ def load_model(
         The zone of timestamps that carry none, such as "America/New_York", where an R model
         records none.
     """
+    stated = {"levels": levels, "package": package, "predict": predict, "timezone": timezone}
+    return open_model_file(path)(data, target=target, **stated)
+
+
+def open_model_file(path: PathLike, read_by_r: Any = None) -> Callable[..., Model]:
+    """Read a file once, for a function that takes the other arguments of `load_model`.
+
+    `read_by_r` is the answer of R's `read_model`, if it has been asked already.
+    """
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"There is no model file at {path}.")
-    stated = {"levels": levels, "package": package, "predict": predict, "timezone": timezone}
     if file.suffix.lower() not in PYTHON_SUFFIXES:
-        stored = call_as(_Stored, "read_model", str(file.resolve()))
-        return _adapt(stored, data, target=target, **stated)
+        answer = read_by_r or call("read_model", str(file.resolve()))
+        return partial(_adapt, as_record(_Stored, answer))
     model = read_python_model(file)
     if isinstance(model, Model | FirstFormat):
-        return _restore(model.saved(), data, target=target, **stated)
+        return partial(_restore, model.saved())
+    return partial(_from_estimator, model)
+
+
+def _from_estimator(estimator: Any, data: Any, target: str | None = None, **stated: Any) -> Model:
     _refuse_for_python(stated)
-    return from_python(model, data, target=target)
+    return from_python(estimator, data, target=target)
 
 
 def from_r(
