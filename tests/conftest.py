@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import pytest
@@ -51,6 +52,7 @@ def run(rows, tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["rangerpdp", *line.split()])
         with pytest.raises(SystemExit) as stopped:
             main()
+        gc.unfreeze()
         return stopped.value.code, *capsys.readouterr()
 
     return run

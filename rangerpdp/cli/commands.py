@@ -37,6 +37,12 @@ def _output(text: str, metavar: str = "FILE") -> Any:
     return typer.Option("-o", "--output", metavar=metavar, help=text)
 
 
+def _started(context: typer.Context) -> dict[str, Any]:
+    from rangerpdp.cli.startup import started
+
+    return started(context.params)
+
+
 def _version(wanted: bool) -> None:
     if wanted:
         print(f"rangerpdp {__version__}")
@@ -112,9 +118,10 @@ def report(
       rangerpdp report new_rows.parquet --model forest.rds
       rangerpdp report rows.csv --model may.rds --model april.rds -o effects.xlsx
     """
+    arguments = _started(context)
     from rangerpdp.cli.actions import write_report
 
-    write_report(context.params, shlex.join(["rangerpdp", *sys.argv[1:]]))
+    write_report(arguments, shlex.join(["rangerpdp", *sys.argv[1:]]))
 
 
 @app.command("pd", cls=_Command)
@@ -191,9 +198,10 @@ def dependence(
       rangerpdp pd heart.csv --target AHD --feature Age --subgroups -o groups.png
       rangerpdp pd homes.csv --target price --feature area --fit-arg num_trees=200
     """
+    arguments = _started(context)
     from rangerpdp.cli.actions import write_dependence
 
-    write_dependence(context.params)
+    write_dependence(arguments)
 
 
 @app.command()

@@ -76,7 +76,7 @@ def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> dict[str,
     given = pairs("--levels", arguments["levels"])
     stated["levels"] = {name: text.split(",") for name, text in given.items()} or None
     known: dict[str, Column | None] = dict.fromkeys([*spare, *filter(None, [arguments["target"]])])
-    files = [open_model_file(path) for path in paths]
+    files = [open_model_file(path, arguments["read_by_r"].get(path)) for path in paths]
     every, exclude = [_bare(file, stated) for file in files], arguments["exclude"] or ()
     if all(every) and exclude:
         raise InputError("--exclude cannot apply: the model names its own columns.")

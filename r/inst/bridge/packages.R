@@ -45,6 +45,11 @@ family_of <- function(fit, package = NULL) {
   }
 }
 
+load_package_of <- function(fit, package) {
+  family_of(fit, package)
+  NULL
+}
+
 # Formulas name functions such as ns() that were attached when the model was fitted.
 formula_helpers <- function(packages) {
   helpers <- new.env()

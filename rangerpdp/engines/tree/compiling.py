@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import event, types
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -29,6 +30,11 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # neither the package's folder nor the user's cache is writable
         return cast(F, numba.njit(**options)(function))
+
+
+def prepare_numba() -> None:
+    """Load numba's own implementations, which the first call of any kernel would wait for."""
+    cpu_target.target_context.refresh()
 
 
 def inlined(function: F) -> F:

@@ -1,0 +1,65 @@
+"""Starting R and reading its models while Python imports. Each takes about a second."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from rangerpdp.bridge.session import call
+from rangerpdp.errors import InputError, ModelError, RError
+
+#: Seconds that R's thread may have to wait for the interpreter, after each of its many short calls.
+_TURN = 0.0002
+
+
+def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, with what R has made of each `.rds` under "read_by_r"."""
+    paths = [Path(path) for path in arguments["model"] or ()]
+    of_r = [path for path in paths if path.suffix.lower() == ".rds" and path.is_file()]
+    package = arguments["fit"] or ("gbm" if arguments["exposure"] else "ranger")
+    fits = not paths and arguments["target"] is not None and package in ("ranger", "gbm")
+    draws = Path(arguments["output"] or "").suffix.lower() not in ("", ".csv", ".parquet", ".xlsx")
+    read = {}
+    if of_r or fits:
+        # A fault in a file is met again in its turn, after those of the flags.
+        with _importing(draws), suppress(InputError, ModelError, RError):
+            if fits:
+                call("package_version_of", package)
+            for path in of_r:
+                read[path] = call("read_model", str(path.resolve()))
+                call("load_package_of", read[path]["fit"], arguments["package"])
+    return {**arguments, "read_by_r": read}
+
+
+@contextmanager
+def _importing(draws: bool) -> Iterator[None]:
+    """Import on a thread, which has ended before anything forks or imports the same."""
+    turn = sys.getswitchinterval()
+    sys.setswitchinterval(_TURN)
+    gc.disable()
+    try:
+        # Two threads that each set the warning filters aside may put back each other's.
+        with warnings.catch_warnings(), ThreadPoolExecutor(1) as thread:
+            imported = thread.submit(_import, draws)
+            yield
+        imported.result()
+    finally:
+        sys.setswitchinterval(turn)
+        gc.freeze()  # modules live to the end, and no collection need visit them, even at exit
+        gc.enable()
+
+
+def _import(draws: bool) -> None:
+    import_module("rangerpdp.cli.actions")
+    import_module("rangerpdp.engines.tree.check")
+    import_module("rangerpdp.engines.tree.compiling").prepare_numba()
+    if draws:
+        import_module("rangerpdp.plots.plot")
+        import_module("rangerpdp.plots.effects")
