@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from rangerpdp.bridge.dataframes import frame_to_r
-from rangerpdp.bridge.isolation import CrashError, call_apart, can_fork
+from rangerpdp.bridge.forks import CrashError
+from rangerpdp.bridge.isolation import call_apart, can_fork
 from rangerpdp.bridge.session import call
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column

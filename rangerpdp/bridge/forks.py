@@ -1,0 +1,130 @@
+"""Work done by copies of this process, which start in milliseconds with R and all data loaded."""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import os
+import pickle
+import signal
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from multiprocessing.connection import wait
+from typing import Any, BinaryIO, NoReturn, TypeVar
+
+from rangerpdp.bridge.session import LOCK
+from rangerpdp.errors import RError, warn
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+#: Whether a copy can run Python's libraries as well as R's. On macOS the system's own cannot.
+RUN_PYTHON = sys.platform == "linux"
+_in_copy = False
+
+
+class CrashError(RError):
+    """The other process died."""
+
+
+def in_copy() -> bool:
+    """Whether this process is such a copy, and so may crash without harm."""
+    return _in_copy
+
+
+def in_forks(work: Callable[[T], R], items: Sequence[T], count: int) -> Generator[R, None, None]:
+    """Map on `count` copies, in order. Only results, errors and warnings are pickled.
+
+    However it ends, every process that it started has ended too.
+    """
+    with contextlib.ExitStack() as copies:
+        asking = dict(copies.enter_context(_copy(work, items)) for _ in items[:count])
+        waiting = iter(range(len(items)))
+        busy: dict[Any, int] = {}
+        done: dict[int, Any] = {}
+
+        def ask(answers: BinaryIO) -> None:
+            if (position := next(waiting, None)) is not None:
+                busy[answers] = position
+                pickle.dump(position, asking[answers])
+
+        for position in range(len(items)):
+            try:
+                for answers in asking if position == 0 else ():
+                    ask(answers)
+                while position not in done:
+                    ready: Any = wait(list(busy))[0]
+                    done[busy.pop(ready)] = pickle.load(ready)
+                    ask(ready)
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+                raise CrashError("The process died.") from None
+            value, error, warned = done.pop(position)
+            for message, category in warned:
+                warn(message, category)
+            if error is not None:
+                raise error
+            yield value
+
+
+@contextlib.contextmanager
+def _copy(work: Callable[[T], Any], items: Sequence[T]) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+    """Yield the file on which a new copy answers, and the one on which it is asked."""
+    sys.stdout.flush()  # or the copy would print it again
+    # R's own workers inherit neither: Python's pipes close when a program is started.
+    down, up = os.pipe(), os.pipe()
+    with (
+        open(down[0], "rb") as asked,
+        open(down[1], "wb", buffering=0) as asking,
+        open(up[0], "rb") as answers,
+        open(up[1], "wb") as answering,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        with LOCK:
+            child = os.fork()
+        if child == 0:
+            asking.close()  # so that it ends if this process is killed
+            answers.close()
+            _serve(lambda position: work(items[position]), asked, answering, scratch)
+        try:
+            asked.close()
+            answering.close()
+            yield answers, asking
+        finally:
+            for kill in (os.killpg, os.kill):  # it may not have its own group yet
+                with contextlib.suppress(ProcessLookupError):
+                    kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+
+
+def _serve(work: Callable[[int], Any], asked: BinaryIO, sink: BinaryIO, scratch: str) -> NoReturn:
+    global _in_copy
+    try:
+        import resource
+
+        _in_copy = True
+        os.setsid()  # one group with any cluster that R starts, out of the terminal's reach
+        os.environ["TMPDIR"] = scratch
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        faulthandler.disable()
+        signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # R's handler deletes the shared tempdir()
+        with open(os.devnull, "w") as sys.stderr:  # a progress bar may hold the old one's lock
+            os.dup2(sys.stderr.fileno(), 2)
+            while True:
+                answer = _attempt(work, pickle.load(asked))
+                sys.stdout.flush()
+                pickle.dump(answer, sink, pickle.HIGHEST_PROTOCOL)
+                sink.flush()
+    finally:
+        os._exit(0)
+
+
+def _attempt(work: Callable[[int], Any], position: int) -> tuple[Any, Exception | None, list[Any]]:
+    value = error = None
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            value = work(position)
+        except Exception as raised:
+            error = raised
+    return value, error, [(str(warning.message), warning.category) for warning in caught]
