@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,6 +23,7 @@ from rangerpdp.engines.tree.regions import Regions, Steps, integrate
 from rangerpdp.engines.tree.rowsets import Blocks, Scratch, Trees, index, neighbours
 from rangerpdp.engines.tree.sums import Entering, add_leaves, weigh_leaves
 from rangerpdp.errors import ModelError, Option
+from rangerpdp.io.machine import cores
 from rangerpdp.io.progress import Tick
 
 T = TypeVar("T")
@@ -40,16 +40,11 @@ _THREAD_NODES = 20_000
 _DEEP = 500
 
 
-def default_threads() -> int:
-    """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Walker:
     """Some rows, in the codes of one layout."""
 
     def __init__(self, layout: Layout, rows: Rows, threads: int | None) -> None:
-        self.layout, self.rows, self.workers = layout, rows, threads or default_threads()
+        self.layout, self.rows, self.workers = layout, rows, threads or cores()
         self.trees, self.whole = Trees.of(layout), Walks.whole_trees(layout)
         self.columns = [self.coded(j, values) for j, values in enumerate(rows.columns)]
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import os
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -18,6 +16,7 @@ from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, ModelError, Option, listing
+from rangerpdp.io.machine import memory
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import StoredImportance
 from rangerpdp.models.outputs import Output, Target, choose_output
@@ -111,7 +110,7 @@ class RangerModel(FittableModel):
         assert settings is not None
         data = frame_to_r(training_rows(frame, response, settings))
         arguments = data, response.source, settings.terms, settings.args, weights, settings.seed
-        fitted = run_fit("ranger", "ranger_fit", *arguments, _memory(), settings=settings)
+        fitted = run_fit("ranger", "ranger_fit", *arguments, memory(), settings=settings)
         return as_record(Fitted, fitted)
 
     def _schema(
@@ -262,13 +261,6 @@ class RangerModel(FittableModel):
         lean = {"num.threads": 1, "keep.inbag": False, "oob.error": False, "verbose": False}
         args = {**settings.args, **lean, "importance": "none", "local.importance": False}
         return replace(settings, args=args)
-
-
-def _memory() -> float:
-    """The machine's memory in bytes; infinite where the system does not tell."""
-    if not hasattr(os, "sysconf"):
-        return math.inf
-    return float(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
 
 
 def _stated_levels(stored: dict[str, _Coding], metadata: Metadata) -> dict[str, _Coding]:
