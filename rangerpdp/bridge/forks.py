@@ -9,13 +9,14 @@ import pickle
 import signal
 import sys
 import tempfile
+import traceback
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from multiprocessing.connection import wait
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
 from rangerpdp.bridge.session import LOCK
-from rangerpdp.errors import RError, warn
+from rangerpdp.errors import RangerPDPError, RError, warn
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -127,4 +128,6 @@ def _attempt(work: Callable[[int], Any], position: int) -> tuple[Any, Exception 
             value = work(position)
         except Exception as raised:
             error = raised
+            if not isinstance(error, RangerPDPError):
+                error.add_note(f"In a worker process:\n{traceback.format_exc()}")
     return value, error, [(str(warning.message), warning.category) for warning in caught]

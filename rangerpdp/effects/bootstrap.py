@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rangerpdp.bridge.host import is_guest
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import MAX_CELLS, Axis
 from rangerpdp.data.rows import Rows
@@ -20,6 +16,7 @@ from rangerpdp.effects.axes import translated
 from rangerpdp.effects.options import refuse, stated
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
+from rangerpdp.effects.workers import in_parallel
 from rangerpdp.engines import choose_engine
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import (
@@ -27,7 +24,6 @@ from rangerpdp.errors import (
     LimitError,
     ModelError,
     Option,
-    RangerPDPError,
     RWarning,
     one_of,
     silenced,
@@ -104,48 +100,15 @@ class Bootstrap:
         job = _Job(self.refit, frame, grids, request.output, engine or "auto", statistic)
         seeds = request.random(Stream.RESAMPLES).integers(2**62, size=self.count).tolist()
         values, n_repaired = [], 0
-        try:
-            # Closing stops the workers, also if Ctrl-C arrives between two results.
-            with closing(_in_parallel(job.run, seeds, request.options.get("threads"))) as results:
-                for arrays, repaired in results:
-                    values.append(arrays)
-                    n_repaired += repaired
-                    tick(1 / self.count)
-        except BrokenExecutor as error:
-            raise RangerPDPError(
-                "A process that refits the model was killed, perhaps for lack of memory. Lower ",
-                Option("threads"),
-                " to run fewer at once.",
-            ) from error
+        threads, forks = request.options.get("threads"), self.refit.survives_fork
+        # Closing stops the workers, also if Ctrl-C arrives between two results.
+        with closing(in_parallel(job.run, seeds, threads, survives_fork=forks)) as results:
+            for arrays, repaired in results:
+                values.append(arrays)
+                n_repaired += repaired
+                tick(1 / self.count)
         each = zip(*values, strict=True)
         return [Refits(np.array(one), self.level, n_repaired, self.simultaneous) for one in each]
-
-
-def _in_parallel(work: Callable[[int], Any], seeds: list[int], threads: int | None) -> Any:
-    """A generator of results from joblib: on spawned processes, unless told otherwise."""
-    import joblib
-
-    # The multiprocessing backend cannot stream results, and its forks would share one R.
-    streams = joblib.parallel.get_active_backend()[0].supports_return_generator
-    parallel = joblib.Parallel(threads or -1, None if streams else "loky", return_as="generator")
-    if threads != 1 and is_guest():
-        work = _Pickled(work)
-    return parallel(joblib.delayed(work)(seed) for seed in seeds)
-
-
-class _Pickled:
-    """Work that is pickled at once: joblib would do it in a thread, which a host R forbids."""
-
-    def __init__(self, work: Callable[[int], Any]) -> None:
-        from joblib.externals.loky.backend.reduction import dumps
-
-        self.work, self.pickled = work, bytes(dumps(work))
-
-    def __call__(self, seed: int) -> Any:
-        return self.work(seed)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return pickle.loads, (self.pickled,)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ class Refit:
     fit: Callable[[Ints, int], Model]
     #: Sets of row labels, each of which a resample has to keep whole: levels and classes.
     strata: tuple[Floats, ...]
+    #: The library that fits works in a forked copy of the process.
+    survives_fork: bool = False
 
 
 @runtime_checkable

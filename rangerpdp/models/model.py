@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
@@ -43,6 +44,7 @@ class Model(ABC):
         self.schema, self.target, self.description = schema, target, description
         #: Exported trees and whatever else engines derive from the model.
         self.cache: dict[Any, Any] = {}
+        self.lock = threading.RLock()
         #: The slow checks that it has passed.
         self.confirmed: set[Any] = set()
         self._frame = None if data is None else as_frame(data).copy()

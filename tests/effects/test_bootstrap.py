@@ -106,7 +106,7 @@ def test_any_statistic_sees_the_refits_of_the_band(boost):
     close(rises.curves[:, 0], np.diff(curves)[::2])
 
 
-@pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
+@pytest.mark.parametrize("backend", ["threading", "multiprocessing", "loky"])
 def test_other_backends_give_the_same_band(boost, backend):
     expected = rp.partial_dependence(boost, "f", bootstrap=4, threads=1)
     with joblib.parallel_config(backend=backend):
@@ -152,39 +152,47 @@ def test_a_refit_may_order_its_features_and_levels_otherwise():
     close(result.refits["estimate"], [2, 12, 2, 12])
 
 
-def disturbed(how):
+def disturbed(how, backend):
     """What a long bootstrap raises if `how` is done to it, and how many workers outlive it."""
     done = python(
         f"""
-        import multiprocessing, os, signal, threading, time
-        import rangerpdp as rp
+        import contextlib, os, signal, threading, time
+        import joblib, psutil, rangerpdp as rp
+
+        def workers():
+            every = psutil.Process().children()  # with loky's resource trackers
+            return [p for p in every if not any(a.startswith("from ") for a in p.cmdline())]
 
         def disturb():
-            while len(workers := multiprocessing.active_children()) < 2:
+            while len(workers()) < 2:
                 time.sleep(0.05)
-            time.sleep(3)
+            time.sleep(3 if {backend!r} else 0.5)
             {how}
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         model = rp.fit_ranger("mpg", rp.r_data("mtcars"), seed=1)
         threading.Thread(target=disturb, daemon=True).start()
         try:
-            rp.partial_dependence(model, "cyl", bootstrap=50_000, threads=2)
+            with joblib.parallel_config({backend!r}) if {backend!r} else contextlib.nullcontext():
+                rp.partial_dependence(model, "cyl", bootstrap=50_000, threads=2)
         except (KeyboardInterrupt, rp.RangerPDPError) as error:
-            print(type(error).__name__, len(multiprocessing.active_children()), error)
+            print(type(error).__name__, len(workers()), error)
         """
     )
     return done.stdout + done.stderr
 
 
-def test_a_killed_worker_is_a_short_error():
-    said = disturbed("os.kill(workers[0].pid, signal.SIGKILL)")
+@pytest.mark.parametrize("backend", [None, "loky"])
+def test_a_killed_worker_is_a_short_error(backend):
+    said = disturbed("workers()[0].kill()", backend)
     assert said.startswith("RangerPDPError 0 A process that refits the model was killed")
     assert "Traceback" not in said
 
 
-def test_ctrl_c_leaves_no_worker():
-    assert disturbed("os.kill(os.getpid(), signal.SIGINT)").strip() == "KeyboardInterrupt 0"
+@pytest.mark.parametrize("backend", [None, "loky"])
+def test_ctrl_c_leaves_no_worker(backend):
+    said = disturbed("os.kill(os.getpid(), signal.SIGINT)", backend)
+    assert said.strip() == "KeyboardInterrupt 0"
 
 
 def test_a_simultaneous_band_holds_whole_refits_and_stays_a_probability(classifier):

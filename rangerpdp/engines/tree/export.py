@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 
 #: Layouts kept with a model; each tree count or set of times needs its own.
 _KEPT = 4
-_LOCK = threading.RLock()
 _MISMATCH = (
     "the trees that were read do not reproduce the model's predictions, as can happen with a "
     "newer version of its library"
@@ -48,7 +46,7 @@ def tree_engine(
     if output.rule.asks != "scores":
         raise NoTreesError("only its own predict gives this scale")
     key = (output.n_trees, output.kind == "quantile", output.kind == "time" and output.labels)
-    with _LOCK:
+    with model.lock:
         layout = model.cache.get(key)
         if layout is None or (not isinstance(layout, str) and _uncovered(layout, rows, axes)):
             layout = model.cache[key] = _read(model, output, rows, axes) or _MISMATCH

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.bridge.dataframes import Coding, RColumn, frame_to_r, series_from_r
+from rangerpdp.bridge.isolation import can_fork
 from rangerpdp.bridge.session import call, call_as, expose
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column, LevelType
@@ -177,12 +178,18 @@ class RModel(Model):
                 "Fit the model with fit_ranger, fit_gbm or fit_r."
             )
         train = partial(_train_by_call, type(self), settings, response)
-        return self.plan(train, settings, n_trees)
+        package = settings.function.partition("::")[0]
+        return self.plan(package, train, settings, n_trees)
 
     def plan(
-        self, train: Train, settings: FitSettings, n_trees: int | None, n_grown: int | None = None
+        self,
+        package: str | None,
+        train: Train,
+        settings: FitSettings,
+        n_trees: int | None,
+        n_grown: int | None = None,
     ) -> Refit:
-        """Refits by `train`, with the case weights of `settings`."""
+        """Refits by `train`, a call of `package`, with the case weights of `settings`."""
         if not self.has_reference:
             raise not_the_training_rows("it has none")
         if settings.weights == [] or "inbag" in settings.args:
@@ -193,7 +200,7 @@ class RModel(Model):
         frame = self.reference(None)[0]
         self.observed(frame)
         terms = "".join((*settings.terms, settings.formula or ""))
-        return plan_refits(
+        plan = plan_refits(
             self,
             partial(_in_model_coding, train, self._coding()),
             known_to_match=self.metadata.trained_on_data,
@@ -202,6 +209,7 @@ class RModel(Model):
             n_trees=n_trees,
             as_levels=[name for name in self.features if f"factor({name}" in terms],
         )
+        return replace(plan, survives_fork=package is not None and can_fork(package))
 
     def _coding(self) -> list[Column]:
         response, classes = self.metadata.response, self.target.classes

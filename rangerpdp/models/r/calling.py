@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rangerpdp.bridge.dataframes import frame_to_r
-from rangerpdp.bridge.forks import CrashError
+from rangerpdp.bridge.forks import CrashError, in_copy
 from rangerpdp.bridge.isolation import call_apart, can_fork
 from rangerpdp.bridge.session import call
 from rangerpdp.bridge.values import RObject
@@ -29,9 +29,10 @@ def run_fit(
     """Call one of the bridge's fitting functions. `cause` says why this fit is likely to crash.
 
     A fit that is made `again` has worked once, and is not worth a fresh process each time.
+    Nor is one in a copy of the process, unless a crash there has to be told by its `cause`.
     """
     draws, quiet = settings.seed is None, not settings.args.get("verbose")
-    if again and not can_fork(package):
+    if (again and not can_fork(package)) or (in_copy() and not cause):
         return call(function, *args, draws=draws, quiet=quiet)
     try:
         return call_apart(package, function, *args, draws=draws, quiet=quiet)

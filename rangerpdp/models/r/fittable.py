@@ -129,4 +129,4 @@ class FittableModel(RModel):
             if answer.confirmed is False:
                 raise not_the_training_rows(f"their {response.name} is not what it was fitted to")
         train = partial(type(self).train, response, settings)
-        return self.plan(train, settings, n_trees, self.n_grown)
+        return self.plan(self.family, train, settings, n_trees, self.n_grown)

@@ -252,7 +252,7 @@ class GenericModel(RModel):
             return super().refit(n_trees)
         columns = [*self.features, *self.useful_columns()]
         train = partial(_train_wrapper, self.fit, self.metadata, list(dict.fromkeys(columns)))
-        return self.plan(train, FitSettings(), n_trees)
+        return self.plan(None, train, FitSettings(), n_trees)
 
 
 def _numeric(target: Target, about: About, *, stated: bool) -> Target:

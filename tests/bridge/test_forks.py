@@ -1,0 +1,50 @@
+import os
+import time
+import warnings
+
+import psutil
+import pytest
+
+import rangerpdp as rp
+from rangerpdp.bridge.forks import CrashError, in_copy, in_forks
+
+
+def children():
+    return {child.pid for child in psutil.Process().children()}
+
+
+def test_results_come_in_order_from_so_many_copies():
+    def work(pause):
+        time.sleep(pause)
+        return pause, os.getpid(), in_copy()
+
+    before, pauses = children(), [0.2, 0, 0.01, 0.02, 0]
+    answers, workers, copies = zip(*in_forks(work, pauses, 2), strict=True)
+    assert list(answers) == pauses
+    assert workers.count(workers[0]) == 1  # the other took all the short ones
+    assert len(set(workers) - {os.getpid()}) == 2
+    assert all(copies)
+    assert not in_copy()
+    assert children() <= before
+
+
+def test_errors_and_warnings_come_back():
+    def work(item):
+        warnings.warn(f"about {item}", stacklevel=1)
+        if item:
+            raise rp.InputError("bad", column="x")
+
+    with pytest.warns(UserWarning, match="about") as said, pytest.raises(rp.InputError) as error:
+        list(in_forks(work, [0, 1, 2], 2))
+    assert [str(w.message) for w in said if w.category is UserWarning] == ["about 0", "about 1"]
+    assert (str(error.value), error.value.column) == ("bad", "x")
+
+
+def test_a_crash_or_an_early_stop_ends_the_other_copies():
+    before = children()
+    with pytest.raises(CrashError):
+        list(in_forks(lambda pause: time.sleep(pause) or os.abort(), [600, 0], 2))
+    results = in_forks(time.sleep, [0, 600, 600], 2)
+    next(results)
+    results.close()
+    assert children() <= before
