@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 #: R treats this NaN as NA and every other as NaN, which gbm sends down another branch.
 _NA_REAL = np.array([0x7FF00000000007A2], dtype=np.uint64).view(np.float64)[0]
 _NA_INTEGER = np.iinfo(np.int32).min
+_PACKAGES = "R_SCRIPT_DEFAULT_PACKAGES"
 released_objects: list[Any] = []
 
 
@@ -28,8 +30,14 @@ class RObject:
 @cache
 def rinterface() -> Any:
     """rpy2's low-level interface, which loads R's library on import."""
-    from rpy2 import rinterface
-
+    # The import asks an Rscript for one variable, which without its packages answers at once.
+    bare = _PACKAGES not in os.environ
+    os.environ.setdefault(_PACKAGES, "base")
+    try:
+        from rpy2 import rinterface
+    finally:
+        if bare:
+            del os.environ[_PACKAGES]
     return rinterface
 
 
