@@ -177,9 +177,13 @@ class RModel(Model):
                 f"A {self.description} cannot be refitted, so it has no bootstrap. "
                 "Fit the model with fit_ranger, fit_gbm or fit_r."
             )
-        train = partial(_train_by_call, type(self), settings, response)
+        train = partial(_train_by_call, type(self), self.growing(settings, n_trees), response)
         package = settings.function.partition("::")[0]
         return self.plan(package, train, settings, n_trees)
+
+    def growing(self, settings: FitSettings, n_trees: int | None) -> FitSettings:
+        """The settings, without the trees past `n_trees` where leaving them out changes nothing."""
+        return settings
 
     def plan(
         self,

@@ -260,7 +260,11 @@ class RangerModel(FittableModel):
         settings = self.recorded_settings()
         lean = {"num.threads": 1, "keep.inbag": False, "oob.error": False, "verbose": False}
         args = {**settings.args, **lean, "importance": "none", "local.importance": False}
-        return replace(settings, args=args)
+        return self.growing(replace(settings, args=args), n_trees)
+
+    def growing(self, settings: FitSettings, n_trees: int | None) -> FitSettings:
+        # Each tree has a seed of its own, so these are the first trees of the whole forest.
+        return replace(settings, args={**settings.args, "num.trees": n_trees})
 
 
 def _stated_levels(stored: dict[str, _Coding], metadata: Metadata) -> dict[str, _Coding]:
