@@ -36,8 +36,7 @@ def rows_to_r(rows: Rows, coding: Coding, *, numbers_only: bool = False) -> RObj
         elif numbers_only and column.kind != "factor":
             part.update(kind="numeric")
         parts.append(part)
-    frame: RObject = call("keep_frame", parts, [column.name for column in rows.schema])
-    return frame
+    return _frame(parts, [column.name for column in rows.schema])
 
 
 def frame_to_r(frame: pd.DataFrame, *, faithful: bool = False) -> RObject:
@@ -56,8 +55,14 @@ def frame_to_r(frame: pd.DataFrame, *, faithful: bool = False) -> RObject:
         if faithful and series.dtype.kind in "iu" and not (np.abs(values) >= 2**31).any():
             part.update(kind="integer")
         parts.append(part)
-    built: RObject = call("keep_frame", parts, list(frame.columns))
-    return built
+    return _frame(parts, list(frame.columns))
+
+
+def _frame(parts: list[dict[str, Any]], names: list[str]) -> RObject:
+    # Every R vector costs a tenth of a millisecond to make, so numbers go without a description.
+    lean = [part["values"] if part["kind"] == "numeric" else part for part in parts]
+    frame: RObject = call("keep_frame", lean, names)
+    return frame
 
 
 def _part(column: Column, values: Floats) -> dict[str, Any]:

@@ -1,8 +1,11 @@
 # Data frames to and from the plain vectors that Python exchanges, and R's data files.
 
-# `parts` has, for each column, its values and what to make of them.
+# `parts` has, for each column, its numbers, or its values and what to make of them.
 make_frame <- function(parts, names) {
   columns <- lapply(parts, function(part) {
+    if (!is.list(part)) {
+      return(part)
+    }
     values <- part$values
     switch(part$kind,
       factor = structure(
@@ -13,8 +16,7 @@ make_frame <- function(parts, names) {
       integer = as.integer(values),
       logical = as.logical(values),
       date = .Date(values),
-      datetime = .POSIXct(values, or_else(part$timezone, "UTC")),
-      values
+      datetime = .POSIXct(values, or_else(part$timezone, "UTC"))
     )
   })
   structure(
