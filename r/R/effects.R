@@ -16,8 +16,8 @@
 #' @param oob Predict each row only with the trees that left it out. It needs a ranger forest grown
 #'   with `keep.inbag = TRUE`, and its training rows.
 #' @param support Add the share of rows for which each grid point is plausible.
-#' @param bootstrap The number of refits on resampled rows behind a band. `data` must be the
-#'   training rows.
+#' @param bootstrap The number of refits on resampled rows behind a band, or for a ranger forest
+#'   `"fast"`, which refits small forests. `data` must be the training rows.
 #' @param level The band's level; 0.95 by default.
 #' @param band `"pointwise"` or `"simultaneous"`.
 #' @param observed Add the mean response in bins of the feature. See [rp_observed()].

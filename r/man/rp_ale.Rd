@@ -49,8 +49,8 @@ rp_ale(
 
 \item{n_groups}{The number of groups for a numeric \code{by}.}
 
-\item{bootstrap}{The number of refits on resampled rows behind a band. \code{data} must be the
-training rows.}
+\item{bootstrap}{The number of refits on resampled rows behind a band, or for a ranger forest
+\code{"fast"}, which refits small forests. \code{data} must be the training rows.}
 
 \item{level}{The band's level; 0.95 by default.}
 

@@ -65,8 +65,8 @@ with \code{keep.inbag = TRUE}, and its training rows.}
 
 \item{support}{Add the share of rows for which each grid point is plausible.}
 
-\item{bootstrap}{The number of refits on resampled rows behind a band. \code{data} must be the
-training rows.}
+\item{bootstrap}{The number of refits on resampled rows behind a band, or for a ranger forest
+\code{"fast"}, which refits small forests. \code{data} must be the training rows.}
 
 \item{level}{The band's level; 0.95 by default.}
 

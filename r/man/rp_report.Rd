@@ -57,8 +57,8 @@ the heaviest level. For several features, a named list.}
 
 \item{contrast}{With \code{reference}, \code{"difference"} or \code{"ratio"}.}
 
-\item{bootstrap}{The number of refits on resampled rows behind a band. \code{data} must be the
-training rows.}
+\item{bootstrap}{The number of refits on resampled rows behind a band, or for a ranger forest
+\code{"fast"}, which refits small forests. \code{data} must be the training rows.}
 
 \item{level}{The band's level; 0.95 by default.}
 

@@ -125,6 +125,8 @@ def _given(arguments: Arguments, names: Sequence[str]) -> dict[str, Any]:
 
 def _options(arguments: Arguments) -> dict[str, Any]:
     options = _given(arguments, _COMMON)
+    if (refits := options.get("bootstrap", "")).isdecimal():
+        options["bootstrap"] = int(refits)
     classes = list(arguments["classes"] or ())
     options["classes"] = "all" if classes == ["all"] else classes or None
     for name in ("times", "quantiles"):

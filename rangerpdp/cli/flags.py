@@ -89,7 +89,9 @@ GridSize = Annotated[Count, _flag("--grid-size", "N", "Most points of a grid; 51
 NTrees = Annotated[Count, _flag("--n-trees", "N", "Use only the first N trees.")]
 Sample = Annotated[Count, _flag("--sample", "N", "Average over N rows, not all.")]
 Seed = Annotated[int, _flag("--seed", "N", "For the fit and any sampling; 1 by default.")]
-Bootstrap = Annotated[Count, _flag("--bootstrap", "B", "Add a band from B refits.")]
+Bootstrap = Annotated[
+    Text, _flag("--bootstrap", "B|fast", "Add a band from B refits, or for ranger a fast one.")
+]
 Level = Annotated[float | None, _flag("--level", "SHARE", "The band's level; 0.95 by default.")]
 Band = Annotated[Text, _flag("--band", "NAME", "pointwise (the default) or simultaneous.")]
 Engine = Annotated[Text, _flag("--engine", "NAME", "auto, trees or substitute.")]

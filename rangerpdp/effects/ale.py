@@ -44,7 +44,7 @@ def ale(
     *,
     by: str | None = None,
     n_groups: int | None = None,
-    bootstrap: int | None = None,
+    bootstrap: int | str | None = None,
     level: float | None = None,
     band: str | None = None,
     **options: Unpack[Options],

@@ -33,9 +33,14 @@ from rangerpdp.estimates.bands import Refits, least_refits
 from rangerpdp.io.progress import Tick
 from rangerpdp.models.capabilities import Refit, Refittable
 from rangerpdp.models.outputs import Output, choose_output
+from rangerpdp.models.r.ranger import RangerModel
 
 LEVEL = 0.95
 BANDS = ("pointwise", "simultaneous")
+FAST = Option("bootstrap", "fast")
+#: A fast band's refits have so many trees each, and together those of about three whole forests.
+_FEW_TREES, _FORESTS = 30, 3
+_FEWEST_REFITS, _MOST_REFITS = 20, 50
 
 #: From a refit's engine, and the rows and grids in that refit's own encoding, to some arrays.
 #: It goes to other processes, so it has to pickle.
@@ -46,7 +51,7 @@ Statistic = Callable[[Engine, Rows, list[list[Axis]]], Sequence[Floats]]
 class BandOptions:
     """The options `bootstrap`, `level` and `band`, as given."""
 
-    count: int | None = None
+    count: int | str | None = None
     level: float | None = None
     band: str | None = None
 
@@ -59,6 +64,7 @@ class Bootstrap:
     count: int
     level: float
     simultaneous: bool
+    few_trees: int | None
 
     @classmethod
     def plan(cls, request: Request, given: BandOptions, cells: int) -> Bootstrap | None:
@@ -67,11 +73,16 @@ class Bootstrap:
             unused = stated(vars(given), "level", "band")
             refuse(unused, " sets the width of a band, so it needs ", Option("bootstrap"), ".")
             return None
-        count = whole_number("bootstrap", given.count, least=2)
         level = LEVEL if given.level is None else given.level
         if not isinstance(level, float) or not 0 < level < 1:
             raise InputError(Option("level"), f" must be a share between 0 and 1, not {level!r}.")
         simultaneous = one_of("band", given.band or BANDS[0], BANDS) == "simultaneous"
+        few_trees = None
+        if isinstance(given.count, str):
+            count, few_trees = _fast_sizes(request, given.count)
+            count = max(count, least_refits(level)) if simultaneous else count
+        else:
+            count = whole_number("bootstrap", given.count, least=2)
         if simultaneous and count < least_refits(level):
             raise InputError(
                 *(Option("band", "simultaneous"), f" at {level:.4g} needs at least "),
@@ -90,14 +101,18 @@ class Bootstrap:
                 " needs. Fit the model with fit_ranger, fit_gbm or fit_r, or wrap a scikit-learn "
                 "estimator with its response, as from_python(estimator, data, target=...).",
             )
-        return cls(request.model.refit(request.output.n_trees), count, level, simultaneous)
+        # The whole forest is tested against its refits too: few trees would hide a difference.
+        refit = request.model.refit(request.output.n_trees)
+        refit = request.model.refit(few_trees) if few_trees else refit
+        return cls(refit, count, level, simultaneous, few_trees)
 
     def run(
         self, request: Request, grids: list[list[Axis]], statistic: Statistic, tick: Tick
     ) -> list[Refits]:
         """A band for each of a statistic's arrays. The grids and the reference rows stay fixed."""
         frame, engine = request.frame[request.model.features], request.options.get("engine")
-        job = _Job(self.refit, frame, grids, request.output, engine or "auto", statistic)
+        output = replace(request.output, n_trees=self.few_trees or request.output.n_trees)
+        job = _Job(self.refit, frame, grids, output, engine or "auto", statistic)
         seeds = request.random(Stream.RESAMPLES).integers(2**62, size=self.count).tolist()
         values, n_repaired = [], 0
         threads, forks = request.options.get("threads"), self.refit.survives_fork
@@ -107,8 +122,25 @@ class Bootstrap:
                 values.append(arrays)
                 n_repaired += repaired
                 tick(1 / self.count)
-        each = zip(*values, strict=True)
-        return [Refits(np.array(one), self.level, n_repaired, self.simultaneous) for one in each]
+        kind = self.level, n_repaired, self.simultaneous, self.few_trees
+        return [Refits(np.array(one), *kind) for one in zip(*values, strict=True)]
+
+
+def _fast_sizes(request: Request, given: str) -> tuple[int, int]:
+    """How many refits a fast band takes, and the trees of each."""
+    if given != FAST.value:
+        problem = f" takes a number of refits or 'fast', not {given!r}."
+        raise InputError(Option("bootstrap"), problem)
+    output, instead = request.output, (". Use ", Option("bootstrap", 100), ".")
+    if not isinstance(request.model, RangerModel) or output.n_trees is None:
+        problem = f" is for a bare ranger forest, and this is a {request.model.description}"
+        raise ModelError(FAST, problem, *instead)
+    surviving = output.kind == "time" and output.scale == "response" and not output.transform
+    if not (output.linear or surviving):
+        problem = " is for means over trees. On this scale a small forest varies in another way"
+        raise InputError(FAST, problem, *instead)
+    trees = min(output.n_trees, _FEW_TREES)
+    return min(max(_FORESTS * output.n_trees // trees, _FEWEST_REFITS), _MOST_REFITS), trees
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def partial_dependence(
     n_groups: int | None = None,
     oob: bool = False,
     support: bool = False,
-    bootstrap: int | None = None,
+    bootstrap: int | str | None = None,
     level: float | None = None,
     band: str | None = None,
     observed: bool | None = None,
@@ -125,8 +125,9 @@ def partial_dependence(
         For ranger: average each training row over the trees that did not see it.
     support : bool
         Add `support`, the share of rows for which the grid value is plausible.
-    bootstrap : int, optional
-        Refit this many times on resampled training rows, and add `lower` and `upper`.
+    bootstrap : int or "fast", optional
+        Refit this many times on resampled training rows, and add `lower` and `upper`. For ranger,
+        "fast" takes the band from small forests, in the time of a few fits.
     level : float, optional
         The level of that band; 0.95 by default.
     band : {"pointwise", "simultaneous"}, optional
@@ -171,7 +172,7 @@ def main_effects(
     n_groups: int | None = None,
     oob: bool = False,
     support: bool = False,
-    bootstrap: int | None = None,
+    bootstrap: int | str | None = None,
     level: float | None = None,
     band: str | None = None,
     observed: bool | None = None,

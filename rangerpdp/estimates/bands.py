@@ -30,18 +30,40 @@ class Refits:
     n_repaired: int
     #: The band is to hold each whole curve, not each point.
     simultaneous: bool = False
+    #: Each refit is a forest of so few trees. Such a band is laid around the estimate.
+    few_trees: int | None = None
+
+    @property
+    def of_quantiles(self) -> bool:
+        """Whether the ends are values of the refits, and so lie within the scale's bounds."""
+        return not (self.simultaneous or self.few_trees)
 
     def ends_around(self, estimate: Floats, *, ratio: bool = False) -> Floats:
         """The lower and the upper end, each of the estimate's shape."""
         ends = np.quantile(self.curves, tails(self.level), axis=0)
-        if not self.simultaneous:
+        if self.of_quantiles:
             return ends
         # A ratio varies in proportion to its size.
         logs = ratio and bool((self.curves > 0).all() and (estimate > 0).all())
         curves, middle = (np.log(a) if logs else a for a in (self.curves, estimate))
-        reach = _reach(curves, middle, self.level)
+        reach = _reach(curves, middle, self.level) if self.simultaneous else np.zeros_like(middle)
+        if self.few_trees:
+            reach = np.maximum(reach, _student_reach(curves, self.level))
         low, high = (np.exp(a) if logs else a for a in (middle - reach, middle + reach))
-        return np.array([np.minimum(low, ends[0]), np.maximum(high, ends[1])])
+        if self.simultaneous:
+            low, high = np.minimum(low, ends[0]), np.maximum(high, ends[1])
+        return np.array([low, high])
+
+
+def _student_reach(curves: Floats, level: float) -> Floats:
+    """The half-width of a t interval from each cell's standard deviation.
+
+    That keeps the small forests' own noise: a bootstrap understates how much a forest varies, and
+    with the noise taken out a 95% band covers 90%.
+    """
+    from scipy.special import stdtrit
+
+    return np.asarray(stdtrit(len(curves) - 1, tails(level)[1]) * curves.std(axis=0, ddof=1))
 
 
 def _reach(curves: Floats, estimate: Floats, level: float) -> Floats:

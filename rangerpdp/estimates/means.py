@@ -78,7 +78,7 @@ class Means:
             return self.band.ends if self.band else None
         ratio = bool(self.centring and self.centring.ratio)
         ends = self.band.ends_around(self.estimate, ratio=ratio)
-        if self.centring or not self.band.simultaneous:
+        if self.centring or self.band.of_quantiles:
             return np.maximum(ends, 0) if ratio else ends
         return np.clip(ends, *self.provenance.output.bounds)
 

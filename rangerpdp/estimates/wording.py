@@ -159,10 +159,12 @@ def bands(means: AnyMeans) -> list[str]:
         if not isinstance(band, Refits):
             said.append(f"{central} rows (spread, not uncertainty).")
             continue
-        text = f"{central} {len(band.curves):,} refits on resampled rows."
-        if band.simultaneous:
-            text = f"Band: {band.level:.0%} for the whole curve at once,"
-            text += f" from {len(band.curves):,} refits on resampled rows."
+        small = f" of {band.few_trees} trees" if band.few_trees else ""
+        refits = f"{len(band.curves):,} refits{small} on resampled rows."
+        where = "for the whole curve at once" if band.simultaneous else "at each point"
+        text = f"Band: {band.level:.0%} {where}, from {refits}"
+        if band.of_quantiles:
+            text = f"{central} {refits}"
         if band.n_repaired:
             text += f" {band.n_repaired:,} resamples lost a level or class"
             text += " and got a row of it back."

@@ -38,7 +38,7 @@ def report(
     pairs: int | None = None,
     reference: Any = None,
     contrast: str | None = None,
-    bootstrap: int | None = None,
+    bootstrap: int | str | None = None,
     level: float | None = None,
     band: str | None = None,
     title: str | None = None,

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rangerpdp.data.columns import label_of
-from rangerpdp.estimates.bands import Refits, tails
+from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.means import Means
 
 
@@ -77,6 +77,7 @@ def size_rows(
         row["estimate"] = between(means.estimate[0, stop, k], means.estimate[0, start, k])
         if isinstance(band := means.band, Refits):
             changes = between(band.curves[:, 0, stop, k], band.curves[:, 0, start, k])
-            row["lower"], row["upper"] = np.quantile(changes, tails(band.level))
+            one = replace(band, curves=changes, simultaneous=False)
+            row["lower"], row["upper"] = one.ends_around(np.array(row["estimate"]), ratio=ratio)
         rows.append(row)
     return rows

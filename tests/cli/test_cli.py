@@ -250,3 +250,14 @@ def test_a_status_with_value_labels_is_read_as_its_codes(rows, run):
     code, out, err = run(f"pd d.sav {flags}")
     assert (code, "warning" in err) == (0, False), err
     close(*(pd.read_csv(io.StringIO(text)).estimate for text in (out, run(f"pd d.csv {flags}")[1])))
+
+
+def test_a_fast_band_reaches_a_table_and_a_report(run):
+    fit = "d.csv --target y --fit-arg num_trees=40 --bootstrap"
+    code, table, _ = run(f"pd {fit} fast --feature f")
+    assert (code, "lower,upper" in table) == (0, True)
+    assert run(f"report {fit} fast --top 1 -o r.xlsx")[0] == 0
+    (size,) = pd.read_excel("r.xlsx", "summary").itertuples()
+    assert size.upper - size.estimate == pytest.approx(size.estimate - size.lower)
+    code, _, said = run(f"pd {fit} 2.5 --feature f")
+    assert (code, "--bootstrap takes a number of refits or 'fast'" in said) == (2, True)

@@ -206,3 +206,53 @@ def test_a_simultaneous_band_holds_whole_refits_and_stays_a_probability(classifi
     assert "90% for the whole curve" in curve.plot().labels.caption.replace("\n", " ")
     with pytest.raises(rp.InputError, match="at least bootstrap=19"):
         rp.partial_dependence(classifier, "a", band="simultaneous", bootstrap=18)
+
+
+def test_a_fast_band_is_a_t_interval_from_refits_of_thirty_trees(rows):
+    large, small = (rp.fit_ranger("y ~ a + f", rows, num_trees=n, seed=1) for n in (250, 30))
+    fast = rp.partial_dependence(large, "a", grid=[2, 8], bootstrap="fast", level=0.9)
+    same = rp.partial_dependence(small, "a", grid=[2, 8], bootstrap=25)
+    pd.testing.assert_frame_equal(fast.refits, same.refits)
+    estimate = rp.partial_dependence(large, "a", grid=[2, 8]).data.estimate
+    reach = numbers("qt(0.95, 24)") * same.refits.groupby("a").estimate.std().to_numpy()
+    close(fast.data.estimate, estimate)
+    close(fast.data.lower, estimate - reach)
+    close(fast.data.upper, estimate + reach)
+    assert "90% at each point, from 25 refits of 30 trees" in fast.heading()
+
+
+def test_a_fast_band_follows_contrasts_and_bounds(classifier, survival):
+    options = {"bootstrap": "fast", "grid": [2, 5, 8], "classes": "x"}
+    ratios = rp.partial_dependence(classifier, "a", reference=5, contrast="ratio", **options).data
+    close(ratios.loc[1, ["lower", "upper"]].astype(float), [1, 1])
+    close(ratios.lower * ratios.upper, ratios.estimate**2)
+    early = rp.partial_dependence(survival, "a", bootstrap="fast", times=survival.target.times[0])
+    assert early.data.upper.max() == 1
+    pointwise = rp.partial_dependence(classifier, "a", **options).data
+    whole = rp.partial_dependence(classifier, "a", band="simultaneous", **options).data
+    assert (whole.upper >= pointwise.upper).all()
+    assert (whole.upper > pointwise.upper).any()
+
+
+def test_a_fast_band_is_refused_where_a_small_forest_says_nothing(rows, boost, classifier):
+    quantile = rp.fit_ranger("y ~ a + f", rows, num_trees=20, quantreg=True, seed=1)
+    for model, options in (
+        (boost, {}),
+        (classifier, {"scale": "label"}),
+        (quantile, {"quantiles": 0.5}),
+        (quantile, {"transform": "exp"}),
+    ):
+        with pytest.raises(rp.RangerPDPError, match=r"bootstrap='fast' is for .* bootstrap=100"):
+            rp.partial_dependence(model, "a", bootstrap="fast", **options)
+    with pytest.raises(rp.InputError, match="number of refits or 'fast', not 'quick'"):
+        rp.partial_dependence(classifier, "a", bootstrap="quick")
+
+
+def test_a_refit_grows_only_the_trees_in_use(rows):
+    for model in (
+        rp.fit_ranger("y ~ a + f", rows, num_trees=40, seed=1),
+        rp.fit_r("ranger::ranger", "y ~ a + f", rows, num_trees=40, seed=1),
+    ):
+        whole, few = (model.refit(n).fit(np.arange(len(rows)), 5) for n in (40, 3))
+        assert few.target.max_trees == 3
+        close(few.predict(rows), whole.predict(rows, n_trees=3))
