@@ -193,3 +193,21 @@ def test_first_compilation_says_so_and_needs_no_writable_cache():
     )
     assert done.stdout == "trees\n"
     assert done.stderr.count("compiling the tree engine") == 1
+
+
+@pytest.mark.parametrize("scale", ["response", "cumhaz"])
+def test_many_times_in_any_order_keep_only_the_rises_of_the_hazard(rows, scale):
+    data = rows.assign(time=rows.time + np.arange(len(rows)) / 1000)
+    model = rp.fit_ranger("Surv(time, status) ~ a + b + f", data, num_trees=12, seed=1)
+    known = np.array(model.target.times)
+    times = np.random.default_rng(0).permutation([0, *known[::2], *(known[:5] + 1e-6), 1e6])
+    options = {"times": times, "scale": scale}
+    for compute in (
+        lambda **engine: rp.main_effects(model, grid_size=4, **options, **engine),
+        lambda **engine: rp.partial_dependence(model, "f", oob=True, **options, **engine),
+        lambda **engine: rp.ice(model, "f", sample=5, **options, **engine),
+        lambda **engine: rp.interactions(model, ["a", "f"], sample=20, **options, **engine),
+    ):
+        close(compute(engine="trees").data.estimate, compute(engine="substitute").data.estimate)
+    (layout,) = model.cache.values()
+    assert layout.values.shape[1] < len(times) / 3

@@ -267,7 +267,8 @@ ranger_scores <- function(fit, data, products, trees, steps, quantiles, oob, thr
 }
 
 # `steps` are as for ranger_scores. With `quantiles`, a leaf holds one of its responses.
-ranger_nodes <- function(fit, trees, steps = NULL, quantiles = FALSE, vectors = TRUE) {
+# `holding` is what to tell of the leaves: "vectors", "rises" of the hazard, or "nothing".
+ranger_nodes <- function(fit, trees, steps = NULL, quantiles = FALSE, holding = "vectors") {
   forest <- fit$forest
   used <- seq_len(trees)
   child <- function(side) unlist(lapply(forest$child.nodeIDs[used], `[[`, side))
@@ -278,7 +279,8 @@ ranger_nodes <- function(fit, trees, steps = NULL, quantiles = FALSE, vectors = 
     missing = if (length(forest$child.nodeIDs[[1]]) > 2) child(3),
     by_set = !as.logical(forest$is.ordered)[seq_along(forest$independent.variable.names)],
     class_values = forest$class.values, trees_apart = quantiles,
-    vectors = if (vectors) ranger_vectors(fit, used, steps, quantiles)
+    vectors = if (holding == "vectors") ranger_vectors(fit, used, steps, quantiles),
+    rises = if (holding == "rises") ranger_rises(forest, used, steps)
   )
 }
 
@@ -295,11 +297,27 @@ ranger_vectors <- function(fit, used, steps, quantiles) {
     }
     unlist(counts[used])
   } else {
-    unlist(lapply(used, function(tree) {
-      chf <- matrix(unlist(forest$chf[[tree]][leaves(tree)]), length(forest$unique.death.times))
-      chf[pmax(steps, 1), , drop = FALSE] * (steps > 0)
-    }))
+    unlist(lapply(used, function(tree) ranger_hazards(forest, tree, steps)))
   }
+}
+
+# Steps by the leaves of one tree: the cumulative hazard.
+ranger_hazards <- function(forest, tree, steps) {
+  leaves <- forest$chf[[tree]][forest$child.nodeIDs[[tree]][[1]] == 0]
+  chf <- matrix(unlist(leaves), length(forest$unique.death.times))
+  chf[pmax(steps, 1), , drop = FALSE] * (steps > 0)
+}
+
+# At which of the ascending `steps` each leaf's hazard rises, and by how much. It does so only at
+# its own few events.
+ranger_rises <- function(forest, used, steps) {
+  by_tree <- lapply(used, function(tree) {
+    rises <- diff(ranger_hazards(forest, tree, c(0, steps)))
+    at <- which(rises != 0 | is.na(rises))
+    list(counts = tabulate((at - 1) %/% length(steps) + 1, ncol(rises)), at = at, sizes = rises[at])
+  })
+  joined <- function(name) unlist(lapply(by_tree, `[[`, name))
+  list(counts = joined("counts"), at = (joined("at") - 1) %% length(steps), sizes = joined("sizes"))
 }
 
 ranger_out_of_bag <- function(fit) {

@@ -49,6 +49,8 @@ class Layout:
     longest_list: Ints
     #: Leaves in depth-first order by their vectors.
     values: Floats
+    #: As in the ensemble, with no rows if that has none.
+    places: Int32s
     slot: Ints
     max_depth: int
     #: Each node's share of the training weight that its parent sent left or right.
@@ -125,6 +127,9 @@ def lay_out(ensemble: Ensemble) -> Layout:
         n_children=3 * np.bincount(feature + 1, minlength=n_features + 1)[1:],
         longest_list=longest_list,
         values=np.ascontiguousarray(ensemble.values.take(leaf_origin, axis=0), dtype=np.float64),
+        places=np.empty((0, 0), dtype=np.int32)
+        if ensemble.places is None
+        else ensemble.places[leaf_origin],
         slot=ensemble.slot.astype(np.intp),
         max_depth=int(nodes[:, DEPTH].max()),
         share=None if ensemble.cover is None else _shares(ensemble)[origin],

@@ -65,6 +65,7 @@ class Trees(NamedTuple):
     list_starts: Ints
     listed: Ints
     values: Floats
+    places: Int32s
 
     @classmethod
     def of(cls, layout: Layout) -> Trees:

@@ -146,6 +146,7 @@ def add_leaves(
 ) -> None:
     """For one block, add each leaf's vector to its rows in `differences` (cells, scores, rows)."""
     members, sets, values = scratch.members, entering.sets, trees.values
+    sparse = len(trees.places) > 0
     for walk in range(len(walks.first)):
         if not entering.filled[walk]:
             continue
@@ -162,7 +163,10 @@ def add_leaves(
             count = _list_rows(scratch.reached, i, members)
             for c in range(regions.starts[region], regions.starts[region + 1]):
                 for k in range(values.shape[1]):
-                    cell, score = np.uint64(regions.cells[c]), np.uint64(walks.slot[walk] + k)
+                    if sparse and values[leaf, k] == 0:
+                        break
+                    cell = np.uint64(regions.cells[c])
+                    score = np.uint64(trees.places[leaf, k] if sparse else walks.slot[walk] + k)
                     value = regions.signs[c] * values[leaf, k]
                     for m in range(count):
                         differences[cell, score, members[np.uint64(m)]] += value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +36,8 @@ _KINDS = {
     "Classification": ("vote", "misclassification rate"),
     "Survival": ("survival", "error (1 − concordance)"),
 }
+#: Past so many times, a leaf keeps only those at which its hazard rises.
+_MANY_TIMES = 32
 #: A factor's labels in the order of ranger's codes. Its NA level is None.
 _Coding = tuple[str | None, ...]
 
@@ -122,7 +125,7 @@ class RangerModel(FittableModel):
         nodes = None
         if not metadata.settings:
             nodes = call_as(
-                ranger.RangerNodes, "ranger_nodes", fit, described.trees, None, False, False
+                ranger.RangerNodes, "ranger_nodes", fit, described.trees, None, False, "nothing"
             )
         splits = nodes.splits_by_column() if nodes else []
         columns = []
@@ -198,8 +201,15 @@ class RangerModel(FittableModel):
             raise NoTreesError(f"the formula has the product terms {listing(self._products)}")
         if any(None in levels for levels in self.coding.values()):
             raise NoTreesError("a factor has NA as a level")
-        wanted = output.n_trees, self._steps(output), output.kind == "quantile"
-        ensemble = ranger.read(self.ask(ranger.RangerNodes, "ranger_nodes", self.fit, *wanted))
+        steps, nodes = self._steps(output), partial(self.ask, ranger.RangerNodes, "ranger_nodes")
+        if steps is not None and len(steps) > _MANY_TIMES:
+            ascending, order = np.unique(steps, return_inverse=True)
+            rises = nodes(self.fit, output.n_trees, ascending, False, "rises")
+            ensemble = ranger.read_rises(rises, order)
+        else:
+            ensemble = ranger.read(
+                nodes(self.fit, output.n_trees, steps, output.kind == "quantile")
+            )
         return replace(ensemble, codes=self.codes(self.coding, first=1))
 
     def bags(self) -> Bags:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from rangerpdp.trees.ensemble import Ensemble, NoTreesError, children_of, starts
 
 #: A set of levels is the bits of a double, so ranger refuses to partition more levels than this.
 _MASK_BITS = 53
+
+
+@dataclass(frozen=True)
+class Rises:
+    """How often each leaf's cumulative hazard rises; then, leaf by leaf, when and by how much."""
+
+    counts: Ints
+    at: Floats
+    sizes: Floats
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class RangerNodes:
     class_values: Floats | None = None
     #: The leaves' vectors one after another, if a leaf holds more than `value`.
     vectors: Floats | None = None
+    rises: Rises | None = None
     #: Each tree's value is a score of its own, as a quantile over the trees needs.
     trees_apart: bool = False
 
@@ -65,6 +76,23 @@ def read(nodes: RangerNodes) -> Ensemble:
         return ensemble
     masked = np.flatnonzero(~is_leaf & nodes.by_set[feature])
     return ensemble.with_level_sets(masked, bits_of(nodes.value[masked]), 1, left=False)
+
+
+def read_rises(nodes: RangerNodes, order: Ints) -> Ensemble:
+    """A survival forest at many times. `order` has each score's position among the ascending."""
+    rises = nodes.rises
+    assert rises is not None
+    if np.isnan(rises.sizes).any():
+        raise NoTreesError("some leaves hold no value")
+    filled = np.arange(max(rises.counts.max(), 1)) < rises.counts[:, None]
+    values, places = np.zeros(filled.shape), np.zeros(filled.shape, dtype=np.int32)
+    values[filled], places[filled] = rises.sizes, rises.at
+    then, base = partial(_accumulated, order), np.zeros(order.max() + 1)
+    return replace(read(nodes), values=values, places=places, base=base, then=then)
+
+
+def _accumulated(order: Ints, rises: Floats) -> Floats:
+    return rises.cumsum(axis=-1).take(order, axis=-1)
 
 
 def bits_of(masks: Floats) -> Flags:
