@@ -272,6 +272,8 @@ def mean_curves(
             groups, estimates = partitions.means(grids, own.n_groups)
         elif own.estimator == "traversal":
             estimates = [traversal(request, axes) for axes in grids]
+        elif groups is None:
+            estimates = [mean[None] for mean in request.means(grids, part(tick, for_means))]
         else:
             estimates = statistic(request.engine, request.rows, grids, tick=part(tick, for_means))
         bands: Sequence[Refits | None] = [None] * len(grids)

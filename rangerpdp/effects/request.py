@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -19,6 +20,7 @@ from rangerpdp.engines import ENGINES, choose_engine
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import one_of, whole_number
 from rangerpdp.estimates.provenance import Provenance
+from rangerpdp.io.progress import Tick
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output, choose_output
 from rangerpdp.models.transformation import Transformation
@@ -42,6 +44,7 @@ class Request:
     axes: list[Axis] = field(default_factory=list)
     #: Whether anything has been drawn at random.
     drew: bool = False
+    _means: dict[object, Floats] = field(default_factory=dict, init=False)
 
     @classmethod
     def prepare(cls, model: Model, options: Options, *, oob: bool = False) -> Request:
@@ -107,6 +110,14 @@ class Request:
     def engine(self) -> Engine:
         name, threads = self.options.get("engine") or "auto", self.options.get("threads")
         return choose_engine(name, self.model, self.output, self.rows, threads, self.axes)
+
+    def means(self, grids: Sequence[Sequence[Axis]], tick: Tick) -> list[Floats]:
+        """The engine's means over the rows. A grid is computed once, whoever asks for it."""
+        keys = [tuple((axis.index, axis.values.tobytes()) for axis in axes) for axes in grids]
+        new = {key: axes for key, axes in zip(keys, grids, strict=True) if key not in self._means}
+        found = self.engine.means(self.rows, list(new.values()), self.weights, tick) if new else []
+        self._means |= zip(new, found, strict=True)
+        return [self._means[key] for key in keys]
 
     def provenance(self) -> Provenance:
         """The record that goes with a result."""

@@ -16,9 +16,7 @@ def spreads(request: Request, axes: Sequence[Axis], apart: bool) -> Floats:
     """Features by labels; pooled into one column unless `apart`."""
     variances = []
     with progress_bar("Importance", request.options.get("progress")) as tick:
-        curves = request.engine.means(
-            request.rows, [[axis] for axis in axes], request.weights, tick
-        )
+        curves = request.means([[axis] for axis in axes], tick)
         for axis, curve in zip(axes, curves, strict=True):
             nearest = axis.nearest(request.rows.columns[axis.index])
             mass = np.bincount(nearest + 1, request.weights, len(axis) + 1)[1:] + 1e-300

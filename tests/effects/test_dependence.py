@@ -89,3 +89,13 @@ def test_bad_requests(rows, forest, options, message):
         options["data"] = options["data"](rows)
     with pytest.raises(rp.RangerPDPError, match=message):
         rp.partial_dependence(forest, **options)
+
+
+def test_top_keeps_the_curves_that_it_ranked_by(rows):
+    asked = []
+    model = rp.from_function(lambda d: asked.append(len(d)) or 2 * d.a + d.b / 9, rows[["b", "a"]])
+    asked.clear()
+    every, cost = rp.main_effects(model), sum(asked)
+    top = rp.main_effects(model, top=1)
+    assert sum(asked) == 2 * cost
+    close(top["a"], every["a"].data.estimate)
