@@ -84,7 +84,7 @@ def read_rises(nodes: RangerNodes, order: Ints) -> Ensemble:
     assert rises is not None
     if np.isnan(rises.sizes).any():
         raise NoTreesError("some leaves hold no value")
-    filled = np.arange(max(rises.counts.max(), 1)) < rises.counts[:, None]
+    filled = np.arange(int(rises.counts.max(initial=1))) < rises.counts[:, None]
     values, places = np.zeros(filled.shape), np.zeros(filled.shape, dtype=np.int32)
     values[filled], places[filled] = rises.sizes, rises.at
     then, base = partial(_accumulated, order), np.zeros(order.max() + 1)
