@@ -13,6 +13,7 @@ from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.data.columns import VALUE_LABELS, Column
 from rangerpdp.data.frames import column_of
 from rangerpdp.errors import InputError, one_of
+from rangerpdp.io.progress import waiting
 from rangerpdp.models.exposure import exposure_of
 from rangerpdp.models.loading import open_model_file
 from rangerpdp.models.model import Model
@@ -62,7 +63,8 @@ def get_models(arguments: Arguments, **ranger_defaults: Any) -> tuple[dict[str, 
             other = "a fit, not with --model" if loads else "--model"
             raise InputError(f"--{name.replace('_', '-')} goes with {other}.")
     if loads:
-        return _load(arguments, reading, spare), []
+        with waiting("Reading"):
+            return _load(arguments, reading, spare), []
     model, notes = _fit(arguments, reading, spare, ranger_defaults)
     return {"": model}, notes
 
@@ -125,7 +127,8 @@ def _fit(
     known: dict[str, Column | None] = dict.fromkeys(wanted)
     if event is not None and Path(arguments["data"]).suffix.lower() in (".dta", ".sav", ".zsav"):
         known[event] = Column(event)  # its codes, not its value labels
-    frame = read_table(Path(arguments["data"]), reading, known=known, exclude=exclude)
+    with waiting("Reading"):
+        frame = read_table(Path(arguments["data"]), reading, known=known, exclude=exclude)
     for name in known:
         column_of(frame, name, "target" if name in targets else "data")
     if len(set(targets)) < len(targets):

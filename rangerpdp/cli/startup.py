@@ -14,6 +14,7 @@ from typing import Any
 
 from rangerpdp.bridge.session import call
 from rangerpdp.errors import InputError, ModelError, RError
+from rangerpdp.io.progress import waiting
 
 #: Seconds that R's thread may have to wait for the interpreter, after each of its many short calls.
 _TURN = 0.0002
@@ -29,7 +30,7 @@ def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
     read = {}
     if of_r or fits:
         # A fault in a file is met again in its turn, after those of the flags.
-        with _importing(draws), suppress(InputError, ModelError, RError):
+        with waiting("Reading"), _importing(draws), suppress(InputError, ModelError, RError):
             if fits:
                 call("package_version_of", package)
             for path in of_r:

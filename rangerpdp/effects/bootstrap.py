@@ -102,8 +102,9 @@ class Bootstrap:
                 "estimator with its response, as from_python(estimator, data, target=...).",
             )
         # The whole forest is tested against its refits too: few trees would hide a difference.
-        refit = request.model.refit(request.output.n_trees)
-        refit = request.model.refit(few_trees) if few_trees else refit
+        with request.waiting("Testing a refit"):
+            refit = request.model.refit(request.output.n_trees)
+            refit = request.model.refit(few_trees) if few_trees else refit
         return cls(refit, count, level, simultaneous, few_trees)
 
     def run(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -20,7 +21,7 @@ from rangerpdp.engines import ENGINES, choose_engine
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import one_of, whole_number
 from rangerpdp.estimates.provenance import Provenance
-from rangerpdp.io.progress import Tick
+from rangerpdp.io.progress import Tick, waiting
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output, choose_output
 from rangerpdp.models.transformation import Transformation
@@ -106,10 +107,15 @@ class Request:
         self.drew = True
         return np.random.default_rng([self.seed, stream.value])
 
+    def waiting(self, title: str) -> AbstractContextManager[object]:
+        """A bar for a step before the call's own, should that step take long."""
+        return waiting(title, False if self.options.get("progress") is False else None)
+
     @functools.cached_property
     def engine(self) -> Engine:
         name, threads = self.options.get("engine") or "auto", self.options.get("threads")
-        return choose_engine(name, self.model, self.output, self.rows, threads, self.axes)
+        with self.waiting("Reading the trees"):
+            return choose_engine(name, self.model, self.output, self.rows, threads, self.axes)
 
     def means(self, grids: Sequence[Sequence[Axis]], tick: Tick) -> list[Floats]:
         """The engine's means over the rows. A grid is computed once, whoever asks for it."""

@@ -19,6 +19,7 @@ from rangerpdp.data.columns import Column, label_of
 from rangerpdp.data.frames import as_frame
 from rangerpdp.errors import ArgumentError, InputError, ModelError, Option, unknown
 from rangerpdp.io.files import PathLike
+from rangerpdp.io.progress import waiting
 from rangerpdp.models.migration import FirstFormat
 from rangerpdp.models.model import FORMAT, Model
 from rangerpdp.models.python.estimator import from_python
@@ -80,7 +81,8 @@ def load_model(
         records none.
     """
     stated = {"levels": levels, "package": package, "predict": predict, "timezone": timezone}
-    return open_model_file(path)(data, target=target, **stated)
+    with waiting("Reading the model"):
+        return open_model_file(path)(data, target=target, **stated)
 
 
 def open_model_file(path: PathLike, read_by_r: Any = None) -> Callable[..., Model]:

@@ -10,6 +10,7 @@ import pandas as pd
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.io.files import PathLike
+from rangerpdp.io.progress import waiting
 from rangerpdp.results.files import TABLES, check_file, write_figure, write_tables
 
 
@@ -56,9 +57,11 @@ class Drawable(ABC):
             Those of `plot`.
         """
         if check_file(path, options) in TABLES:
-            write_tables(self.tables(), path)
+            with waiting("Writing the table"):
+                write_tables(self.tables(), path)
         else:
-            write_figure(self.plot, path, **options)
+            with waiting("Drawing"):
+                write_figure(self.plot, path, **options)
 
     def __add__(self, addition: Any) -> Any:
         return self.plot() + addition

@@ -1,5 +1,6 @@
 """The embedded R: start-up, conditions, the random stream and Ctrl-C."""
 
+import contextlib
 import os
 import pickle
 import pty
@@ -120,15 +121,36 @@ def test_ctrl_c_stops_long_work_and_leaves_the_package_usable():
     assert done.stdout == "stopped 3\n" * 3
 
 
-def test_progress_shows_in_a_terminal_and_not_in_a_pipe():
-    code = """
-import time, pandas as pd, rangerpdp as rp, rangerpdp.io.progress
-rangerpdp.io.progress.DELAY = 0.05
-model = rp.from_function(lambda d: time.sleep(0.4) or d.x, pd.DataFrame({"x": [1.0, 2.0]}))
-rp.partial_dependence(model, "x")
-"""
+def in_a_terminal(code):
+    """What the code writes there, with bars that open almost at once."""
+    code = f"import rangerpdp as rp, rangerpdp.io.progress as bars; bars.DELAY = 0.05\n{code}"
     assert python(code).stderr == ""
     ours, theirs = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm"}
-    subprocess.run([sys.executable, "-c", code], stderr=theirs, env=environment, check=True)
-    assert b"Partial dependence" in os.read(ours, 10_000)
+    environment, written = {**os.environ, "TERM": "xterm"}, b""
+    with subprocess.Popen([sys.executable, "-c", code], stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # how Linux ends a terminal
+            while more := os.read(ours, 10_000):
+                written += more
+    assert process.returncode == 0
+    return written.decode()
+
+
+def test_progress_shows_in_a_terminal_and_not_in_a_pipe():
+    assert "Partial dependence" in in_a_terminal("""
+import time, pandas as pd
+model = rp.from_function(lambda d: time.sleep(0.4) or d.x, pd.DataFrame({"x": [1.0, 2.0]}))
+rp.partial_dependence(model, "x")
+""")
+
+
+def test_a_fit_shows_progress_unless_it_is_told_not_to_or_is_part_of_something():
+    shown = in_a_terminal("""
+houses = rp.r_data("Boston", "MASS")
+model = rp.fit_gbm("medv", houses, n_trees=3000)
+rp.fit_ranger("medv", houses, progress=False)
+rp.partial_dependence(model, "rm", support=True, progress=False)
+""")
+    assert "Boosting" in shown
+    assert "forest" not in shown
+    assert "trees" not in shown

@@ -19,6 +19,7 @@ from rangerpdp.data.columns import Column, LevelType
 from rangerpdp.data.frames import Floats, column_of, read_weights
 from rangerpdp.errors import InputError, ModelError, Option
 from rangerpdp.io.files import PathLike, write_gzip
+from rangerpdp.io.progress import waiting
 from rangerpdp.models.capabilities import History, Refit, StoredImportance
 from rangerpdp.models.checks import require_targets_scale
 from rangerpdp.models.model import FORMAT, Model
@@ -107,7 +108,10 @@ class RModel(Model):
             metadata = replace(metadata, trained_on_data=False)
             if metadata.settings and isinstance(metadata.settings.weights, list):
                 metadata = replace(metadata, settings=replace(metadata.settings, weights=[]))
-        write_gzip(path, self._serialized(metadata, frame, None if include_data else self.strip))
+        with waiting("Saving the model"):
+            write_gzip(
+                path, self._serialized(metadata, frame, None if include_data else self.strip)
+            )
 
     def _serialized(
         self, metadata: Metadata, frame: pd.DataFrame | None, strip: str | None

@@ -16,6 +16,7 @@ from rangerpdp.bridge.session import call, call_as
 from rangerpdp.data.columns import Column, label_of
 from rangerpdp.data.frames import Floats, as_frame, read_weights
 from rangerpdp.errors import ArgumentError, InputError, listing, one_of, unknown, whole_number
+from rangerpdp.io.progress import waiting
 from rangerpdp.models.model import Model
 from rangerpdp.models.objectives import GBM_DISTRIBUTIONS
 from rangerpdp.models.r.calling import fit_by_call
@@ -38,7 +39,13 @@ _MAX_INBAG = 100_000_000
 
 
 def fit_ranger(
-    formula: str, data: Any, *, weights: Any = None, seed: int | None = None, **arguments: Any
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    seed: int | None = None,
+    progress: bool | None = None,
+    **arguments: Any,
 ) -> Model:
     """Grow a ranger forest.
 
@@ -56,6 +63,8 @@ def fit_ranger(
         Case weights, also accepted as `case_weights`. A column named here is left out of `.`.
     seed : int, optional
         As `ranger(seed=)`, but 0 reproduces too. Without it the fit draws from R's stream.
+    progress : bool, optional
+        By default a bar appears after 2 seconds, in a terminal or a notebook.
     **arguments
         Arguments of `ranger::ranger`, with `_` for `.`. `keep_inbag` is on, for `oob=True`,
         except for quantile forests and where rows times trees pass 100 million.
@@ -84,13 +93,20 @@ def fit_ranger(
             f"ranger takes no transformed terms or offsets, such as {listing(refused)}. "
             "Compute a term as a column of the data; for an offset, use fit_gbm."
         )
-    return RangerModel.train(
-        read.response, settings, frame, _weights(settings, frame), settings.seed
-    )
+    with waiting("Growing the forest", progress):
+        return RangerModel.train(
+            read.response, settings, frame, _weights(settings, frame), settings.seed
+        )
 
 
 def fit_gbm(
-    formula: str, data: Any, *, weights: Any = None, seed: int | None = None, **arguments: Any
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    seed: int | None = None,
+    progress: bool | None = None,
+    **arguments: Any,
 ) -> Model:
     """Fit a gbm model.
 
@@ -109,6 +125,8 @@ def fit_gbm(
     seed : int, optional
         Gives the model of `set.seed(seed); gbm(...)`, then puts R's stream back as it was.
         Without it the fit draws from R's stream.
+    progress : bool, optional
+        By default a bar appears after 2 seconds, in a terminal or a notebook.
     **arguments
         Arguments of `gbm::gbm`, with `_` for `.`. A distribution with parameters is a dict:
         `distribution={"name": "quantile", "alpha": 0.9}`.
@@ -130,7 +148,10 @@ def fit_gbm(
             shown = name.replace(".", "_")
             raise InputError(f"{shown} must be a share above 0 and at most 1, not {share!r}.")
     read, settings = _read_formula(formula, frame, args, weights, seed)
-    return GbmModel.train(read.response, settings, frame, _weights(settings, frame), settings.seed)
+    with waiting("Boosting", progress):
+        return GbmModel.train(
+            read.response, settings, frame, _weights(settings, frame), settings.seed
+        )
 
 
 def fit_r(
@@ -140,6 +161,7 @@ def fit_r(
     *,
     weights: Any = None,
     seed: int | None = None,
+    progress: bool | None = None,
     **arguments: Any,
 ) -> Model:
     """Fit any R model that takes a formula and data.
@@ -159,6 +181,8 @@ def fit_r(
         Passed as the function's `weights`. A column named here is left out of `.`.
     seed : int, optional
         R's stream is put back afterwards. Without it the fit draws from that stream.
+    progress : bool, optional
+        By default a bar appears after 2 seconds, in a terminal or a notebook.
     **arguments
         Numbers, text, lists or dicts. A name is passed with `.` for `_` unless the function
         spells it with `_`.
@@ -186,8 +210,9 @@ def fit_r(
         raise ArgumentError(f"{function} takes no weights.")
     read, settings = _read_formula(formula, frame, {}, weights, seed)
     settings = replace(settings, args=args, function=function, formula=formula)
-    fit, metadata = fit_by_call(settings, read.response, frame, _weights(settings, frame))
-    return adapt_r_model(fit, metadata, frame)
+    with waiting("Fitting", progress):
+        fit, metadata = fit_by_call(settings, read.response, frame, _weights(settings, frame))
+        return adapt_r_model(fit, metadata, frame)
 
 
 def _weights(settings: FitSettings, frame: pd.DataFrame) -> Floats | None:
@@ -201,7 +226,9 @@ def _r_arguments(package: str, arguments: dict[str, Any]) -> dict[str, Any]:
     for given, value in arguments.items():
         name = given.replace("_", ".")
         if name not in names:
-            choices = sorted({"weights", "seed", *(name.replace(".", "_") for name in names)})
+            choices = sorted(
+                {"weights", "seed", "progress", *(name.replace(".", "_") for name in names)}
+            )
             raise ArgumentError(unknown(f"argument of fit_{package}:", given, choices))
         if value is not None:
             args[name] = whole_number(given, value) if name in _COUNTS else _plain(given, value)
