@@ -17,6 +17,7 @@ from typing import Any, BinaryIO, NoReturn, TypeVar
 
 from rangerpdp.bridge.session import LOCK
 from rangerpdp.errors import RangerPDPError, RError, warn
+from rangerpdp.io.machine import cores
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -33,6 +34,17 @@ class CrashError(RError):
 def in_copy() -> bool:
     """Whether this process is such a copy, and so may crash without harm."""
     return _in_copy
+
+
+def on_all_cores(
+    work: Callable[[T], R], items: Sequence[T], threads: int | None
+) -> Generator[R, None, None]:
+    """Map work that holds the interpreter's lock: on copies, where they can share it out."""
+    count = min(threads or cores(), len(items))
+    if RUN_PYTHON and count > 1:
+        yield from in_forks(work, items, count)
+    else:
+        yield from map(work, items)
 
 
 def in_forks(work: Callable[[T], R], items: Sequence[T], count: int) -> Generator[R, None, None]:

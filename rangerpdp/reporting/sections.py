@@ -6,11 +6,13 @@ import base64
 import io
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
+from rangerpdp.bridge.forks import on_all_cores
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.contrast import against
@@ -33,17 +35,21 @@ class _Embedder:
     """Puts figures and their tables inside the page."""
 
     tables: Mapping[str, pd.DataFrame]
+    _undrawn: list[tuple[dict[str, str], Figure]] = field(default_factory=list)
 
     def __call__(self, figure: Figure, alt: str, table: str) -> dict[str, str]:
-        """The caption is set as text, to be legible on a phone."""
-        image = io.BytesIO()
-        draw(replace(figure, caption="")).save(image, format="png", dpi=130, verbose=False)
-        return {
-            "png": base64.b64encode(image.getvalue()).decode(),
-            "alt": alt,
-            "caption": figure.caption,
-            **self.download(table),
-        }
+        """All but the picture. The caption is set as text, to be legible on a phone."""
+        embedded = {"alt": alt, "caption": figure.caption, **self.download(table)}
+        self._undrawn.append((embedded, replace(figure, caption="")))
+        return embedded
+
+    def draw_all(self, threads: int | None, tick: Tick) -> None:
+        """Add the pictures, which are most of a report's time."""
+        places, figures = zip(*self._undrawn, strict=True)
+        with closing(on_all_cores(_png, figures, threads)) as pictures:
+            for embedded, picture in zip(places, pictures, strict=True):
+                embedded["png"] = picture
+                tick(1 / len(figures))
 
     def download(self, table: str) -> dict[str, str]:
         return {
@@ -52,18 +58,22 @@ class _Embedder:
         }
 
 
+def _png(figure: Figure) -> str:
+    image = io.BytesIO()
+    draw(figure).save(image, format="png", dpi=130, verbose=False)
+    return base64.b64encode(image.getvalue()).decode()
+
+
 def sections_of(
     findings: Findings, tables: Mapping[str, pd.DataFrame], tick: Tick
 ) -> dict[str, Any]:
     """The template's variables for everything that was found."""
     embed, ranking = _Embedder(tables), findings.ranking
-    step = 1 / (len(findings.features) + len(findings.surfaces))
     leaders = ", ".join(ranking.data["feature"].drop_duplicates().head(3))
     alt = f"Bar chart of {ranking.label}. The leading features are {leaders}."
-    features, surfaces, strengths = [], [], None
-    for name, finding in findings.features.items():
-        features.append(_feature(name, finding, embed))
-        tick(step)
+    glance = _glance(findings, embed)  # the slowest to draw goes first
+    features = [_feature(name, finding, embed) for name, finding in findings.features.items()]
+    surfaces, strengths = [], None
     if findings.strengths is not None:
         plot = ranking_figure(findings.strengths.estimates.pooled(), top=8)
         strengths = embed(plot, "Bar chart of interaction strength H².", "interactions")
@@ -72,10 +82,11 @@ def sections_of(
         alt_text = f"Joint partial dependence on {name}. {text}"
         figure = embed(effect_figure(surface.estimates), alt_text, pair_name(surface))
         surfaces.append({"name": name, "text": text, "figure": figure})
-        tick(step)
+    importance = embed(ranking_figure(ranking.estimates), alt, "importance")
+    embed.draw_all(findings.first.request.options.get("threads"), tick)
     return {
-        "glance": _glance(findings, embed),
-        "importance": embed(ranking_figure(ranking.estimates), alt, "importance"),
+        "glance": glance,
+        "importance": importance,
         "leaders": leaders,
         "features": features,
         "strengths": strengths,
