@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import faulthandler
+import gc
 import os
 import pickle
 import signal
@@ -117,6 +118,7 @@ def _serve(work: Callable[[int], Any], asked: BinaryIO, sink: BinaryIO, scratch:
         import resource
 
         _in_copy = True
+        gc.freeze()  # a collection would copy every page, and could finalise the parent's objects
         os.setsid()  # one group with any cluster that R starts, out of the terminal's reach
         os.environ["TMPDIR"] = scratch
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
