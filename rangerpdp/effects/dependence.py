@@ -12,7 +12,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from rangerpdp.data.frames import is_dask
+from rangerpdp.data.frames import Floats, is_dask
 from rangerpdp.data.grids import Axis, require_room, shape_of
 from rangerpdp.effects.axes import axes_of, with_point
 from rangerpdp.effects.bootstrap import BandOptions, Bootstrap
@@ -23,7 +23,7 @@ from rangerpdp.effects.observed import observed_table
 from rangerpdp.effects.options import Options, feature_names, refuse, stated, takes_options
 from rangerpdp.effects.partitions import Partitions
 from rangerpdp.effects.request import Request
-from rangerpdp.effects.support import support_of
+from rangerpdp.effects.support import supports_of
 from rangerpdp.effects.traversal import traversal, without_rows
 from rangerpdp.errors import InputError, ModelError, Option, one_of, whole_number
 from rangerpdp.estimates.bands import Refits
@@ -264,10 +264,9 @@ def mean_curves(
         group_means, weights=request.weights, codes=groups.codes if groups else None
     )
     with progress_bar("Partial dependence", request.options.get("progress")) as tick:
-        each = part(tick, for_support / len(grids))
-        supports = [
-            support_of(request, axes, groups, each) if own.support else None for axes in grids
-        ]
+        supports: Sequence[Floats | None] = [None] * len(grids)
+        if own.support:
+            supports = supports_of(request, grids, groups, part(tick, for_support))
         if partitions:
             groups, estimates = partitions.means(grids, own.n_groups)
         elif own.estimator == "traversal":

@@ -9,12 +9,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rangerpdp.bridge.forks import on_all_cores
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.grids import Axis
@@ -39,11 +41,32 @@ _MAX_POINTS = 101
 _MANY_LEVELS, _CLUSTERS = 200, 50
 
 
-def support_of(request: Request, axes: Sequence[Axis], groups: Groups | None, tick: Tick) -> Floats:
-    """Groups by cells. For two features, the second is judged given the first's grid value."""
-    if len(axes) > 2:
+def supports_of(
+    request: Request, grids: Sequence[Sequence[Axis]], groups: Groups | None, tick: Tick
+) -> list[Floats]:
+    """For each grid, groups by cells."""
+    if any(len(axes) > 2 for axes in grids):
         raise InputError(Option("support", True), " is for one or two features.")
-    chosen = _choose_rows(request, axes, groups)
+    chosen = [_choose_rows(request, axes, groups) for axes in grids]
+    seed = int(request.random(Stream.SUPPORT_FOREST).integers(1, 2**30))
+
+    def support(k: int) -> Floats:
+        return _support(request, grids[k], chosen[k], groups, seed)
+
+    supports = [support(0)]  # here, so that the others find R, its package and the kernels loaded
+    tick(1 / len(grids))
+    others = on_all_cores(support, range(1, len(grids)), request.options.get("threads"))
+    with closing(others):
+        for shares in others:
+            supports.append(shares)
+            tick(1 / len(grids))
+    return supports
+
+
+def _support(
+    request: Request, axes: Sequence[Axis], chosen: Ints, groups: Groups | None, seed: int
+) -> Floats:
+    """For two features, the second is judged given the first's grid value."""
     rows = request.rows.take(chosen)
     others = {
         f"x{j}": _filled(column, values)
@@ -52,14 +75,11 @@ def support_of(request: Request, axes: Sequence[Axis], groups: Groups | None, ti
     }
     predictors = pd.DataFrame(others or {"constant": np.zeros(len(rows))})
     coarse = [_coarse(axis) for axis in axes]
-    seed = int(request.random(Stream.SUPPORT_FOREST).integers(1, 2**30))
     plausible = _plausible(request.model, predictors, rows, coarse[0], None, seed)[:, 0]
     if len(axes) == 2:
-        tick(0.3)
         plausible = plausible[..., None] & _plausible(
             request.model, predictors, rows, coarse[1], coarse[0], seed
         )
-    tick(0.7 if len(axes) == 2 else 1)
     weights = np.ones(len(rows)) if request.weights is None else request.weights[chosen]
     codes = groups.codes[chosen] if groups else np.zeros(len(rows), dtype=np.intp)
     cells = np.ix_(*(few.nearest(axis.values) for few, axis in zip(coarse, axes, strict=True)))
