@@ -160,8 +160,10 @@ class RModel(Model):
         trained = self.metadata.trained_on_data and frame is self._frame
         if response is None or response.is_column:
             column = super().observed(frame)
-            if not trained:  # the column may have been transformed in place before the fit
+            # The column may have been transformed in place before the fit.
+            if not (trained or (frame is self._frame and "scale" in self.confirmed)):
                 require_targets_scale(self, frame)
+                self.confirmed |= {"scale"} if frame is self._frame else set()
             return column
         values = _evaluate(response, frame, "target", trained=trained)
         if values.column is None:
