@@ -34,7 +34,7 @@ lint: setup-dev
 bench: setup-dev
 	$(PYTHON) benchmarks/speed.py
 	$(PYTHON) benchmarks/libraries.py
-	$(PYTHON) benchmarks/jobs.py
+	$(PYTHON) benchmarks/jobs.py $(DATA)
 	$(PYTHON) benchmarks/processes.py $(DATA)
 	sh scripts/with_r_package.sh Rscript benchmarks/from_r.R
 
@@ -43,6 +43,7 @@ check-r: setup-dev
 
 coverage: setup-dev
 	$(PYTHON) benchmarks/band_coverage.py
+	$(PYTHON) benchmarks/fast_bands.py
 	$(PYTHON) benchmarks/subgroup_recovery.py
 
 gallery: setup-dev

@@ -41,3 +41,18 @@ iml_pairs <- function(model, data, feature) {
   predictor <- iml_predictor(model, data)
   timed(nrow(iml::Interaction$new(predictor, feature = feature)$results))
 }
+
+# Fits on resampled rows, one to a core: a forest of `trees`, or with none the benchmarks' gbm.
+bare_fits <- function(rows, target, trees, count) {
+  formula <- stats::reformulate(".", target)
+  if (trees == 0) rows[[target]] <- as.integer(rows[[target]]) - 1
+  parallel::mclapply(seq_len(count), mc.cores = 2, function(k) {
+    drawn <- rows[sample(nrow(rows), replace = TRUE), ]
+    if (trees > 0) {
+      ranger::ranger(formula, drawn, num.trees = trees, num.threads = 1, verbose = FALSE)
+    } else {
+      gbm::gbm(formula, "bernoulli", drawn, n.trees = 300, interaction.depth = 4)
+    }
+    NULL
+  })
+}

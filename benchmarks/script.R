@@ -10,7 +10,12 @@ invisible(loadNamespace(class(model)[1]))
 grid <- seq(min(rows[[feature]]), max(rows[[feature]]), length.out = 51)
 stacked <- as.data.frame(lapply(rows, rep, times = length(grid)))
 stacked[[feature]] <- rep(grid, each = nrow(rows))
-means <- colMeans(matrix(predict(model, stacked, num.threads = 2)$predictions, nrow(rows)))
+predictions <- if (inherits(model, "gbm")) {
+  predict(model, stacked, model$n.trees, type = "response")
+} else {
+  predict(model, stacked, num.threads = 2, verbose = FALSE)$predictions
+}
+means <- colMeans(matrix(predictions, nrow(rows)))
 
 grDevices::png(arguments[4])
 plot(grid, means, type = "l")
