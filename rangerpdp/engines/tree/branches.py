@@ -38,6 +38,10 @@ class Walks(NamedTuple):
     def n_entries(self) -> int:
         return int(self.n_leaves.sum())
 
+    def alone(self) -> Walks:
+        """With their entries counted from 0."""
+        return self._replace(entry=self.entry - self.entry[:1])
+
 
 @dataclass(frozen=True)
 class Branches:
@@ -74,8 +78,7 @@ class Branches:
 
     def of_feature(self, j: int) -> Walks:
         """One feature's, with their entries counted from 0."""
-        own = Walks(*(part[self.offsets[j] : self.offsets[j + 1]] for part in self.walks))
-        return own._replace(entry=own.entry - own.entry[:1])
+        return Walks(*(part[self.offsets[j] : self.offsets[j + 1]] for part in self.walks)).alone()
 
 
 @kernel

@@ -11,14 +11,13 @@ from rangerpdp.data.frames import Floats, Ints, Selection
 from rangerpdp.data.grids import Axis, ranked_quantiles
 from rangerpdp.data.rows import Rows
 from rangerpdp.engines.base import Engine
-from rangerpdp.engines.tree.branches import Branches, Walks
+from rangerpdp.engines.tree.branches import Branches
 from rangerpdp.engines.tree.compiling import BLOCK
 from rangerpdp.engines.tree.each_feature import BlockOfRows, by_block, mean_sums
 from rangerpdp.engines.tree.layout import DEPTH, NEXT, SIDE, Layout
 from rangerpdp.engines.tree.regions import (
     Steps,
     at_cells,
-    corner_values,
     find_regions,
     on_grid,
     whole_grid,
@@ -96,21 +95,16 @@ class TreeEngine(Engine):
         """By the steps' own cells."""
         if self.linear_time:
             shares = walker.leaf_shares(walker.flags(s.feature for s in steps), weights, tick)
-            return self._spread(shares, steps)
+            return self._spread(walker, shares, steps)
         weights = _normalized(weights, walker.rows)
         blocks = self._scores(walker, steps, tick)
         return np.asarray(
             sum(_weighted(weights[some], self._finish(scores)) for some, scores in blocks)
         )
 
-    def _spread(self, leaf_weights: Floats, steps: list[Steps]) -> Floats:
-        sums = on_grid(*self._corners(leaf_weights, steps), _shape(steps))
+    def _spread(self, walker: Walker, leaf_weights: Floats, steps: list[Steps]) -> Floats:
+        sums = sum(on_grid(*own, _shape(steps)) for own in walker.corners(leaf_weights, steps))
         return self.output.finish(sums + self.layout.base)
-
-    def _corners(self, leaf_weights: Floats, steps: list[Steps]) -> tuple[Ints, Floats]:
-        whole = Walks.whole_trees(self.layout)
-        regions = find_regions(self.layout, whole, steps)
-        return regions.cells, corner_values(self.layout, whole, regions, leaf_weights)
 
     def _by_branches(self, cells: int) -> bool:
         """Whether a block's curves for one feature are small enough to go by its branches."""
@@ -197,8 +191,9 @@ class TreeEngine(Engine):
             return self._mean(walker, steps, weights, tick)[cells]
         if not self.linear_time:
             return super().mean_at_rows(rows, features, weights, tick)
-        corners = self._corners(walker.leaf_shares(walker.flags(features), weights, tick), steps)
-        return self.output.finish(at_cells(*corners, shape, cells) + self.layout.base)
+        corners = walker.corners(walker.leaf_shares(walker.flags(features), weights, tick), steps)
+        sums = in_order(lambda own: at_cells(*own, shape, cells), corners, walker.workers)
+        return self.output.finish(sum(sums) + self.layout.base)
 
     def mean_without(
         self, rows: Rows, feature: int, weights: Floats | None, tick: Tick = silent
@@ -238,7 +233,7 @@ class TreeEngine(Engine):
             here = np.flatnonzero(nodes[:, DEPTH] == depth)
             weight[here] *= weight[above[above.searchsorted(here) - 1]]
         steps = [walker.steps(axis) for axis in axes]
-        return self._spread(weight[nodes[:, NEXT] < 0], steps)[_cells(steps)]
+        return self._spread(walker, weight[nodes[:, NEXT] < 0], steps)[_cells(steps)]
 
 
 def _better_apart(walker: Walker, n_curves: int) -> bool:

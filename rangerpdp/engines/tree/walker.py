@@ -7,19 +7,19 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from operator import iadd
 from typing import TypeVar
 
 import numpy as np
 
-from rangerpdp.data.frames import Flags, Floats, Selection
+from rangerpdp.data.frames import Flags, Floats, Ints, Selection
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
 from rangerpdp.engines.tree.branches import Walks
 from rangerpdp.engines.tree.compiling import BLOCK
 from rangerpdp.engines.tree.layout import Layout
-from rangerpdp.engines.tree.regions import Regions, Steps, integrate
+from rangerpdp.engines.tree.regions import Regions, Steps, corner_values, find_regions, integrate
 from rangerpdp.engines.tree.rowsets import Blocks, Scratch, Trees, index, neighbours
 from rangerpdp.engines.tree.sums import Entering, add_leaves, weigh_leaves
 from rangerpdp.errors import ModelError, Option
@@ -34,6 +34,8 @@ BLOCK_BYTES = 32 * 2**20
 #: Nodes that one task may visit, so that Ctrl-C and the progress bar get their turn.
 _TASK_NODES = 40_000_000
 _TASK_BLOCKS = 64
+#: So many nodes, with their leaves, fit in a processor's last cache.
+_CACHED_NODES = 1_000_000
 #: Less work than this many nodes is not worth a thread.
 _THREAD_NODES = 20_000
 #: In trees of more nodes than this, it pays to bring similar rows together.
@@ -109,20 +111,44 @@ class Walker:
         """What each leaf's vector counts for in the mean."""
         given, divisor = self.row_weights(weights)
 
-        def weigh(some_rows: Selection, piece: slice) -> Floats:
-            totals, own = (
-                np.zeros(len(self.layout.values)),
-                np.array(given[some_rows] if len(given) else given),
-            )
+        def weigh(task: tuple[Selection, slice]) -> Floats:
+            some_rows, piece = task
+            (walks, every), own = self.some_trees(piece), given[some_rows] if len(given) else given
             blocks, scratch = self.blocks(some_rows, piece), Scratch.of(self.layout)
-            weigh_leaves(self.trees, scratch, blocks, free, *self.some_trees(piece), own, totals)
+            totals = np.zeros(walks.n_entries)
+            weigh_leaves(
+                self.trees, scratch, blocks, free, walks.alone(), every, np.array(own), totals
+            )
             return totals
 
-        n_tasks = math.ceil(len(self.rows) / self.rows_per_task() / self.workers) * self.workers
-        step = math.ceil(len(self.rows) / n_tasks / BLOCK) * BLOCK
-        shares: Floats = reduce(iadd, (sums for _, sums in self._run(weigh, free, step, tick)))
+        # A large forest goes a piece at a time, which stays in the cache from block to block.
+        n_rows, n_pieces = len(self.rows), math.ceil(len(self.layout.nodes) / _CACHED_NODES)
+        n_chunks = math.ceil(n_rows / self.rows_per_task(1 / n_pieces))
+        if n_pieces == 1:
+            n_chunks = self._for_all_workers(n_chunks)
+        chunks = self.chunks(free, math.ceil(n_rows / n_chunks / BLOCK) * BLOCK)
+        pieces = self.pieces(math.ceil(self._for_all_workers(n_pieces * len(chunks)) / len(chunks)))
+        tasks, shares = list(product(chunks, pieces)), np.zeros(len(self.layout.values))
+        for (_, piece), totals in zip(tasks, in_order(weigh, tasks, self.workers), strict=True):
+            shares[self.layout.leaf_starts[piece.start] :][: len(totals)] += totals
+            tick(1 / len(tasks))
         shares /= divisor
         return shares
+
+    def _for_all_workers(self, n_tasks: int) -> int:
+        return math.ceil(n_tasks / self.workers) * self.workers
+
+    def corners(self, leaf_weights: Floats, axes: Sequence[Steps]) -> list[tuple[Ints, Floats]]:
+        """For each piece of the trees, the cells at which its leaves add something, and what."""
+
+        def of_piece(piece: slice) -> tuple[Ints, Floats]:
+            walks = self.some_trees(piece)[0]
+            regions = find_regions(self.layout, walks, axes)
+            own = leaf_weights[walks.entry[0] :]
+            return regions.cells, corner_values(self.layout, walks.alone(), regions, own)
+
+        pieces = self.pieces(min(self.workers, 1 + 4 * len(self.layout.nodes) // _CACHED_NODES))
+        return list(in_order(of_piece, pieces, self.workers))
 
     def row_sums(
         self,
