@@ -186,8 +186,9 @@ class TreeEngine(Engine):
             _shape(steps),
             np.ravel_multi_index([s.position for s in steps], _shape(steps)),
         )
-        # A whole grid costs one addition for a cell that no row has, and a prediction far more.
-        if math.prod(shape) <= 20 * len(rows):
+        # A whole grid costs one addition for a cell that no row has. A prediction costs far more,
+        # and so does each leaf in a sweep.
+        if math.prod(shape) <= max(20 * len(rows), self.linear_time * len(self.layout.values)):
             return self._mean(walker, steps, weights, tick)[cells]
         if not self.linear_time:
             return super().mean_at_rows(rows, features, weights, tick)
