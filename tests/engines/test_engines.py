@@ -211,3 +211,21 @@ def test_many_times_in_any_order_keep_only_the_rises_of_the_hazard(rows, scale):
         close(compute(engine="trees").data.estimate, compute(engine="substitute").data.estimate)
     (layout,) = model.cache.values()
     assert layout.values.shape[1] < len(times) / 3
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_forest_too_large_for_the_cache_gives_the_same_in_pieces(threads, monkeypatch):
+    data = simulate(0, 1300, [])
+    model = rp.fit_ranger(f"y3 ~ {' + '.join(FEATURES)}", data, num_trees=150, seed=1)
+    options = {"weights": np.arange(1300.0), "threads": threads}
+
+    def answers():
+        yield rp.partial_dependence(model, ["smooth", "many"], oob=True, **options)
+        yield rp.partial_dependence(model, "tied", threads=threads)
+        yield rp.interactions(model, ["smooth", "tied"], **options)
+
+    whole = list(answers())
+    monkeypatch.setattr("rangerpdp.engines.tree.walker._CACHED_NODES", 9_000)
+    monkeypatch.setattr("rangerpdp.engines.tree.walker._TASK_NODES", 9_000)
+    for in_pieces, expected in zip(answers(), whole, strict=True):
+        close(in_pieces, expected.data.estimate)
