@@ -108,9 +108,7 @@ def importance(
         provenance = Provenance(output, "stored", 0, None, (RowsUsed("stored"),))
     elif measure == "spread":
         refuse(stated(given, "repeats"), " counts the shuffles of ", _PERMUTATION, " only.")
-        request = Request.prepare(model, options)
-        values = spreads(request, axes_of(request, names, jointly=False), apart)
-        provenance = request.provenance()
+        return by_spread(Request.prepare(model, options), scaling)
     elif measure == "permutation":
         refuse(stated(given, "grid", "grid_size"), " has no meaning for ", _PERMUTATION, ".")
         request = Request.prepare(model, options)
@@ -133,8 +131,21 @@ def importance(
             "or use ",
             *_ON_DATA,
         )
-    keys, estimate = pd.DataFrame({"feature": names}), _scaled(values, scaling)
-    return Ranking(Scores(described, provenance, keys, {"estimate": estimate}, apart))
+    return _ranking(described, provenance, names, values, apart)
+
+
+def by_spread(request: Request, scaling: str = "raw") -> Ranking:
+    """The ranking by "spread". The request keeps the curves behind it."""
+    names, apart = request.model.features, _apart(request.options)
+    values = spreads(request, axes_of(request, names, jointly=False), apart)
+    return _ranking(Measure("spread", scaling), request.provenance(), names, values, apart)
+
+
+def _ranking(
+    measure: Measure, provenance: Provenance, names: list[str], values: Floats, apart: bool
+) -> Ranking:
+    keys, estimate = pd.DataFrame({"feature": names}), _scaled(values, measure.scaling)
+    return Ranking(Scores(measure, provenance, keys, {"estimate": estimate}, apart))
 
 
 def rank_features(request: Request, axes: Sequence[Axis]) -> list[int]:

@@ -45,7 +45,8 @@ class Request:
     axes: list[Axis] = field(default_factory=list)
     #: Whether anything has been drawn at random.
     drew: bool = False
-    _means: dict[object, Floats] = field(default_factory=dict, init=False)
+    #: The answers of `means` so far, by their grids.
+    computed: dict[object, Floats] = field(default_factory=dict)
 
     @classmethod
     def prepare(cls, model: Model, options: Options, *, oob: bool = False) -> Request:
@@ -120,10 +121,10 @@ class Request:
     def means(self, grids: Sequence[Sequence[Axis]], tick: Tick) -> list[Floats]:
         """The engine's means over the rows. A grid is computed once, whoever asks for it."""
         keys = [tuple((axis.index, axis.values.tobytes()) for axis in axes) for axes in grids]
-        new = {key: axes for key, axes in zip(keys, grids, strict=True) if key not in self._means}
+        new = {key: axes for key, axes in zip(keys, grids, strict=True) if key not in self.computed}
         found = self.engine.means(self.rows, list(new.values()), self.weights, tick) if new else []
-        self._means |= zip(new, found, strict=True)
-        return [self._means[key] for key in keys]
+        self.computed |= zip(new, found, strict=True)
+        return [self.computed[key] for key in keys]
 
     def provenance(self) -> Provenance:
         """The record that goes with a result."""

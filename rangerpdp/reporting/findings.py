@@ -17,7 +17,7 @@ from rangerpdp.effects.bootstrap import BandOptions, Bootstrap
 from rangerpdp.effects.contrasts import is_ratio, reference_points, typical_value
 from rangerpdp.effects.dependence import CurveOptions, partial_dependence
 from rangerpdp.effects.ice import row_curves
-from rangerpdp.effects.importance import importance
+from rangerpdp.effects.importance import by_spread, importance
 from rangerpdp.effects.interaction import interactions
 from rangerpdp.effects.observed import modelled_beside_observed
 from rangerpdp.effects.subgroups import DEPTH, MIN_SHARE, divide
@@ -199,8 +199,7 @@ def _ranking(subjects: Subjects) -> Ranking:
         stored = next(iter(stored_importance(model, n_trees).values()), None)
         if len(subjects) == 1 and stored and set(stored.values.index) == set(model.features):
             return importance(model, n_trees=n_trees)
-        options = subject.options(subject.curve_rows, model.features)
-        rankings[name] = importance(model, "spread", **options)
+        rankings[name] = by_spread(subject.for_curves(model.features))
     return compare(rankings) if len(rankings) > 1 else next(iter(rankings.values()))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -28,6 +28,7 @@ class Subject:
     """One model, on all the report's rows."""
 
     request: Request
+    _curves: dict[object, Floats] = field(default_factory=dict)
 
     @property
     def model(self) -> Model:
@@ -37,9 +38,10 @@ class Subject:
     def walks(self) -> bool:
         return self.request.engine.name == "trees"
 
-    @property
-    def curve_rows(self) -> int | None:
-        return None if self.walks else self.request.options.get("sample") or CURVE_ROWS
+    def for_curves(self, names: Sequence[str]) -> Request:
+        """A request on the rows of the ranking and the curves, which computes each curve once."""
+        most = None if self.walks else self.request.options.get("sample") or CURVE_ROWS
+        return replace(self.part(most, names), computed=self._curves)
 
     @cached_property
     def predicted(self) -> Floats:
@@ -113,7 +115,7 @@ def curves_of(
         names = [name for name in axes if name in subject.model.features]
         by_model[model] = {}
         if names:
-            request = subject.part(subject.curve_rows, names)
+            request = subject.for_curves(names)
             grids = _grids(subjects, model, request, [axes[name] for name in names])
             by_model[model] = dict(zip(names, mean_curves(request, grids, options), strict=True))
         options = replace(options, support=False)
