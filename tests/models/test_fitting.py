@@ -201,3 +201,13 @@ def test_a_survival_forest_that_cannot_fit_in_memory_is_refused_with_the_fix():
 
 def test_a_sum_of_names_reads_as_r_reads_it(rows):
     assert rp.fit_gbm("y ~ b + a + b + y", rows, n_trees=5).features == ["b", "a"]
+
+
+def test_a_very_wide_gbm_is_the_one_that_its_terms_give():
+    wide = pd.DataFrame(np.random.default_rng(0).random((60, 502))).add_prefix("x ")
+    wide.insert(9, "the y", wide["x 501"] + 2 * wide["x 3"])
+    by_dot = rp.fit_gbm("the y", wide, n_trees=5, seed=1)
+    by_terms = rp.fit_gbm("the y", wide, n_trees=5, seed=1, weights=np.ones(60))
+    assert by_dot.features == by_terms.features
+    close(by_dot.predict(), by_terms.predict())
+    assert by_dot.predict().std() > 0

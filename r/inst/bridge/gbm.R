@@ -46,7 +46,11 @@ gbm_fit <- function(data, response, terms, offsets, args, weights, seed) {
     data[[source_of(input)]] <- suppressWarnings(eval(input, data, formula_scope()))
   }
   data[[name]] <- y
-  formula <- stats::reformulate(c(terms, offsets), as.name(name), env = formula_scope())
+  # R reads thousands of terms much faster as a dot.
+  others <- vapply(lapply(setdiff(names(data), name), as.name), source_of, "")
+  whole <- identical(c(terms, offsets), others) && is.null(weights) && length(terms) > 500
+  right <- if (whole) "." else c(terms, offsets)
+  formula <- stats::reformulate(right, as.name(name), env = formula_scope())
   # gbm looks for the weights among the columns, so they take a name that no column has.
   weights_name <- utils::tail(make.unique(c(names(data), "weights")), 1)
   data[[weights_name]] <- weights
