@@ -33,6 +33,27 @@ class Option:
         return f"{self.name}={_literal(self.value) if self.has_value else ''}"
 
 
+@dataclass(frozen=True)
+class Phrase:
+    """Words of a message that are otherwise for a user of the R package."""
+
+    python: str
+    r: str
+
+    def __str__(self) -> str:
+        return self.python
+
+
+#: How to get a model that can be refitted.
+FIT_IT = Phrase(
+    "Fit the model with fit_ranger, fit_gbm or fit_r",
+    "Fit it with ranger or gbm and settings that are written out in the call, or through "
+    "tidymodels or mlr3",
+)
+#: Where a model is told about itself. In R each call does that.
+ON_LOADING = Phrase(" on loading it", "")
+
+
 def _literal(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key!r}: {_literal(item)}" for key, item in value.items()) + "}"
@@ -44,7 +65,7 @@ def _literal(value: object) -> str:
 class RangerPDPError(Exception):
     """Base class of every error that rangerpdp raises on purpose."""
 
-    def __init__(self, *parts: str | Option, column: str | None = None) -> None:
+    def __init__(self, *parts: str | Option | Phrase, column: str | None = None) -> None:
         super().__init__(*parts)
         #: The column of the data that is at fault, if one is.
         self.column = column
@@ -54,9 +75,10 @@ class RangerPDPError(Exception):
         """The names of the options that the message speaks of."""
         return [part.name for part in self.args if isinstance(part, Option)]
 
-    def worded(self, spell: Callable[[Option], str]) -> str:
-        """The message, with its options spelled by `spell`."""
-        return "".join(spell(part) if isinstance(part, Option) else part for part in self.args)
+    def worded(self, spell: Callable[[Option], str], say: Callable[[Phrase], str] = str) -> str:
+        """The message, with its options spelled by `spell` and its phrases chosen by `say`."""
+        wording: dict[type, Callable[..., str]] = {Option: spell, Phrase: say}
+        return "".join(wording.get(type(part), str)(part) for part in self.args)
 
     def __str__(self) -> str:
         return self.worded(str)

@@ -20,10 +20,12 @@ from rangerpdp.effects.workers import in_parallel
 from rangerpdp.engines import choose_engine
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import (
+    FIT_IT,
     InputError,
     LimitError,
     ModelError,
     Option,
+    Phrase,
     RWarning,
     one_of,
     silenced,
@@ -98,8 +100,13 @@ class Bootstrap:
             raise ModelError(
                 f"A {request.model.description} cannot be refitted, which ",
                 Option("bootstrap"),
-                " needs. Fit the model with fit_ranger, fit_gbm or fit_r, or wrap a scikit-learn "
-                "estimator with its response, as from_python(estimator, data, target=...).",
+                " needs. ",
+                FIT_IT,
+                Phrase(
+                    ", or wrap a scikit-learn estimator with its response, as "
+                    "from_python(estimator, data, target=...).",
+                    ".",
+                ),
             )
         # The whole forest is tested against its refits too: few trees would hide a difference.
         with request.waiting("Testing a refit"):

@@ -12,7 +12,7 @@ from rangerpdp.effects.axes import axes_of, with_point
 from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
-from rangerpdp.errors import InputError, LimitError, Option
+from rangerpdp.errors import InputError, LimitError, Option, Phrase
 from rangerpdp.estimates.curves import RowCurves
 from rangerpdp.estimates.table import Groups, features_of
 from rangerpdp.io.progress import progress_bar
@@ -63,7 +63,8 @@ def ice(
     if not isinstance(center, bool | np.bool_):
         raise InputError(
             Option("center"),
-            " is True or False. To centre at a value, use ",
+            Phrase(" is True or False.", " is TRUE or FALSE."),
+            " To centre at a value, use ",
             Option("center_at", center),
             ".",
         )

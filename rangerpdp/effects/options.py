@@ -14,6 +14,7 @@ from rangerpdp.errors import (
     ArgumentError,
     InputError,
     Option,
+    Phrase,
     listing,
     unknown,
 )
@@ -24,8 +25,12 @@ from rangerpdp.models.python.direct import as_model
 F = TypeVar("F", bound=Callable[..., Any])
 #: Options of other tools that are something else here.
 _ELSEWHERE = {
-    "ice": " For ICE curves, call rangerpdp.ice.",
-    "center": " To centre a curve, call .centered() on the result.",
+    "ice": (" For ICE curves, call ", Phrase("rangerpdp.ice.", "rp_ice.")),
+    "center": (
+        " To centre a curve, call ",
+        Phrase(".centered()", "rp_centered()"),
+        " on the result.",
+    ),
 }
 
 
@@ -108,8 +113,9 @@ def takes_options(*refused: str, several: bool = False) -> Callable[[F], F]:
                 if name in refused and value is not None:
                     raise ArgumentError(Option(name), f" has no meaning for {function.__name__}.")
                 if name not in names and name not in refused:
-                    problem = unknown(f"argument of {function.__name__}:", name, names)
-                    raise ArgumentError(problem + _ELSEWHERE.get(name, ""))
+                    called = function.__name__, f"rp_{function.__name__.removeprefix('partial_')}"
+                    problem = Phrase(*(unknown(f"argument of {f}:", name, names) for f in called))
+                    raise ArgumentError(problem, *_ELSEWHERE.get(name, ()))
             given = signature.bind(*args, **kwargs)
             model, options = given.arguments["model"], given.arguments.setdefault("options", {})
             if several and isinstance(model, Mapping):
@@ -162,7 +168,8 @@ def feature_names(features: Any, most: int | None = None) -> list[str]:
     if not names or (most and len(names) > most):
         wanted = "one feature" if most == 1 else f"1 to {most} features" if most else "a feature"
         raise InputError(
-            f"Name {wanted}; got {len(names)}. For a curve for each of many, use main_effects."
+            f"Name {wanted}; got {len(names)}. For a curve for each of many, use ",
+            Phrase("main_effects.", "rp_main_effects."),
         )
     if len(set(map(str, names))) < len(names):
         raise InputError(f"A feature is named twice in {listing(names)}.")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rangerpdp.data.frames import Floats, Ints, read_weights
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError, Option
+from rangerpdp.errors import InputError, ModelError, Option, Phrase
 from rangerpdp.estimates.provenance import RowsUsed
 from rangerpdp.models.capabilities import HasBags
 from rangerpdp.models.model import Model
@@ -63,7 +63,8 @@ class ChosenRows:
         usable = np.flatnonzero(oob.any(axis=1))
         if len(usable) == 0:
             raise ModelError(
-                "No row is out of bag in any tree. Refit with a smaller sample_fraction."
+                "No row is out of bag in any tree. Refit with a smaller ",
+                Phrase("sample_fraction.", "sample.fraction."),
             )
         if len(usable) == len(oob):
             return tied

@@ -12,7 +12,7 @@ from rangerpdp.bridge.session import call
 from rangerpdp.errors import RangerPDPError, RangerPDPWarning
 from rangerpdp.hosted.actions import ACTIONS
 from rangerpdp.hosted.arguments import take
-from rangerpdp.hosted.messages import condition, in_r_terms
+from rangerpdp.hosted.messages import condition
 
 
 def run(action: str, libraries: str) -> None:
@@ -30,7 +30,7 @@ def run(action: str, libraries: str) -> None:
             answer = {"interrupted": True}
         finally:
             _end_workers()
-    ours = [in_r_terms(str(w.message)) for w in caught if issubclass(w.category, RangerPDPWarning)]
+    ours = [str(w.message) for w in caught if issubclass(w.category, RangerPDPWarning)]
     with as_guest():
         call("exchange_give", answer | {"warnings": list(dict.fromkeys(ours))})
 

@@ -14,7 +14,7 @@ import rangerpdp
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, as_frame, column_of
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError, Option
+from rangerpdp.errors import ON_LOADING, InputError, ModelError, Option, Phrase
 from rangerpdp.io.files import PathLike
 from rangerpdp.models.outputs import Output, Target, choose_output
 
@@ -160,7 +160,7 @@ class Model(ABC):
             raise InputError(
                 "This model has no reference rows. Pass ",
                 Option("data"),
-                " here, or on loading it.",
+                Phrase(" here, or on loading it.", "."),
             )
         return self._frame, self._rows
 
@@ -189,7 +189,8 @@ class Model(ABC):
             raise ModelError(
                 "The model does not record exactly what it predicts. Name that column with ",
                 Option("target"),
-                " on loading it.",
+                ON_LOADING,
+                ".",
             )
         series = column_of(frame, self.target.name, "target")
         if self.target.classes:

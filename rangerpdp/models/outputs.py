@@ -14,11 +14,12 @@ import numpy as np
 
 from rangerpdp.data.columns import Column, show_number
 from rangerpdp.data.frames import Floats
-from rangerpdp.errors import InputError, Option, one_of, unknown, whole_number
+from rangerpdp.errors import InputError, Option, Phrase, one_of, unknown, whole_number
 from rangerpdp.models.links import IDENTITY, Link, Scale
 from rangerpdp.models.transformation import Transformation
 
 SCALES = ("response", "link", "label", "clr", "cumhaz")
+_QUANTREG = Phrase("a forest grown with quantreg=True", "a forest grown with quantreg = TRUE")
 
 
 @dataclass(frozen=True)
@@ -180,12 +181,12 @@ def choose_output(
     for name, value, allowed, fix in (
         ("classes", classes, target.classes, "a model with a categorical target"),
         ("times", times, target.times, "a survival forest"),
-        ("quantiles", quantiles, target.has_quantiles, "a forest grown with quantreg=True"),
+        ("quantiles", quantiles, target.has_quantiles, _QUANTREG),
         ("n_trees", n_trees, target.max_trees, "a ranger, gbm, xgboost or LightGBM model"),
     ):
         if value is not None and not allowed:
-            problem = f" needs {fix}, which this model of {target.name} is not."
-            raise InputError(Option(name), problem)
+            problem = f", which this model of {target.name} is not."
+            raise InputError(Option(name), " needs ", fix, problem)
     if n_trees is None:
         n_trees = target.default_trees
     elif (n_trees := whole_number("n_trees", n_trees)) > (target.max_trees or 0):

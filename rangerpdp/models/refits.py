@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats, Ints
-from rangerpdp.errors import ModelError, Option
+from rangerpdp.errors import ModelError, Option, Phrase
 from rangerpdp.models.capabilities import Refit
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import choose_output
@@ -96,6 +96,6 @@ def not_the_training_rows(reason: str) -> ModelError:
     """The error for a band that would describe another model."""
     return ModelError(
         Option("bootstrap"),
-        f" refits the model on its reference rows, but {reason}. Give the model its training "
-        "rows on loading it, or fit it here with fit_ranger, fit_gbm or fit_r.",
+        f" refits the model on its reference rows, but {reason}. Give the model its training rows",
+        Phrase(" on loading it, or fit it here with fit_ranger, fit_gbm or fit_r.", "."),
     )

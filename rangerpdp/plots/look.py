@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rangerpdp.data.columns import label_of
-from rangerpdp.errors import ArgumentError, InputError, Option, unknown
+from rangerpdp.errors import ArgumentError, InputError, Option, Phrase, unknown
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Look:
         """Which of the numeric features that have an axis get a logarithmic one."""
         asked = bool(self.log_x) if isinstance(self.log_x, np.bool_) else self.log_x
         if not isinstance(asked, bool | Iterable):
-            raise ArgumentError(Option("log_x"), f" takes True or names, not {asked!r}.")
+            raise ArgumentError(
+                Option("log_x"), " takes ", Phrase("True", "TRUE"), f" or names, not {asked!r}."
+            )
         if asked and not (along_x if asked is True else [*along_x, *others]):
             raise InputError(Option("log_x"), " needs a numeric feature on the axis.")
         if isinstance(asked, bool):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from rangerpdp.data.columns import label_of
-from rangerpdp.errors import ArgumentError, InputError, Option
+from rangerpdp.errors import ArgumentError, InputError, Option, Phrase
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.comparison import ComparedMeans
 from rangerpdp.estimates.means import ON_MEAN, Means
@@ -41,7 +41,12 @@ def compare(results: Mapping[str, R]) -> R:
     ['wt', 'model', 'estimate']
     """
     if not isinstance(results, Mapping) or not results:
-        raise ArgumentError('compare needs a dict of results, such as {"forest": a, "boost": b}.')
+        raise ArgumentError(
+            Phrase(
+                'compare needs a dict of results, such as {"forest": a, "boost": b}.',
+                "rp_compare needs results with names, as in rp_compare(forest = a, boost = b).",
+            )
+        )
     named: dict[str, Any] = {str(name): result for name, result in results.items()}
     kinds = {type(result) for result in named.values()}
     merge: dict[type, Callable[[Any], Any]] = {
@@ -51,8 +56,10 @@ def compare(results: Mapping[str, R]) -> R:
     }
     if len(kinds) > 1 or not kinds <= merge.keys():
         raise ArgumentError(
-            "compare needs results of one kind: curves, main effects or rankings. "
-            "For ICE curves, pass their .mean()."
+            Phrase("compare", "rp_compare"),
+            " needs results of one kind: curves, main effects or rankings. "
+            "For ICE curves, pass their ",
+            Phrase(".mean().", "mean()."),
         )
     merged: R = merge[kinds.pop()](named)
     return merged

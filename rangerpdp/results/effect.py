@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
-from rangerpdp.errors import InputError, Option
+from rangerpdp.errors import InputError, Option, Phrase
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.comparison import AnyMeans
@@ -143,7 +143,9 @@ class Effect(Result):
 
         curves = getattr(ice, "estimates", None)
         if ice is not None and not isinstance(curves, RowCurves):
-            raise InputError(Option("ice"), " takes the result of rangerpdp.ice.")
+            raise InputError(
+                Option("ice"), " takes the result of ", Phrase("rangerpdp.ice.", "rp_ice.")
+            )
         describe = partial(
             effect_figure,
             self.estimates,

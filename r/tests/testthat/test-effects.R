@@ -76,6 +76,9 @@ test_that("conditions are R's, with R's words", {
   expect_error(curve("a", grid_sise = 3), "rp_dependence.*Did you mean 'grid_size'")
   expect_error(curve("a", level = 0.9), "`level` .* needs `bootstrap`")
   expect_error(curve("a", oob = TRUE), "keep.inbag = TRUE", class = "rangerpdp_model_error")
+  expect_error(curve("a", center = TRUE), "call rp_centered() on the result", fixed = TRUE)
+  expect_error(curve("a", quantiles = 0.5), "quantreg = TRUE")
+  expect_error(curve("True or False"), "'True or False'") # the user's own words stay
   expect_error(curve(~ log(a)), "plain names")
   expect_error(rp_importance(forest, rows), "Pass the rows as `data`")
   expect_warning(curve("a", grid = 99), "99 lies outside", class = "rangerpdp_warning")

@@ -17,7 +17,7 @@ from rangerpdp.bridge.session import call, call_as, expose
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column, LevelType
 from rangerpdp.data.frames import Floats, column_of, read_weights
-from rangerpdp.errors import InputError, ModelError, Option
+from rangerpdp.errors import FIT_IT, InputError, ModelError, Option
 from rangerpdp.io.files import PathLike, write_gzip
 from rangerpdp.io.progress import waiting
 from rangerpdp.models.capabilities import History, Refit, StoredImportance
@@ -180,8 +180,7 @@ class RModel(Model):
         settings, response = self.metadata.settings, self.metadata.response
         if not (settings and settings.function):
             raise ModelError(
-                f"A {self.description} cannot be refitted, so it has no bootstrap. "
-                "Fit the model with fit_ranger, fit_gbm or fit_r."
+                f"A {self.description} cannot be refitted, so it has no bootstrap. ", FIT_IT, "."
             )
         train = partial(_train_by_call, type(self), self.growing(settings, n_trees), response)
         package = settings.function.partition("::")[0]

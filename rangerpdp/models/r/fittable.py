@@ -12,7 +12,7 @@ import pandas as pd
 from rangerpdp.bridge.dataframes import frame_to_r
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.frames import Floats, require_some_weight
-from rangerpdp.errors import InputError, ModelError, listing
+from rangerpdp.errors import FIT_IT, InputError, ModelError, listing
 from rangerpdp.models.capabilities import History, Refit
 from rangerpdp.models.r.base import RClasses, RModel
 from rangerpdp.models.r.calling import fitted_metadata
@@ -102,8 +102,8 @@ class FittableModel(RModel):
         recorded = self.ask(_Recorded, f"{self.family}_settings", self.fit)
         if recorded.unknown:
             raise ModelError(
-                f"This model cannot be refitted: it does not record its {listing(recorded.unknown)}"
-                ". Fit it with fit_ranger, fit_gbm or fit_r to bootstrap it."
+                "This model cannot be refitted: it does not record its ",
+                *(listing(recorded.unknown), ". ", FIT_IT, "."),
             )
         weights = None if recorded.weights is None else recorded.weights.tolist()
         parts = recorded.terms, recorded.offsets, tuple(self.features), recorded.offset_columns

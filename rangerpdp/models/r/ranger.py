@@ -16,7 +16,7 @@ from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError, Option, listing
+from rangerpdp.errors import InputError, ModelError, Option, Phrase, listing
 from rangerpdp.io.machine import memory
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import StoredImportance
@@ -220,7 +220,8 @@ class RangerModel(FittableModel):
         oob: Flags | None = call("ranger_out_of_bag", self.fit)
         if oob is None:
             raise ModelError(
-                "This forest did not keep its in-bag counts. Refit it with keep_inbag=True."
+                "This forest did not keep its in-bag counts. Refit it with ",
+                Phrase("keep_inbag=True.", "keep.inbag = TRUE."),
             )
         own = (
             self.metadata.trained_on_data and self.has_reference and rows is self.reference(None)[1]
