@@ -63,6 +63,12 @@ test_that("refits in other processes are those of this one", {
   expect_equal(apart, rp_refits(band(threads = 1)))
 })
 
+test_that("a forest has a fast band, which is even about its curve", {
+  curve <- rp_dependence(forest, "a", data = rows, grid = 3:4, bootstrap = "fast")
+  expect_equal(curve$upper - curve$estimate, curve$estimate - curve$lower)
+  expect_true(all(curve$upper > curve$lower))
+})
+
 test_that("a wrapper, which lives in R, reaches the other processes", {
   skip_if_not_installed("parsnip")
   fit <- parsnip::fit(parsnip::rand_forest("regression", trees = 10), y ~ a + b, rows)
