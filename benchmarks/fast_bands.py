@@ -1,6 +1,7 @@
 """How often `bootstrap="fast"` covers the mean curve over fresh training sets, and its width."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -53,13 +54,14 @@ def measure(formula, rows_of, features, settings, options):
         effects = rp.main_effects(model, features, **given, **options, **band)
         return [effect.estimates for effect in effects.values()]
 
-    def difference(means):
+    def contrast(means, ratio=False):
         axis = means.features[0].axis
-        return against(means, {axis.column.name: axis.values[len(axis) // 2]})
+        return against(means, {axis.column.name: axis.values[len(axis) // 2]}, ratio=ratio)
 
     fresh = [curves(20_000 + k) for k in range(SETS)]
     bands = [curves(10_000 + k, bootstrap="fast") for k in range(BANDS)]
-    for kind, view in (("Curve", lambda means: means), ("Difference", difference)):
+    views = (lambda means: means), contrast, partial(contrast, ratio=True)
+    for kind, view in zip(("Curve", "Difference", "Ratio"), views, strict=True):
         points, widths, whole = [], [], []
         for j in range(len(features)):
             estimates = np.array([view(every[j]).estimate for every in fresh])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,29 +31,32 @@ class Refits:
     n_repaired: int
     #: The band is to hold each whole curve, not each point.
     simultaneous: bool = False
-    #: Each refit is a forest of so few trees. Such a band is laid around the estimate.
+    #: Each refit is a forest of so few trees.
     few_trees: int | None = None
 
     @property
     def of_quantiles(self) -> bool:
-        """Whether the ends are values of the refits, and so lie within the scale's bounds."""
+        """Whether the band is simply the central share of the refits."""
         return not (self.simultaneous or self.few_trees)
 
     def ends_around(self, estimate: Floats, *, ratio: bool = False) -> Floats:
         """The lower and the upper end, each of the estimate's shape."""
-        ends = np.quantile(self.curves, tails(self.level), axis=0)
-        if self.of_quantiles:
+        if self.few_trees and not ratio:
+            reach = _student_reach(self.curves, self.level)
+            ends = np.array([estimate - reach, estimate + reach])
+        else:
+            # A small forest's ratio is too skewed for a t interval, even as a logarithm. Weibull's
+            # quantiles allow for there being few refits.
+            method: Any = "weibull" if self.few_trees else "linear"
+            ends = np.quantile(self.curves, tails(self.level), axis=0, method=method)
+        if not self.simultaneous:
             return ends
-        # A ratio varies in proportion to its size.
-        logs = ratio and bool((self.curves > 0).all() and (estimate > 0).all())
-        curves, middle = (np.log(a) if logs else a for a in (self.curves, estimate))
-        reach = _reach(curves, middle, self.level) if self.simultaneous else np.zeros_like(middle)
-        if self.few_trees:
-            reach = np.maximum(reach, _student_reach(curves, self.level))
-        low, high = (np.exp(a) if logs else a for a in (middle - reach, middle + reach))
-        if self.simultaneous:
-            low, high = np.minimum(low, ends[0]), np.maximum(high, ends[1])
-        return np.array([low, high])
+        # A ratio varies in proportion to its size. Each curve is judged by itself.
+        logs = ratio & ((self.curves > 0).all(axis=0) & (estimate > 0)).all(axis=1, keepdims=True)
+        curves, middle = (np.log(a, out=a.copy(), where=logs) for a in (self.curves, estimate))
+        reach = _reach(curves, middle, self.level)
+        low, high = (np.exp(a, out=a, where=logs) for a in (middle - reach, middle + reach))
+        return np.array([np.minimum(low, ends[0]), np.maximum(high, ends[1])])
 
 
 def _student_reach(curves: Floats, level: float) -> Floats:

@@ -225,13 +225,30 @@ def test_a_fast_band_follows_contrasts_and_bounds(classifier, survival):
     options = {"bootstrap": "fast", "grid": [2, 5, 8], "classes": "x"}
     ratios = rp.partial_dependence(classifier, "a", reference=5, contrast="ratio", **options).data
     close(ratios.loc[1, ["lower", "upper"]].astype(float), [1, 1])
-    close(ratios.lower * ratios.upper, ratios.estimate**2)
     early = rp.partial_dependence(survival, "a", bootstrap="fast", times=survival.target.times[0])
     assert early.data.upper.max() == 1
     pointwise = rp.partial_dependence(classifier, "a", **options).data
     whole = rp.partial_dependence(classifier, "a", band="simultaneous", **options).data
     assert (whole.upper >= pointwise.upper).all()
     assert (whole.upper > pointwise.upper).any()
+
+
+def test_a_ratios_band_ignores_zeros_elsewhere():
+    random = np.random.default_rng(1)
+    data = pd.DataFrame(random.normal(size=(400, 3)), columns=["a", "b", "noise"])
+    data["y"] = np.where(data.a + data.pop("noise") / 4 > 1, "yes", "no")
+    model = rp.fit_ranger("y", data, mtry=2, num_trees=100, seed=1)
+
+    def ratios(grid, **options):
+        options = {"reference": 0.9, "contrast": "ratio", "bootstrap": "fast", **options}
+        return rp.partial_dependence(model, "a", grid=grid, **options)
+
+    alone, beside = ratios([0.7]), ratios([0.7, -1])
+    assert beside.refits.estimate.min() == 0
+    pd.testing.assert_frame_equal(alone.data, beside.data.query("a > 0").reset_index(drop=True))
+    close(alone.data[["lower", "upper"]].iloc[0], alone.refits.estimate.agg(["min", "max"]))
+    one, both = (ratios([0.7, -1], band="simultaneous", classes=c).data for c in ("no", "all"))
+    close(one.upper, both.upper[both.output == "no"])
 
 
 def test_a_fast_band_is_refused_where_a_small_forest_says_nothing(rows, boost, classifier):
