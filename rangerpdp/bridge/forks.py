@@ -10,10 +10,12 @@ import pickle
 import signal
 import sys
 import tempfile
+import threading
 import traceback
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from multiprocessing.connection import wait
+from types import FrameType
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
 from rangerpdp.bridge.session import LOCK
@@ -23,13 +25,32 @@ from rangerpdp.io.machine import cores
 T = TypeVar("T")
 R = TypeVar("R")
 
-#: Whether a copy can run Python's libraries as well as R's. On macOS the system's own cannot.
-RUN_PYTHON = sys.platform == "linux"
+#: Modules whose threads only display and relay, and those in which any thread only waits.
+_RELAYS = ("rangerpdp.io.", "rich.", "tqdm.", "ipykernel.", "IPython.", "zmq.", "execnet.")
+_WAITS = ("threading", "queue", "selectors")
 _in_copy = False
 
 
 class CrashError(RError):
     """The other process died."""
+
+
+def safe_to_fork(*, for_python: bool = False) -> bool:
+    """Whether a copy can be made now. On macOS it could run R's libraries, but not Python's.
+
+    No other thread may be at work: OpenBLAS hangs in the fork itself if one is using it.
+    """
+    if not hasattr(os, "fork") or (for_python and sys.platform != "linux"):
+        return False
+    others = sys._current_frames()
+    del others[threading.get_ident()]
+    return all(map(_harmless, others.values()))
+
+
+def _harmless(innermost: FrameType) -> bool:
+    modules = [str(f.f_globals.get("__name__")) for f, _ in traceback.walk_stack(innermost)]
+    foreign = [name for name in modules if name.partition(".")[0] not in sys.stdlib_module_names]
+    return modules[0] in _WAITS or not foreign or foreign[-1].startswith(_RELAYS)
 
 
 def in_copy() -> bool:
@@ -42,7 +63,7 @@ def on_all_cores(
 ) -> Generator[R, None, None]:
     """Map work that holds the interpreter's lock: on copies, where they can share it out."""
     count = min(threads or cores(), len(items))
-    if RUN_PYTHON and count > 1:
+    if count > 1 and safe_to_fork(for_python=True):
         yield from in_forks(work, items, count)
     else:
         yield from map(work, items)
@@ -85,7 +106,7 @@ def in_forks(work: Callable[[T], R], items: Sequence[T], count: int) -> Generato
 @contextlib.contextmanager
 def _copy(work: Callable[[T], Any], items: Sequence[T]) -> Iterator[tuple[BinaryIO, BinaryIO]]:
     """Yield the file on which a new copy answers, and the one on which it is asked."""
-    sys.stdout.flush()  # or the copy would print it again
+    _flush()  # or the copy would print it again
     # R's own workers inherit neither: Python's pipes close when a program is started.
     down, up = os.pipe(), os.pipe()
     with (
@@ -95,7 +116,7 @@ def _copy(work: Callable[[T], Any], items: Sequence[T]) -> Iterator[tuple[Binary
         open(up[1], "wb") as answering,
         tempfile.TemporaryDirectory() as scratch,
     ):
-        with LOCK:
+        with LOCK, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             child = os.fork()
         if child == 0:
             asking.close()  # so that it ends if this process is killed
@@ -109,7 +130,13 @@ def _copy(work: Callable[[T], Any], items: Sequence[T]) -> Iterator[tuple[Binary
             for kill in (os.killpg, os.kill):  # it may not have its own group yet
                 with contextlib.suppress(ProcessLookupError):
                     kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+            with contextlib.suppress(ChildProcessError):  # where SIGCHLD is ignored
+                os.waitpid(child, 0)
+
+
+def _flush() -> None:
+    with contextlib.suppress(AttributeError, ValueError):  # there may be no output, or a closed one
+        sys.stdout.flush()
 
 
 def _serve(work: Callable[[int], Any], asked: BinaryIO, sink: BinaryIO, scratch: str) -> NoReturn:
@@ -128,7 +155,7 @@ def _serve(work: Callable[[int], Any], asked: BinaryIO, sink: BinaryIO, scratch:
             os.dup2(sys.stderr.fileno(), 2)
             while True:
                 answer = _attempt(work, pickle.load(asked))
-                sys.stdout.flush()
+                _flush()
                 pickle.dump(answer, sink, pickle.HIGHEST_PROTOCOL)
                 sink.flush()
     finally:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
-from rangerpdp.bridge.forks import CrashError, in_forks
+from rangerpdp.bridge.forks import CrashError, in_forks, safe_to_fork
 from rangerpdp.bridge.session import LOCK, call
 from rangerpdp.bridge.values import RObject
 
@@ -14,9 +13,14 @@ from rangerpdp.bridge.values import RObject
 _SAFE_TO_FORK = {"ranger", "gbm", "randomForest", "rpart", "stats", "MASS", "nnet", "e1071"}
 
 
+def survives_fork(package: str | None) -> bool:
+    """Whether a package works in a copy of this process."""
+    return package in _SAFE_TO_FORK
+
+
 def can_fork(package: str) -> bool:
-    """Whether the other process can be a copy of this one, which takes milliseconds."""
-    return package in _SAFE_TO_FORK and hasattr(os, "fork")
+    """Whether the other process can be such a copy, which takes milliseconds."""
+    return survives_fork(package) and safe_to_fork()
 
 
 def call_apart(package: str, function: str, *args: Any, draws: bool, quiet: bool) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import BrokenExecutor
 from typing import Any
 
-from rangerpdp.bridge.forks import RUN_PYTHON, CrashError, in_forks
+from rangerpdp.bridge.forks import CrashError, in_forks, safe_to_fork
 from rangerpdp.bridge.host import is_guest
 from rangerpdp.errors import Option, RangerPDPError
 
@@ -24,7 +24,7 @@ def in_parallel(
     # A backend that the user has configured is the answer whatever is preferred.
     configured = type(backend) is type(joblib.parallel.get_active_backend(prefer="threads")[0])
     try:
-        if survives_fork and RUN_PYTHON and not configured:
+        if survives_fork and not configured and safe_to_fork(for_python=True):
             yield from in_forks(work, seeds, threads or joblib.cpu_count())
             return
         # The multiprocessing backend cannot stream results, and its forks would share one R.

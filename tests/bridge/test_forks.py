@@ -4,6 +4,7 @@ import warnings
 
 import psutil
 import pytest
+from helpers import python
 
 import rangerpdp as rp
 from rangerpdp.bridge.forks import CrashError, in_copy, in_forks
@@ -48,3 +49,38 @@ def test_a_crash_or_an_early_stop_ends_the_other_copies():
     next(results)
     results.close()
     assert children() <= before
+
+
+def test_nothing_forks_while_another_thread_computes():
+    done = python("""
+        import threading, numpy as np, rangerpdp as rp
+        from rangerpdp.bridge.forks import safe_to_fork
+        go, square = threading.Event(), np.ones((400, 400))
+
+        def multiply():
+            go.wait()
+            while go.is_set():
+                square @ square
+
+        (thread := threading.Thread(target=multiply)).start()
+        cars = rp.r_data("mtcars")
+        print(safe_to_fork())
+        go.set()
+        model = rp.fit_ranger("mpg", cars, num_trees=5, seed=1)
+        band = rp.partial_dependence(model, "am", bootstrap=2, threads=1)
+        print(safe_to_fork(), len(band.refits))
+        go.clear()
+    """)
+    assert done.stdout == "True\nFalse 4\n"
+
+
+def test_copies_need_no_output_and_no_word_of_their_end():
+    done = python("""
+        import signal, sys, warnings
+        from rangerpdp.bridge.forks import in_forks
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        warnings.simplefilter("always")
+        sys.stdout = None
+        print(list(in_forks(abs, [-1, -2], 2)), file=sys.stderr)
+    """)
+    assert done.stderr == "[1, 2]\n"

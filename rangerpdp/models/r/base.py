@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.bridge.dataframes import Coding, RColumn, frame_to_r, series_from_r
-from rangerpdp.bridge.isolation import can_fork
+from rangerpdp.bridge.isolation import survives_fork
 from rangerpdp.bridge.session import call, call_as, expose
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column, LevelType
@@ -218,7 +218,7 @@ class RModel(Model):
             n_trees=n_trees,
             as_levels=[name for name in self.features if f"factor({name}" in terms],
         )
-        return replace(plan, survives_fork=package is not None and can_fork(package))
+        return replace(plan, survives_fork=survives_fork(package))
 
     def _coding(self) -> list[Column]:
         response, classes = self.metadata.response, self.target.classes
