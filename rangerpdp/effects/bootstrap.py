@@ -123,7 +123,9 @@ class Bootstrap:
         job = _Job(self.refit, frame, grids, output, engine or "auto", statistic)
         seeds = request.random(Stream.RESAMPLES).integers(2**62, size=self.count).tolist()
         values, n_repaired = [], 0
-        threads, forks = request.options.get("threads"), self.refit.survives_fork
+        # A function of the user's may call anything, such as OpenMP, which hangs in a fork.
+        own_code = output.transform is not None and output.transform.function is not np.exp
+        threads, forks = request.options.get("threads"), self.refit.survives_fork and not own_code
         # Closing stops the workers, also if Ctrl-C arrives between two results.
         with closing(in_parallel(job.run, seeds, threads, survives_fork=forks)) as results:
             for arrays, repaired in results:

@@ -156,22 +156,23 @@ def disturbed(how, backend):
     """What a long bootstrap raises if `how` is done to it, and how many workers outlive it."""
     done = python(
         f"""
-        import contextlib, os, signal, threading, time
+        import contextlib, os, signal
         import joblib, psutil, rangerpdp as rp
 
         def workers():
             every = psutil.Process().children()  # with loky's resource trackers
             return [p for p in every if not any(a.startswith("from ") for a in p.cmdline())]
 
-        def disturb():
-            while len(workers()) < 2:
-                time.sleep(0.05)
-            time.sleep(3 if {backend!r} else 0.5)
-            {how}
+        def disturb(*_):
+            if len(workers()) < 2:
+                signal.alarm(1)
+            else:
+                {how}
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         model = rp.fit_ranger("mpg", rp.r_data("mtcars"), seed=1)
-        threading.Thread(target=disturb, daemon=True).start()
+        signal.signal(signal.SIGALRM, disturb)
+        signal.alarm(5 if {backend!r} else 2)
         try:
             with joblib.parallel_config({backend!r}) if {backend!r} else contextlib.nullcontext():
                 rp.partial_dependence(model, "cyl", bootstrap=50_000, threads=2)
@@ -193,6 +194,19 @@ def test_a_killed_worker_is_a_short_error(backend):
 def test_ctrl_c_leaves_no_worker(backend):
     said = disturbed("os.kill(os.getpid(), signal.SIGINT)", backend)
     assert said.strip() == "KeyboardInterrupt 0"
+
+
+def test_a_transform_may_use_openmp():
+    done = python("""
+        import numpy as np, rangerpdp as rp
+        from sklearn.ensemble import HistGradientBoostingRegressor
+        cars = rp.r_data("mtcars")
+        model = rp.fit_ranger("mpg", cars, num_trees=20, seed=1)
+        then = HistGradientBoostingRegressor(max_iter=5).fit(cars[["mpg"]].to_numpy(), cars.mpg)
+        calibrated = lambda p: then.predict(np.reshape(p, (-1, 1))).reshape(np.shape(p))
+        print(len(rp.partial_dependence(model, "am", bootstrap=2, transform=calibrated).refits))
+    """)
+    assert done.stdout == "4\n"
 
 
 def test_a_simultaneous_band_holds_whole_refits_and_stays_a_probability(classifier):
