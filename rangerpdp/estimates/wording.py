@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rangerpdp.estimates.bands import Refits
+from rangerpdp.estimates.bands import Refits, Spread
 from rangerpdp.estimates.comparison import AnyMeans, ComparedMeans
 from rangerpdp.estimates.curves import RowCurves
 from rangerpdp.estimates.means import ON_MEAN, Centring, Means
@@ -153,23 +153,25 @@ def remarks(*every: AnyMeans) -> list[str]:
 
 def bands(means: AnyMeans) -> list[str]:
     """What each band shows."""
-    said = []
-    for band in (part.band for part in means.parts.values() if part.band):
-        central = f"Band: the central {band.level:.0%} of"
-        if not isinstance(band, Refits):
-            said.append(f"{central} rows (spread, not uncertainty).")
-            continue
-        small = f" of {band.few_trees} trees" if band.few_trees else ""
-        refits = f"{len(band.curves):,} refits{small} on resampled rows."
-        where = "for the whole curve at once" if band.simultaneous else "at each point"
-        text = f"Band: {band.level:.0%} {where}, from {refits}"
-        if band.of_quantiles:
-            text = f"{central} {refits}"
-        if band.n_repaired:
-            text += f" {band.n_repaired:,} resamples lost a level or class"
-            text += " and got a row of it back."
-        said.append(text)
-    return said
+    said = {name: _band(part.band) for name, part in means.parts.items() if part.band}
+    apart = len(set(said.values())) > 1
+    return [f"Band{f' of {name}' * apart}: {text}" for name, text in said.items()]
+
+
+def _band(band: Refits | Spread) -> str:
+    central = f"the central {band.level:.0%} of"
+    if not isinstance(band, Refits):
+        return f"{central} rows (spread, not uncertainty)."
+    small = f" of {band.few_trees} trees" if band.few_trees else ""
+    refits = f"{len(band.curves):,} refits{small} on resampled rows."
+    where = "for the whole curve at once" if band.simultaneous else "at each point"
+    text = f"{band.level:.0%} {where}, from {refits}"
+    if band.of_quantiles:
+        text = f"{central} {refits}"
+    if band.n_repaired:
+        text += f" {band.n_repaired:,} resamples lost a level or class"
+        text += " and got a row of it back."
+    return text
 
 
 def scores_label(scores: Scores | ComparedScores) -> str:

@@ -233,6 +233,9 @@ def test_a_fast_band_is_a_t_interval_from_refits_of_thirty_trees(rows):
     close(fast.data.lower, estimate - reach)
     close(fast.data.upper, estimate + reach)
     assert "90% at each point, from 25 refits of 30 trees" in fast.heading()
+    both = rp.compare({"quick": fast, "full": same}).heading()
+    assert "Band of quick: 90% at" in both
+    assert "Band of full: the central" in both
 
 
 def test_a_fast_band_follows_contrasts_and_bounds(classifier, survival):
