@@ -18,7 +18,7 @@ from multiprocessing.connection import wait
 from types import FrameType
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
-from rangerpdp.bridge.session import LOCK
+from rangerpdp.bridge.session import LOCK, stop_compiling
 from rangerpdp.errors import RangerPDPError, RError, warn
 from rangerpdp.io.machine import cores
 
@@ -153,6 +153,7 @@ def _serve(work: Callable[[int], Any], asked: BinaryIO, sink: BinaryIO, scratch:
         signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # R's handler deletes the shared tempdir()
         with open(os.devnull, "w") as sys.stderr:  # a progress bar may hold the old one's lock
             os.dup2(sys.stderr.fileno(), 2)
+            stop_compiling()
             while True:
                 answer = _attempt(work, pickle.load(asked))
                 _flush()

@@ -84,6 +84,12 @@ def call_as(kind: type[T], function: str, *args: Any, **options: Any) -> T:
     return as_record(kind, call(function, *args, **options))
 
 
+def stop_compiling() -> None:
+    """Turn R's compiler off, if R has started. It does not pay in a process that is short-lived."""
+    if _scope.cache_info().currsize:
+        call("stop_compiling")
+
+
 def adopt(value: Any) -> RObject:
     """Take a handle to a user's rpy2 object."""
     with LOCK:

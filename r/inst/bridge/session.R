@@ -67,6 +67,8 @@ use_utf8 <- function() {
   }
 }
 
+stop_compiling <- function() compiler::enableJIT(0)
+
 set_seed <- function(seed) if (!is.null(seed)) set.seed(seed)
 
 draw_rows <- function(n, size, seed) {
