@@ -122,7 +122,7 @@ class Walker:
             return totals
 
         # A large forest goes a piece at a time, which stays in the cache from block to block.
-        n_rows, n_pieces = len(self.rows), math.ceil(len(self.layout.nodes) / _CACHED_NODES)
+        n_rows, n_pieces = len(self.rows), max(len(self.layout.nodes) // _CACHED_NODES, 1)
         n_chunks = math.ceil(n_rows / self.rows_per_task(1 / n_pieces))
         if n_pieces == 1:
             n_chunks = self._for_all_workers(n_chunks)
