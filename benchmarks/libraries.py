@@ -19,6 +19,7 @@ from xgboost import XGBRegressor
 
 import rangerpdp as rp
 from rangerpdp.bridge.dataframes import frame_to_r
+from rangerpdp.bridge.install import prefer_own_r
 from rangerpdp.bridge.session import expose
 
 FEATURE = "x4"
@@ -105,6 +106,7 @@ def wrapped(name, outer, inner):
 
 
 def in_r(data, tables):
+    prefer_own_r()
     from rpy2 import robjects
 
     r = robjects.r
