@@ -127,7 +127,7 @@ def partial_dependence(
         Add `support`, the share of rows for which the grid value is plausible.
     bootstrap : int or "fast", optional
         Refit this many times on resampled training rows, and add `lower` and `upper`. For ranger,
-        "fast" takes the band from small forests, in the time of a few fits.
+        "fast" takes the band from small forests, in the time of about ten fits.
     level : float, optional
         The level of that band; 0.95 by default.
     band : {"pointwise", "simultaneous"}, optional
