@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 from typing import Any
 
 from rangerpdp.bridge.forks import CrashError, in_forks, safe_to_fork
@@ -30,7 +31,9 @@ def call_apart(package: str, function: str, *args: Any, draws: bool, quiet: bool
     """
     with LOCK:
         job = call("prepare_job", package, function, quiet, *args)
-        answer = _in_fork(job) if can_fork(package) else _in_fresh_process(job)
+        # A daemon, such as a worker of Dask's, may spawn nothing. Nor is it the user's session.
+        without_fork = _run if multiprocessing.current_process().daemon else _in_fresh_process
+        answer = _in_fork(job) if can_fork(package) else without_fork(job)
         return call("finish_job", answer, draws=draws)
 
 

@@ -61,3 +61,9 @@ def test_refits_on_the_cluster(client, boost):
     expected = rp.partial_dependence(boost, "f", bootstrap=4, threads=1)
     pd.testing.assert_frame_equal(found.data, expected.data)
     assert any(client.run(lambda: "rpy2" in sys.modules).values())
+
+
+def test_a_worker_can_fit(client, rows):
+    options = {"num_trees": 3, "seed": 1}
+    there = client.submit(rp.fit_ranger, "y ~ a", rows, **options).result()
+    assert there.predict().equals(rp.fit_ranger("y ~ a", rows, **options).predict())

@@ -24,7 +24,7 @@ from rangerpdp.models.capabilities import History, Refit, StoredImportance
 from rangerpdp.models.checks import require_targets_scale
 from rangerpdp.models.model import FORMAT, Model
 from rangerpdp.models.outputs import Target
-from rangerpdp.models.r.calling import fit_by_call
+from rangerpdp.models.r.calling import fit_by_call, fitting_again
 from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata, dump_metadata
 from rangerpdp.models.refits import Train, not_the_training_rows, plan_refits
 
@@ -236,7 +236,8 @@ def _in_model_coding(
     """A forest that treats codes as numbers depends on the order of the levels."""
     for column in columns:
         frame[column.name] = column.decode(column.encode(frame[column.name].astype("category")))
-    return train(frame, weights, seed)
+    with fitting_again():
+        return train(frame, weights, seed)
 
 
 def _train_by_call(
@@ -247,7 +248,7 @@ def _train_by_call(
     weights: Floats | None,
     seed: int,
 ) -> Model:
-    fit, metadata = fit_by_call(replace(settings, seed=seed), response, frame, weights, again=True)
+    fit, metadata = fit_by_call(replace(settings, seed=seed), response, frame, weights)
     return family.adapt(fit, metadata, frame)
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +20,18 @@ from rangerpdp.data.frames import Floats
 from rangerpdp.errors import ModelError, RError
 from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
 
+_AGAIN = ContextVar("again", default=False)
+
+
+@contextmanager
+def fitting_again() -> Iterator[None]:
+    """Mark the fits within as refits of one that has worked."""
+    token = _AGAIN.set(True)
+    try:
+        yield
+    finally:
+        _AGAIN.reset(token)
+
 
 def run_fit(
     package: str,
@@ -24,15 +39,13 @@ def run_fit(
     *args: Any,
     settings: FitSettings,
     cause: str = "",
-    again: bool = False,
 ) -> Any:
     """Call one of the bridge's fitting functions. `cause` says why this fit is likely to crash.
 
-    A fit that is made `again` has worked once, and is not worth a fresh process each time.
-    Nor is one in a copy of the process, unless a crash there has to be told by its `cause`.
+    Without such a cause, a refit is not worth a fresh process, nor any fit in a copy of this.
     """
     draws, quiet = settings.seed is None, not settings.args.get("verbose")
-    if (again and not can_fork(package)) or (in_copy() and not cause):
+    if not cause and (in_copy() or (_AGAIN.get() and not can_fork(package))):
         return call(function, *args, draws=draws, quiet=quiet)
     try:
         return call_apart(package, function, *args, draws=draws, quiet=quiet)
@@ -76,8 +89,6 @@ def fit_by_call(
     response: Expression | None,
     frame: pd.DataFrame,
     weights: Floats | None,
-    *,
-    again: bool = False,
 ) -> tuple[RObject, Metadata]:
     """The fit of `fit_r`."""
     package, _, name = str(settings.function).partition("::")
@@ -91,6 +102,5 @@ def fit_by_call(
         "fit_by_call",
         *(package, name, settings.formula, data, settings.args, weights, settings.seed),
         settings=settings,
-        again=again,
     )
     return fit, replace(fitted_metadata(frame, response, settings), package=package)
