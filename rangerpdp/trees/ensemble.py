@@ -89,7 +89,7 @@ class Ensemble:
     #: What turns the trees' sums into the model's scores, if they are not the same.
     then: Callable[[Floats], Floats] | None = None
     #: Where the leaves' vectors are mostly zeros: the score of each of `values`, which then hold
-    #: the other numbers first. It needs `then`, since only the rows' own sums are added up so.
+    #: the other numbers first. With these, `then` has to be linear.
     places: Int32s | None = None
     #: The side to which the library sends the number that it prints as a threshold. It only
     #: decides which end of each step `grid="steps"` shows.

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rangerpdp as rp
+from rangerpdp.effects.request import Request
 
 FEATURES = ["tied", "smooth", "few", "many", "rank", "flag"]
 
@@ -211,6 +212,7 @@ def test_many_times_in_any_order_keep_only_the_rises_of_the_hazard(rows, scale):
         close(compute(engine="trees").data.estimate, compute(engine="substitute").data.estimate)
     (layout,) = model.cache.values()
     assert layout.values.shape[1] < len(times) / 3
+    assert Request.prepare(model, options).engine.linear_time == (scale == "cumhaz")
 
 
 @pytest.mark.parametrize("threads", [1, 3])

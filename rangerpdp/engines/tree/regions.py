@@ -200,22 +200,23 @@ def _corners(
 def corner_values(layout: Layout, walks: Walks, regions: Regions, weights: Floats) -> Floats:
     """Corners by scores: what the leaves add there, with one of `weights` for each entry."""
     totals = np.zeros((len(regions.starts) - 1, len(layout.base)))
-    _total_by_region(weights, layout.values, walks, regions.of_entry, totals)
+    _total_by_region(weights, layout.values, layout.places, walks, regions.of_entry, totals)
     return np.repeat(totals, np.diff(regions.starts), axis=0) * regions.signs[:, None]
 
 
 @kernel
 def _total_by_region(
-    weights: Floats, values: Floats, walks: Walks, of_entry: Int32s, totals: Floats
+    weights: Floats, values: Floats, places: Int32s, walks: Walks, of_entry: Int32s, totals: Floats
 ) -> None:
+    sparse = len(places) > 0
     for walk in range(len(walks.first)):
         for k in range(values.shape[1]):
-            score = np.uint64(walks.slot[walk] + k)
             for i in range(walks.n_leaves[walk]):
                 entry, leaf = (
                     np.uint64(walks.entry[walk] + i),
                     np.uint64(walks.first_leaf[walk] + i),
                 )
+                score = np.uint64(places[leaf, k] if sparse else walks.slot[walk] + k)
                 totals[np.uint64(of_entry[entry]), score] += weights[entry] * values[leaf, k]
 
 

@@ -41,7 +41,7 @@ class TreeEngine(Engine):
 
     @property
     def linear_time(self) -> bool:
-        return self.output.linear and self.layout.then is None
+        return self.output.linear and (self.layout.then is None or len(self.layout.places) > 0)
 
     def blocks(
         self, rows: Rows, axes: Sequence[Axis], tick: Tick
@@ -104,7 +104,7 @@ class TreeEngine(Engine):
 
     def _spread(self, walker: Walker, leaf_weights: Floats, steps: list[Steps]) -> Floats:
         sums = sum(on_grid(*own, _shape(steps)) for own in walker.corners(leaf_weights, steps))
-        return self.output.finish(sums + self.layout.base)
+        return self._finish(sums + self.layout.base)
 
     def _by_branches(self, cells: int) -> bool:
         """Whether a block's curves for one feature are small enough to go by its branches."""
@@ -121,7 +121,7 @@ class TreeEngine(Engine):
         if self.linear_time and _better_apart(walker, len(steps)):
             means = self._separate_means(walker, steps, weights, tick)
         elif self.linear_time:
-            means = [self.output.finish(sums) for sums in mean_sums(walker, steps, weights, tick)]
+            means = [self._finish(sums) for sums in mean_sums(walker, steps, weights, tick)]
         elif self._by_branches(max(own.size for own in steps)):
             means = self._finished_means(walker, steps, _normalized(weights, rows), tick)
         else:
@@ -194,7 +194,7 @@ class TreeEngine(Engine):
             return super().mean_at_rows(rows, features, weights, tick)
         corners = walker.corners(walker.leaf_shares(walker.flags(features), weights, tick), steps)
         sums = in_order(lambda own: at_cells(*own, shape, cells), corners, walker.workers)
-        return self.output.finish(sum(sums) + self.layout.base)
+        return self._finish(sum(sums) + self.layout.base)
 
     def mean_without(
         self, rows: Rows, feature: int, weights: Floats | None, tick: Tick = silent
@@ -216,7 +216,7 @@ class TreeEngine(Engine):
         )
         values = layout.values * shares[regions.of_entry, None]
         sums = walker.row_sums(walker.flags([feature]), whole_grid(len(values)), (), tick, values)
-        return self.output.finish(
+        return self._finish(
             gather(((some, walker.scores(s, some)[:, 0]) for some, s in sums), len(rows))
         )
 
