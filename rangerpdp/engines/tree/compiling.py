@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -10,7 +9,6 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import event, types
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
@@ -59,11 +57,6 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _Notice())
-if hasattr(os, "register_at_fork"):  # a copy must not begin with another thread inside numba
-    _lock = global_compiler_lock
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
 
 _WORD = ir.IntType(64)
 _SET = ir.VectorType(_WORD, WORDS)
