@@ -47,8 +47,8 @@ gbm_fit <- function(data, response, terms, offsets, args, weights, seed) {
   }
   data[[name]] <- y
   # R reads thousands of terms much faster as a dot.
-  others <- vapply(lapply(setdiff(names(data), name), as.name), source_of, "")
-  whole <- identical(c(terms, offsets), others) && is.null(weights) && length(terms) > 500
+  whole <- length(terms) > 500 && is.null(weights) &&
+    identical(c(terms, offsets), vapply(lapply(setdiff(names(data), name), as.name), source_of, ""))
   right <- if (whole) "." else c(terms, offsets)
   formula <- stats::reformulate(right, as.name(name), env = formula_scope())
   # gbm looks for the weights among the columns, so they take a name that no column has.
