@@ -30,7 +30,9 @@ class Option:
         return not (isinstance(self.value, str) and self.value == _ANY_VALUE)
 
     def __str__(self) -> str:
-        return f"{self.name}={_literal(self.value) if self.has_value else ''}"
+        # A model in Python is wrapped apart from any effect, so its weights need no other name.
+        name = self.name.removeprefix("case_")
+        return f"{name}={_literal(self.value) if self.has_value else ''}"
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,7 @@ class Phrase:
 #: How to get a model that can be refitted.
 FIT_IT = Phrase(
     "Fit the model with fit_ranger, fit_gbm or fit_r",
-    "Fit it with ranger or gbm and settings that are written out in the call, or through "
-    "tidymodels or mlr3",
+    "Fit it with settings that are written out in the call",
 )
 #: Where a model is told about itself. In R each call does that.
 ON_LOADING = Phrase(" on loading it", "")
@@ -116,23 +117,28 @@ class RWarning(RangerPDPWarning):
     """A warning that R gave."""
 
 
-_SILENCED: ContextVar[tuple[type[Warning], ...]] = ContextVar("silenced", default=())
+_SILENCED: ContextVar[tuple[tuple[type[Warning], list[str]], ...]] = ContextVar(
+    "silenced", default=()
+)
 
 
 @contextmanager
-def silenced(category: type[Warning]) -> Iterator[None]:
-    """Make `warn` drop a category, in this thread alone: warning filters are the process's."""
-    token = _SILENCED.set((*_SILENCED.get(), category))
+def silenced(category: type[Warning]) -> Iterator[list[str]]:
+    """Make `warn` put a category into a list, in this thread alone: filters are the process's."""
+    held: list[str] = []
+    token = _SILENCED.set(((category, held), *_SILENCED.get()))
     try:
-        yield
+        yield held
     finally:
         _SILENCED.reset(token)
 
 
 def warn(message: str, category: type[Warning] = RangerPDPWarning) -> None:
     """Warn, pointing at the first caller outside this package."""
-    if issubclass(category, _SILENCED.get()):
-        return
+    for kind, held in _SILENCED.get():
+        if issubclass(category, kind):
+            held.append(message)
+            return
     home = os.path.dirname(__file__) + os.sep
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(home):
