@@ -87,6 +87,7 @@ class FeatureMap:
             beyond = _FAR[(_FAR >= 1) & (_FAR < 2**31)] if column.whole else _FAR
             # Zero is where most functions turn or break, and keeps each search on one sign.
             beyond = np.r_[-beyond, 0, beyond]
+            far = far and column.kind == "numeric"  # a timestamp's type cannot hold such values
             values = np.union1d(values, beyond if far else np.clip(0, values[0], values[-1]))
         return np.append(values, [np.nan] * bool(self._missing[j]))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,23 @@ class LightgbmModel:
 def header_of(text: str) -> dict[str, str]:
     """The settings above the trees. A flag, such as `average_output`, has an empty value."""
     return _settings(text[: text.index("\nTree=")])
+
+
+def parameters_of(text: str) -> dict[str, str]:
+    """The parameters of the fit, which are listed below the trees."""
+    return dict(re.findall(r"^\[(\w+): (.*)\]$", text[text.rfind("parameters:\n[") :], re.M))
+
+
+def categorical_columns(text: str) -> list[int]:
+    """The columns that it splits on sets. It lists their codes, and for others a range."""
+    described = header_of(text)["feature_infos"].split()
+    return [j for j, values in enumerate(described) if values[0] != "[" and values != "none"]
+
+
+def first_tree(text: str) -> dict[str, str]:
+    """The lines of the first tree, by their names."""
+    start = text.index("\nTree=")
+    return _settings(text[start : text.index("\n\n", start)])
 
 
 def _settings(block: str) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
 
@@ -22,6 +22,8 @@ from rangerpdp.trees.ensemble import (
 #: The objectives whose `base_score` is stored as a probability, and as a positive number.
 _LOGISTIC = ("binary:logistic", "reg:logistic")
 _LOG = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
+#: So many rounds show how a fit began, and whether it saw missing values.
+FIRST_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,69 @@ class XgboostModel:
     sparse: bool = False
 
 
+@dataclass(frozen=True)
+class FirstRounds:
+    """A booster's first trees, with their covers, and what they show of how the fit began."""
+
+    trees: Ensemble
+    objective: str
+    #: On the response's scale.
+    base_score: float
+    base_is_estimated: bool
+    #: What each tree would have added to every row without a split, before shrinking.
+    root_steps: Floats
+    #: That of the first tree.
+    root_hessian: float
+    #: For each tree, the gains of its splits.
+    gains: list[Floats]
+    #: Poisson's `max_delta_step`, and Tweedie's variance power (2 for gamma).
+    damping: float
+    power: float
+
+
 def read(stored: XgboostModel) -> Ensemble:
     """The scores are margins. A factor's codes start at 0."""
-    learner = json.loads(stored.text)["learner"]
+    ensemble = _ensemble(json.loads(stored.text)["learner"], stored.rounds)
+    if stored.sparse and stored.missing != 0:
+        splits = np.flatnonzero(ensemble.feature >= 0)
+        ensemble = ensemble.as_missing(splits, np.nextafter(0, -1), 0)
+    return with_marker(ensemble, stored.missing)
+
+
+def with_marker(ensemble: Ensemble, marker: float | None) -> Ensemble:
+    """The same trees, with a number that they treat as missing."""
+    if marker is None:
+        return ensemble
+    value = np.array([marker], dtype=np.float32).astype(np.float64)
+    splits = np.flatnonzero((ensemble.feature >= 0) & ~np.isin(ensemble.feature, [*ensemble.codes]))
+    return ensemble.as_missing(splits, below_in_float32(value)[0], at_most_in_float32(value)[0])
+
+
+def read_first_rounds(text: str) -> FirstRounds:
+    """From the text of a booster that has been cut down to a few rounds."""
+    learner = json.loads(text)["learner"]
+    booster, settings = learner["gradient_booster"], learner["learner_model_param"]
+    trees, objective = booster.get("gbtree", booster)["model"]["trees"], learner["objective"]
+    cover = np.concatenate([tree["sum_hessian"] for tree in trees])
+    return FirstRounds(
+        replace(_ensemble(learner, None), cover=cover),
+        objective["name"],
+        float(settings["base_score"].strip("[]").partition(",")[0]),
+        settings.get("boost_from_average") == "1",
+        np.array([tree["base_weights"][0] for tree in trees]),
+        cover[0],
+        [np.array(tree["loss_changes"])[np.array(tree["left_children"]) > 0] for tree in trees],
+        float(objective.get("poisson_regression_param", {}).get("max_delta_step", 0)),
+        float(objective.get("tweedie_regression_param", {}).get("tweedie_variance_power", 2)),
+    )
+
+
+def _ensemble(learner: dict[str, Any], rounds: int | None) -> Ensemble:
     booster = learner["gradient_booster"]
     if booster["name"] == "gblinear":
         raise NoTreesError("it is a linear booster")
     model = booster.get("gbtree", booster)["model"]
-    count = model["iteration_indptr"][stored.rounds or -1]
+    count = model["iteration_indptr"][rounds or -1]
     trees = model["trees"][:count]
 
     def joined(name: str, dtype: Any) -> Any:
@@ -90,16 +147,7 @@ def read(stored: XgboostModel) -> Ensemble:
     )
     real = ~is_leaf[owners]  # pruning can leave a set behind
     ends = below_in_float32(codes[real]), below_in_float32(codes[real] + 1)
-    ensemble = ensemble.with_stretches(on_sets[~is_leaf[on_sets]], owners[real], *ends, left=False)
-    splits = np.flatnonzero(ensemble.feature >= 0)
-    if stored.missing is not None:
-        value = np.array([stored.missing], dtype=np.float32).astype(np.float64)
-        ensemble = ensemble.as_missing(
-            splits, below_in_float32(value)[0], at_most_in_float32(value)[0]
-        )
-    if stored.sparse and stored.missing != 0:
-        ensemble = ensemble.as_missing(splits, np.nextafter(0, -1), 0)
-    return ensemble
+    return ensemble.with_stretches(on_sets[~is_leaf[on_sets]], owners[real], *ends, left=False)
 
 
 def _base_margins(learner: dict[str, Any]) -> Floats:
@@ -111,6 +159,32 @@ def _base_margins(learner: dict[str, Any]) -> Floats:
         score = np.log(score)
     width = max(int(settings["num_class"]), int(settings.get("num_target", 1)), 1)
     return np.broadcast_to(score, width).astype(np.float64)
+
+
+def refit_parameters(settings: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that grow such trees again, from the `learner` of a configuration.
+
+    A booster that was read from a .json or .ubj file has the defaults there, not its own.
+    """
+    booster, model = settings["gradient_booster"], settings["learner_model_param"]
+    trees = booster.get("gbtree", booster)
+    groups = [group for group in settings["objective"].values() if isinstance(group, dict)]
+    parameters = {
+        **trees["tree_train_param"],
+        **{name: value for group in groups for name, value in group.items()},
+        **booster.get("dart_train_param", {}),
+        **{
+            k: settings["learner_train_param"][k]
+            for k in ("booster", "objective", "multi_strategy")
+        },
+        "tree_method": trees["gbtree_train_param"]["tree_method"],
+        "num_parallel_tree": trees["gbtree_model_param"]["num_parallel_tree"],
+        "nthread": 1,
+        "verbosity": 0,
+    }
+    if model["boost_from_average"] == "0":
+        parameters["base_score"] = model["base_score"]
+    return {name: value for name, value in parameters.items() if value not in ("", "()")}
 
 
 def stored_levels(text: str) -> dict[int, list[Any]]:
