@@ -191,6 +191,11 @@ def linked_value(name: str, inverse: Transform) -> Link:
 
 
 LOG = linked_value("log", np.exp)
+#: The scores are the prediction itself, from a model with a log link.
+EXPONENTIATED = Link(
+    {"response": _RESPONSE, "link": replace(LOG.scales["link"], finish=np.log, linear=False)},
+    offset="factor",
+)
 
 
 def log_odds(slope: float = 1) -> Link:

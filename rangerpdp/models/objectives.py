@@ -13,6 +13,7 @@ from rangerpdp.errors import ModelError
 from rangerpdp.models import links
 from rangerpdp.models.links import Link
 from rangerpdp.models.outputs import Target
+from rangerpdp.trees.readers.lightgbm import parameters_of
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Objective:
     @property
     def classifies(self) -> bool:
         return "label" in self.link.scales
+
+    def of_predictions(self) -> Objective:
+        """The same for a wrapper, which gives numeric predictions and not their margins."""
+        known = ((links.IDENTITY, links.IDENTITY), (links.LOG, links.EXPONENTIATED))
+        return replace(self, link=next((b for a, b in known if self.link is a), links.UNKNOWN))
 
     def target(self, name: str | None, classes: Column | None, width: int = 1) -> Target:
         """`width` margins for each row. Classes without labels are numbered from 0."""
@@ -60,6 +66,7 @@ def _softplus(score: Floats) -> Floats:
 _MEAN = Objective()
 _MEDIAN = Objective(quantity="predicted median {}")
 _QUANTILE = Objective(quantity="predicted {alpha} quantile of {}")
+_LEAST_PERCENTAGE = Objective(quantity="predicted {} (least percentage error)")
 _LOG = Objective(links.LOG)
 _SHARE = Objective(links.linked_value("logit", links.sigmoid))
 _BINARY, _SEVERAL = Objective(links.log_odds()), Objective(links.SOFTMAX)
@@ -102,7 +109,7 @@ _OBJECTIVES = {
         **dict.fromkeys(["regression", "huber", "fair"], _MEAN),
         "regression_l1": _MEDIAN,
         "quantile": _QUANTILE,
-        "mape": Objective(quantity="predicted {} (least percentage error)"),
+        "mape": _LEAST_PERCENTAGE,
         **dict.fromkeys(["poisson", "gamma", "tweedie"], _LOG),
         "cross_entropy": _SHARE,
         "cross_entropy_lambda": Objective(
@@ -111,6 +118,16 @@ _OBJECTIVES = {
         "binary": _BINARY,
         "multiclass": _SEVERAL,
         **dict.fromkeys(["lambdarank", "rank_xendcg"], _RANKING),
+    },
+    "catboost": {
+        **dict.fromkeys(["RMSE", "Huber", "LogCosh"], _MEAN),
+        "MAE": _MEDIAN,
+        "Quantile": _QUANTILE,
+        "MAPE": _LEAST_PERCENTAGE,
+        **dict.fromkeys(["Poisson", "Tweedie"], _LOG),
+        **dict.fromkeys(["Logloss", "CrossEntropy"], _BINARY),
+        "MultiClass": _SEVERAL,
+        "MultiClassOneVsAll": Objective(links.each_against_the_rest(1)),
     },
     "sklearn": {
         **dict.fromkeys(["squared_error", "friedman_mse", "huber"], _MEAN),
@@ -138,8 +155,8 @@ def lightgbm_objective(text: str) -> Objective:
     """From the lines of a saved model, such as `objective=binary sigmoid:2`."""
     line = re.search(r"^objective=(.*)$", text, re.M)
     name, *settings = line[1].split() if line else [""]
-    alpha = re.search(r"^\[alpha: (.*)\]$", text[text.rfind("parameters:\n[") :], re.M)
-    objective = objective_of("lightgbm", name, float(alpha[1]) if alpha else None)
+    alpha = parameters_of(text).get("alpha")
+    objective = objective_of("lightgbm", name, float(alpha) if alpha else None)
     slope = next((float(s.partition(":")[2]) for s in settings if s.startswith("sigmoid:")), 1)
     if name == "binary":
         return Objective(links.log_odds(slope))
