@@ -12,7 +12,7 @@ _HOMES = {
     "bridge.dataframes": ["r_data"],
     "models.r.fitting": ["fit_gbm", "fit_r", "fit_ranger"],
     "models.loading": ["from_r", "load_model", "restore_model"],
-    "models.python.estimator": ["from_python"],
+    "models.python.wrapping": ["from_python"],
     "bridge.seeds": ["r_sample", "set_seed"],
     "effects.ale": ["ale"],
     "effects.dependence": ["main_effects", "partial_dependence"],
@@ -67,8 +67,8 @@ if TYPE_CHECKING:
     from rangerpdp.models.loading import load_model as load_model
     from rangerpdp.models.loading import restore_model as restore_model
     from rangerpdp.models.model import Model as Model
-    from rangerpdp.models.python.estimator import from_python as from_python
     from rangerpdp.models.python.function import from_function as from_function
+    from rangerpdp.models.python.wrapping import from_python as from_python
     from rangerpdp.models.r.fitting import fit_gbm as fit_gbm
     from rangerpdp.models.r.fitting import fit_r as fit_r
     from rangerpdp.models.r.fitting import fit_ranger as fit_ranger

@@ -86,7 +86,9 @@ def test_arguments_are_pythons_in_pythons_order(host):
     for line, name in zip(said.splitlines(), names.values(), strict=True):
         own = inspect.signature(getattr(rp, name)).parameters.values()
         expected = [spelled(p) for p in own if p.kind is not p.KEYWORD_ONLY] + ["...="]
-        keywords = [*own, *inspect.signature(rp.from_r).parameters.values()]
+        wrapping = inspect.signature(rp.from_r).parameters.values()
+        # In R one call has both the weights of the mean and those of the fit.
+        keywords = [*own, *(p.replace(name=p.name.replace("wei", "case_wei")) for p in wrapping)]
         expected += [spelled(p) for p in keywords if p.kind is p.KEYWORD_ONLY]
         assert line.split() == expected + ["file=NULL", "plot=list()"] * (name != "report")
 

@@ -1,6 +1,8 @@
 # R's habits, as the arguments that Python takes.
 
-model_arguments <- c("levels", "target", "package", "predict", "timezone")
+model_arguments <- c(
+  "levels", "target", "package", "predict", "timezone", "case_weights", "margin", "missing"
+)
 
 # Calls a Python function with the arguments of the R function that calls this.
 compute <- function(verb, extra, frame = parent.frame()) {

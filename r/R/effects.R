@@ -25,7 +25,8 @@
 #' @param data The reference rows: a data frame, tibble, data.table or matrix. Not needed for
 #'   a model that kept its rows.
 #' @param weights A column, or a weight for each row.
-#' @param exposure The column behind a log offset. Predictions are then per unit of it.
+#' @param exposure The column behind a log offset, a booster's margin or a rate. Predictions are
+#'   then per unit of it.
 #' @param grid The values to evaluate; a named list of them or a data frame from [expand.grid()]; or
 #'   `"uniform"`, `"full"`, `"quantile"` or `"steps"`.
 #' @param grid_size The most points of an automatic numeric grid; 51 by default.
@@ -46,6 +47,12 @@
 #' @param predict A `function(fit, newdata)` to call instead of `predict`. It returns numbers, or
 #'   probabilities with the classes as column names.
 #' @param timezone The zone of timestamps, where the model records none.
+#' @param case_weights The weights of the fit, so that refits have them: a column, or a weight for
+#'   each row. Needed only where they cannot be found from the model's call.
+#' @param margin Whether a booster was fitted with `base_margin` or `init_score`, which its curves
+#'   then leave out. By default that is read off its first trees.
+#' @param missing The number that an xgboost model took as missing in training: 0 for a sparse
+#'   matrix, or `"none"`. By default that is found by sending the rows down its trees.
 #' @param file A file to write the result to, as [rp_save()] does.
 #' @param plot A list of options for the figure in `file`.
 #' @return A classed data frame, whose numbers are in `estimate`. [autoplot()][rp_figures] draws
@@ -64,7 +71,8 @@ rp_dependence <- function(model, features, ..., reference = NULL, contrast = NUL
                           scale = NULL, transform = NULL, n_trees = NULL, sample = NULL,
                           seed = NULL, engine = NULL, threads = NULL, progress = NULL,
                           levels = NULL, target = NULL, package = NULL, predict = NULL,
-                          timezone = NULL, file = NULL, plot = list()) {
+                          timezone = NULL, case_weights = NULL, margin = NULL, missing = NULL,
+                          file = NULL, plot = list()) {
   compute("partial_dependence", list(...))
 }
 
@@ -87,7 +95,8 @@ rp_ice <- function(model, feature, ..., center = FALSE, center_at = NULL, by = N
                    grid = NULL, grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL,
                    scale = NULL, transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
                    engine = NULL, threads = NULL, progress = NULL, levels = NULL, target = NULL,
-                   package = NULL, predict = NULL, timezone = NULL, file = NULL, plot = list()) {
+                   package = NULL, predict = NULL, timezone = NULL, case_weights = NULL,
+                   margin = NULL, missing = NULL, file = NULL, plot = list()) {
   compute("ice", list(...))
 }
 
@@ -107,7 +116,8 @@ rp_ale <- function(model, features, ..., by = NULL, n_groups = NULL, bootstrap =
                    grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL, scale = NULL,
                    transform = NULL, n_trees = NULL, sample = NULL, seed = NULL, engine = NULL,
                    threads = NULL, progress = NULL, levels = NULL, target = NULL, package = NULL,
-                   predict = NULL, timezone = NULL, file = NULL, plot = list()) {
+                   predict = NULL, timezone = NULL, case_weights = NULL, margin = NULL,
+                   missing = NULL, file = NULL, plot = list()) {
   compute("ale", list(...))
 }
 
@@ -131,8 +141,8 @@ rp_main_effects <- function(model, features = NULL, top = NULL, ..., reference =
                             times = NULL, quantiles = NULL, scale = NULL, transform = NULL,
                             n_trees = NULL, sample = NULL, seed = NULL, engine = NULL,
                             threads = NULL, progress = NULL, levels = NULL, target = NULL,
-                            package = NULL, predict = NULL, timezone = NULL, file = NULL,
-                            plot = list()) {
+                            package = NULL, predict = NULL, timezone = NULL, case_weights = NULL,
+                            margin = NULL, missing = NULL, file = NULL, plot = list()) {
   compute("main_effects", list(...))
 }
 
@@ -155,7 +165,8 @@ rp_importance <- function(model, measure = NULL, ..., scaling = NULL, repeats = 
                           transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
                           engine = NULL, threads = NULL, progress = NULL, levels = NULL,
                           target = NULL, package = NULL, predict = NULL, timezone = NULL,
-                          file = NULL, plot = list()) {
+                          case_weights = NULL, margin = NULL, missing = NULL, file = NULL,
+                          plot = list()) {
   compute("importance", list(...))
 }
 
@@ -175,7 +186,8 @@ rp_interactions <- function(model, features = NULL, ..., data = NULL, weights = 
                             scale = NULL, transform = NULL, n_trees = NULL, sample = NULL,
                             seed = NULL, engine = NULL, threads = NULL, progress = NULL,
                             levels = NULL, target = NULL, package = NULL, predict = NULL,
-                            timezone = NULL, file = NULL, plot = list()) {
+                            timezone = NULL, case_weights = NULL, margin = NULL, missing = NULL,
+                            file = NULL, plot = list()) {
   compute("interactions", list(...))
 }
 
@@ -199,7 +211,8 @@ rp_subgroups <- function(model, feature, ..., depth = 2, min_share = 0.1, data =
                          transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
                          engine = NULL, threads = NULL, progress = NULL, levels = NULL,
                          target = NULL, package = NULL, predict = NULL, timezone = NULL,
-                         file = NULL, plot = list()) {
+                         case_weights = NULL, margin = NULL, missing = NULL, file = NULL,
+                         plot = list()) {
   compute("subgroups", list(...))
 }
 
@@ -226,9 +239,10 @@ rp_report <- function(model, path, ..., top = 6, pairs = NULL, reference = NULL,
                       grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL,
                       scale = NULL, transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
                       engine = NULL, threads = NULL, progress = NULL, levels = NULL, target = NULL,
-                      package = NULL, predict = NULL, timezone = NULL) {
+                      package = NULL, predict = NULL, timezone = NULL, case_weights = NULL,
+                      margin = NULL, missing = NULL) {
   extra <- list(...)
-  if (missing(path) && !is.null(extra[["file"]])) {
+  if (base::missing(path) && !is.null(extra[["file"]])) {
     path <- extra[["file"]]
     extra[["file"]] <- NULL
   }

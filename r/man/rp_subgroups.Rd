@@ -31,6 +31,9 @@ rp_subgroups(
   package = NULL,
   predict = NULL,
   timezone = NULL,
+  case_weights = NULL,
+  margin = NULL,
+  missing = NULL,
   file = NULL,
   plot = list()
 )
@@ -51,7 +54,8 @@ a model that kept its rows.}
 
 \item{weights}{A column, or a weight for each row.}
 
-\item{exposure}{The column behind a log offset. Predictions are then per unit of it.}
+\item{exposure}{The column behind a log offset, a booster's margin or a rate. Predictions are
+then per unit of it.}
 
 \item{grid}{The values to evaluate; a named list of them or a data frame from \code{\link[=expand.grid]{expand.grid()}}; or
 \code{"uniform"}, \code{"full"}, \code{"quantile"} or \code{"steps"}.}
@@ -90,6 +94,15 @@ a model that kept its rows.}
 probabilities with the classes as column names.}
 
 \item{timezone}{The zone of timestamps, where the model records none.}
+
+\item{case_weights}{The weights of the fit, so that refits have them: a column, or a weight for
+each row. Needed only where they cannot be found from the model's call.}
+
+\item{margin}{Whether a booster was fitted with \code{base_margin} or \code{init_score}, which its curves
+then leave out. By default that is read off its first trees.}
+
+\item{missing}{The number that an xgboost model took as missing in training: 0 for a sparse
+matrix, or \code{"none"}. By default that is found by sending the rows down its trees.}
 
 \item{file}{A file to write the result to, as \code{\link[=rp_save]{rp_save()}} does.}
 

@@ -123,7 +123,10 @@ class Column:
             return replace(self, levels=tuple(level for level in order if level in self.levels))
         if self.open_as is None:
             return self
-        given = Column.infer(series if self.takes_labels else _as_numbers(series))
+        if self.from_numbers:  # the model takes any value here as a label
+            given = Column.infer(series.astype("category"))
+            return replace(given, from_numbers=given.level_type != "str")
+        given = Column.infer(series if self.takes_labels else as_numbers(series))
         if given.kind == "factor" and self.takes_labels:
             return given
         if given.kind == "factor":
@@ -185,7 +188,7 @@ class Column:
 
     def encode(self, series: pd.Series) -> Floats:
         """Turn a column of data into numbers, refusing a type or level that the model lacks."""
-        series = standardize(series if self.kind == "factor" else _as_numbers(series))
+        series = standardize(series if self.kind == "factor" else as_numbers(series))
         series = series.astype("category") if self.from_numbers else series
         dtype = series.dtype
         values: Floats
@@ -314,7 +317,7 @@ class Column:
         return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64) / _MICROSECONDS[self.kind])
 
 
-def _as_numbers(series: pd.Series) -> pd.Series:
+def as_numbers(series: pd.Series) -> pd.Series:
     """A factor that was made from value labels as its numbers, for a model that took those."""
     numbers = series.attrs.get(VALUE_LABELS, {}).get(series.name)
     if numbers is None or not isinstance(series.dtype, pd.CategoricalDtype):

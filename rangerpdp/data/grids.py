@@ -129,12 +129,11 @@ def step_axis(
     return Axis(index, column, points, step=side)
 
 
-def given_axis(index: int, column: Column, values: Floats, given: Iterable[Any]) -> Axis:
+def given_axis(index: int, column: Column, given: Iterable[Any]) -> Axis:
     """Exactly the user's values, in their order."""
     points = pd.unique(column.encode_values(given))
     if len(points) == 0:
         raise InputError(f"The grid for {column.name!r} is empty. Give at least one value.")
-    warn_outside(column, values, points)
     return Axis(index, column, points)
 
 

@@ -14,14 +14,13 @@ from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import (
     GRID_SIZE,
     Axis,
-    given_axis,
     level_axis,
     observed_values,
     require_room,
     shape_of,
 )
 from rangerpdp.data.rows import Rows
-from rangerpdp.effects.axes import grid_choices, known_values
+from rangerpdp.effects.axes import given_axis, grid_choices
 from rangerpdp.effects.bootstrap import BandOptions, Bootstrap
 from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.options import Options, feature_names, takes_options
@@ -99,7 +98,8 @@ def ale(
     statistic, share = partial(_by_group, weights=weights, codes=codes), 0.05 if plan else 1
     with progress_bar("Accumulated local effects", options.get("progress")) as tick:
         (values,) = statistic(request.engine, request.rows, [axes], tick=part(tick, share))
-        refits = plan.run(request, [axes], statistic, part(tick, 1 - share))[0] if plan else None
+        rest = part(tick, 1 - share)
+        refits = plan.run(request, [axes], statistic, rest, [values])[0] if plan else None
     means = Means(
         "ale",
         request.provenance(),
@@ -117,7 +117,7 @@ def _edges(request: Request, name: str, choice: Any, size: int) -> Axis:
     j = request.rows.index(name)
     column, values = request.rows.schema[j], request.rows.columns[j]
     if not isinstance(choice, str | None):
-        axis = given_axis(j, column, known_values(request, j), choice)
+        axis = given_axis(request, j, choice)
         return axis if column.discrete else replace(axis, values=np.sort(axis.values))
     if choice == "steps":
         raise InputError(

@@ -15,9 +15,14 @@ from rangerpdp.data.frames import Floats
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.request import Request
+from rangerpdp.engines.landmarks import landmarks_of
 from rangerpdp.engines.tree.export import tree_engine
 from rangerpdp.errors import InputError, ModelError, Option, listing, one_of, unknown
 from rangerpdp.trees.ensemble import NoTreesError
+
+#: Fewer rows than this do not show the range of a feature.
+_FEWEST_ROWS = 5
+_WIDENED = 1_000
 
 
 def grid_choices(request: Request, names: Sequence[str]) -> dict[str, Any]:
@@ -66,7 +71,7 @@ def ranged_among(request: Request, names: Iterable[str]) -> list[str]:
 
 
 def axes_of(request: Request, names: Sequence[str], *, jointly: bool = True) -> list[Axis]:
-    """The grid of each feature. Raises if a joint grid, or else any one, is too large."""
+    """The grid of each feature. Raises if a joint grid, or else all together, are too large."""
     size, ranged = request.options.get("grid_size"), ranged_among(request, names)
     # A third numeric feature is drawn as panels, so by default it takes a few values.
     paneled = ranged[2] if jointly and len(ranged) == 3 and size is None else None
@@ -76,7 +81,7 @@ def axes_of(request: Request, names: Sequence[str], *, jointly: bool = True) -> 
         )
         for name, choice in grid_choices(request, names).items()
     ]
-    cells = (math.prod if jointly else max)(grids.shape_of(axes))
+    cells = (math.prod if jointly else sum)(grids.shape_of(axes))
     grids.require_room(cells * len(request.output.labels))
     request.axes += axes
     return axes
@@ -85,9 +90,48 @@ def axes_of(request: Request, names: Sequence[str], *, jointly: bool = True) -> 
 def known_values(request: Request, j: int) -> Floats:
     """A feature's values in the reference rows and, if those are others, the model's own."""
     values = request.reference.columns[j]
-    if request.options.get("data") is None or not request.model.has_reference:
+    if request.options.get("data") is not None and request.model.has_reference:
+        values = np.concatenate([values, request.model.reference(None)[1].columns[j]])
+    return values
+
+
+def _says_nothing(request: Request, j: int, values: Floats) -> bool:
+    """Whether values are too few to show a numeric feature's range, as those of one row are."""
+    if request.reference.schema[j].discrete or request.model.trained_on_reference:
+        return False
+    return len(values) < _FEWEST_ROWS or not np.nanmax(values, initial=-np.inf) > np.nanmin(
+        values, initial=np.inf
+    )
+
+
+def _widened(request: Request, j: int, values: Floats) -> Floats:
+    """The values, with the range that the model itself knows for the feature."""
+    every = landmarks_of(request.model, request.reference)
+    marks = np.empty(0) if every is None else every[j][np.abs(every[j]) < 1e30]
+    if len(marks) == 0:
         return values
-    return np.concatenate([values, request.model.reference(None)[1].columns[j]])
+    # The outermost thresholds lie inside the training values, so the ends go one step beyond.
+    known = values[np.isfinite(values)]
+    whole = len(known) and (known % 1 == 0).all() and np.allclose(2 * marks, np.round(2 * marks))
+    if whole:
+        ends = np.floor(marks[0]), np.floor(marks[-1]) + 1
+        return np.append(values, np.unique(np.round(np.linspace(*ends, _WIDENED))))
+    step = np.ptp(marks) / 50 or abs(marks[0]) / 10 or 1
+    return np.append(values, np.linspace(marks[0] - step, marks[-1] + step, _WIDENED))
+
+
+def warn_beyond(request: Request, j: int, points: Floats) -> None:
+    """Warn of points beyond both the rows and what the model itself knows of the feature."""
+    column, values = request.reference.schema[j], known_values(request, j)
+    if column.discrete or not np.isfinite(values).any():
+        return
+    if np.nanmin(values) <= points.min() and points.max() <= np.nanmax(values):
+        return
+    if not request.model.trained_on_reference:
+        few, values = _says_nothing(request, j, values), _widened(request, j, values)
+        if few and np.ptp(values[np.isfinite(values)]) == 0:
+            return
+    grids.warn_outside(column, values, points)
 
 
 def with_point(request: Request, axis: Axis, point: float | None) -> tuple[Axis, Axis]:
@@ -97,7 +141,7 @@ def with_point(request: Request, axis: Axis, point: float | None) -> tuple[Axis,
     """
     if point is None or point in axis.values:
         return axis, axis
-    grids.warn_outside(axis.column, known_values(request, axis.index), np.array([point]))
+    warn_beyond(request, axis.index, np.array([point]))
     evaluated = replace(axis, values=np.r_[axis.values, point])
     grid = request.options.get("grid")
     if isinstance(grid.get(axis.column.name) if isinstance(grid, Mapping) else grid, str | None):
@@ -114,6 +158,13 @@ def translated(axis: Axis, rows: Rows) -> Axis:
     return replace(axis, index=j, column=column, values=values)
 
 
+def given_axis(request: Request, j: int, given: Iterable[Any]) -> Axis:
+    """Exactly the user's values."""
+    axis = grids.given_axis(j, request.reference.schema[j], given)
+    warn_beyond(request, j, axis.values)
+    return axis
+
+
 def _grid_source(request: Request, j: int) -> Floats:
     """The values that lay out an automatic grid: the model's own, since `data` may be one row."""
     if request.model.has_reference:
@@ -127,10 +178,15 @@ def _grid_source(request: Request, j: int) -> Floats:
 def _axis(request: Request, j: int, choice: Any, size: int, paneled: bool) -> Axis:
     column, values = request.reference.schema[j], request.reference.columns[j]
     if choice is not None and not isinstance(choice, str):
-        return grids.given_axis(j, column, known_values(request, j), choice)
+        return given_axis(request, j, choice)
     if column.discrete:
         return grids.level_axis(j, column, known_values(request, j) if column.doubtful else values)
     values = _grid_source(request, j)
+    if _says_nothing(request, j, values) and len(wide := _widened(request, j, values)) > len(
+        values
+    ):
+        values, few = wide, len(np.unique(wide)) <= size
+        choice = choice if choice == "steps" or few or paneled else "full"
     if choice == "steps":
         try:
             layout = tree_engine(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -31,7 +32,7 @@ from rangerpdp.errors import (
     silenced,
     whole_number,
 )
-from rangerpdp.estimates.bands import Refits, least_refits
+from rangerpdp.estimates.bands import Refits, least_refits, tails
 from rangerpdp.io.progress import Tick
 from rangerpdp.models.capabilities import Refit, Refittable
 from rangerpdp.models.outputs import Output, choose_output
@@ -43,6 +44,8 @@ FAST = Option("bootstrap", "fast")
 #: A fast band's refits have so many trees each, and together those of about three whole forests.
 _FEW_TREES, _FORESTS = 30, 3
 _FEWEST_REFITS, _MOST_REFITS = 20, 50
+#: Fewer rows do not show how far a model's predictions spread.
+_FEWEST_ROWS = 10
 
 #: From a refit's engine, and the rows and grids in that refit's own encoding, to some arrays.
 #: It goes to other processes, so it has to pickle.
@@ -115,25 +118,68 @@ class Bootstrap:
         return cls(refit, count, level, simultaneous, few_trees)
 
     def run(
-        self, request: Request, grids: list[list[Axis]], statistic: Statistic, tick: Tick
+        self,
+        request: Request,
+        grids: list[list[Axis]],
+        statistic: Statistic,
+        tick: Tick,
+        estimates: Sequence[Floats] = (),
     ) -> list[Refits]:
-        """A band for each of a statistic's arrays. The grids and the reference rows stay fixed."""
+        """A band for each of a statistic's arrays. The grids and the reference rows stay fixed.
+
+        `estimates` are the model's own arrays, about which the bands have to lie.
+        """
         frame, engine = request.frame[request.model.features], request.options.get("engine")
         output = replace(request.output, n_trees=self.few_trees or request.output.n_trees)
         job = _Job(self.refit, frame, grids, output, engine or "auto", statistic)
         seeds = request.random(Stream.RESAMPLES).integers(2**62, size=self.count).tolist()
-        values, n_repaired = [], 0
+        values, n_repaired, warned = [], 0, Counter[str]()
         # A function of the user's may call anything, such as OpenMP, which hangs in a fork.
         own_code = output.transform is not None and output.transform.function is not np.exp
         threads, forks = request.options.get("threads"), self.refit.survives_fork and not own_code
         # Closing stops the workers, also if Ctrl-C arrives between two results.
         with closing(in_parallel(job.run, seeds, threads, survives_fork=forks)) as results:
-            for arrays, repaired in results:
+            for arrays, repaired, warnings in results:
+                warned.update(warnings)
                 values.append(arrays)
                 n_repaired += repaired
                 tick(1 / self.count)
         kind = self.level, n_repaired, self.simultaneous, self.few_trees
-        return [Refits(np.array(one), *kind) for one in zip(*values, strict=True)]
+        bands = [Refits(np.array(one), *kind) for one in zip(*values, strict=True)]
+        usual = [text for text, count in warned.most_common(2) if 2 * count >= self.count]
+        for band, estimate in zip(bands, estimates, strict=False):
+            _require_about(request, band, estimate, usual)
+        return bands
+
+
+def _require_about(request: Request, band: Refits, estimate: Floats, warnings: list[str]) -> None:
+    """Refuse a band that lies far from the model's own curve, in its level or in its shape.
+
+    A forest's refits are a little flatter than itself, which with many rows can put the estimate
+    outside a narrow band. So the distance has to be large beside the predictions' spread too.
+    """
+    count = len(band.curves)
+    unsettled = any("converge" in text for text in warnings)
+    # Few refits can lie close together by chance.
+    widths = 0.1 if unsettled else max(0.5, 100 / count**2)
+    for centred in (False, True):
+        curves, own = (
+            a - centred * np.nan_to_num(a).mean(axis=-2, keepdims=True)
+            for a in (band.curves, estimate)
+        )
+        low, high = np.quantile(curves, tails(LEVEL), axis=0)
+        outside = np.nan_to_num(np.maximum(low - own, own - high) - widths * (high - low))
+        far = np.quantile(outside, 1 if unsettled else 0.5, axis=-2).max()
+        if far > 0 and far > 0.1 * request.engine.predict(request.rows.spread(500)).std(0).max():
+            if far < 1e-6 * np.nanmax(np.abs(estimate)) or len(request.rows) < _FEWEST_ROWS:
+                continue
+            said = f" Most refits warned: {'; '.join(warnings)}." if warnings else ""
+            raise ModelError(
+                Option("bootstrap"),
+                " gives a band that lies far from the model's own curve, so the refits are not "
+                f"like the model.{said} That happens where a fit does not converge, as a glm may "
+                "not with large weights (divide them by their mean), or hangs on a few rows.",
+            )
 
 
 def _fast_sizes(request: Request, given: str) -> tuple[int, int]:
@@ -164,10 +210,10 @@ class _Job:
     engine: str
     statistic: Statistic
 
-    def run(self, seed: int) -> tuple[Sequence[Floats], bool]:
+    def run(self, seed: int) -> tuple[Sequence[Floats], bool, set[str]]:
         random, output = np.random.default_rng(seed), self.output
         chosen, repaired = resample(self.refit, random)
-        with silenced(RWarning):  # the first fit has given them
+        with silenced(RWarning) as warnings:  # the first fit has given them
             model = self.refit.fit(chosen, int(random.integers(1, 2**30)))
             labels = {output.keyword: output.labels} if output.keyword else {}
             own = choose_output(model.target, scale=output.scale, n_trees=output.n_trees, **labels)
@@ -177,7 +223,7 @@ class _Job:
             engine = choose_engine(
                 self.engine, model, own, rows, 1, [a for axes in grids for a in axes]
             )
-            return self.statistic(engine, rows, grids), repaired
+            return self.statistic(engine, rows, grids), repaired, set(warnings)
 
 
 def resample(refit: Refit, random: np.random.Generator) -> tuple[Ints, bool]:

@@ -252,7 +252,7 @@ def mean_curves(
     """The partial dependence on each grid."""
     request.axes += [axis for axes in grids for axis in axes]
     groups = None if partitions else groups_of(request, own.by, own.n_groups)
-    cells = max(math.prod(shape_of(axes)) for axes in grids)
+    cells = sum(math.prod(shape_of(axes)) for axes in grids)
     cells *= len(request.output.labels) * len(groups or [0])
     require_room(cells)
     plan = Bootstrap.plan(request, own.refits, cells)
@@ -277,7 +277,7 @@ def mean_curves(
             estimates = statistic(request.engine, request.rows, grids, tick=part(tick, for_means))
         bands: Sequence[Refits | None] = [None] * len(grids)
         if plan:
-            bands = plan.run(request, grids, statistic, part(tick, for_refits))
+            bands = plan.run(request, grids, statistic, part(tick, for_refits), estimates)
 
     provenance = request.provenance()
     if partitions:

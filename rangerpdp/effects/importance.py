@@ -61,8 +61,9 @@ def importance(
     measure : str, optional
         "impurity" or "impurity_corrected": the library's own, if the fit recorded it.
         "influence": gbm's relative influence. "gain": that of xgboost or LightGBM.
-        "permutation": a forest's out-of-bag measure if it has one and no rows are given; else the
-        rise in squared error (for classes, Brier score) when the feature is shuffled in `data`.
+        "permutation": a forest's out-of-bag measure if it has one and neither `data` nor `repeats`
+        is given; else the rise in squared error (for classes, Brier score) when the feature is
+        shuffled in the reference rows.
         "spread": the standard deviation of the feature's partial dependence over the rows.
         The default is what the fit recorded, or "spread" if there is none or rows are given.
     scaling : {"raw", "sum", "max", "sqrt"}, optional
@@ -87,6 +88,8 @@ def importance(
     )
     recorded = stored_importance(model, output.n_trees)
     usable = _usable(recorded, options)
+    if measure == "permutation" and repeats is not None and model.has_reference:
+        usable.pop(measure, None)  # shuffles are made on rows
     if measure is None:
         measure = next(iter(usable), "spread")
     one_of("measure", measure, (*_STORED, "spread"))
@@ -114,7 +117,7 @@ def importance(
         request = Request.prepare(model, options)
         repeats = _REPEATS if repeats is None else whole_number("repeats", repeats)
         values, loss = rises_in_loss(request, repeats, apart)
-        own_rows = options.get("data") is None
+        own_rows = options.get("data") is None and model.trained_on_reference
         described = replace(described, loss=loss, repeats=repeats, own_rows=own_rows)
         provenance = request.provenance()
     elif measure in recorded:

@@ -15,7 +15,8 @@ from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.means import Means
 from rangerpdp.estimates.table import Groups, features_of, free_name, grid_column, output_column
 from rangerpdp.models.capabilities import HasOffset
-from rangerpdp.models.exposure import log_exposure
+from rangerpdp.models.evidence.response import Paired, exposure_behind, require_response_scale
+from rangerpdp.models.exposure import exposure_of, log_exposure
 from rangerpdp.models.outputs import Output
 
 _BINS = 12
@@ -34,7 +35,7 @@ def observed_table(
         raise InputError(_OPTION, " is for one feature at a time.")
     require_comparable(output, _OPTION)
     (axis,) = axes
-    values, response = request.rows.columns[axis.index], request.model.observed(request.frame)
+    values, response = request.rows.columns[axis.index], response_of(request)
     weights = np.ones(len(values)) if request.weights is None else request.weights
     # One row's class, survival or count is no estimate, so there it is the bin's that is changed.
     by_row, transform = output.kind in ("value", "quantile"), output.transform or np.asarray
@@ -84,6 +85,37 @@ def modelled_beside_observed(request: Request, axis: Axis, predicted: Floats) ->
     estimate[0, cell, label] = table.pop(free_name("predicted", [feature.key]))
     bins = replace(feature, axis=Axis(axis.index, axis.column, places))
     return Means("binned", request.provenance(), (bins,), estimate, request.weights, observed=table)
+
+
+def response_of(request: Request) -> Floats:
+    """The response of the request's rows, once it is clear that the model predicts that column.
+
+    With an exposure it is each row's count or amount, not its rate.
+    """
+    model, frame, rows = request.model, request.frame, replace(request.rows, oob=None)
+    response = model.observed(frame)
+    if name := request.output.exposure:
+        return response * exposure_of(frame, name) if model.target.holds_rates else response
+    if model.start.margin:
+        problem = "This model's predictions leave out its margin, so to set them beside the "
+        problem += "response, name the column whose logarithm that is with "
+        raise InputError(problem, Option("exposure"), ".")
+    require_response_scale(model, frame, rows)
+    if model.target.omits_offset or model.records_response:
+        return response
+
+    def find() -> str | None:
+        paired = Paired.of(model, frame, rows)
+        features = set(model.features) - {request.chosen.used.weights}
+        return exposure_behind(paired, features) if paired else None
+
+    if name := model.memory.once(("exposure", rows.digest, tuple(frame.columns)), find):
+        raise InputError(
+            f"The model seems to predict {model.target.name} per unit of {name!r}, and the "
+            "response is not per unit. Pass ",
+            *(Option("exposure", name), "."),
+        )
+    return response
 
 
 def omitted_offset(request: Request) -> Floats | None:

@@ -44,8 +44,8 @@ class Options(TypedDict, total=False):
     weights : str or array-like, optional
         A column name, or a weight for each reference row.
     exposure : str, optional
-        The column behind a log offset. Predictions are then per unit of it, it is the default
-        for `weights`, and observed values are rates.
+        The column behind a log offset, a booster's margin or a rate. Predictions are then per
+        unit of it, it is the default for `weights`, and observed values are rates.
     grid : list, dict or str, optional
         The values to evaluate; a dict of them by feature; or "uniform", "full", "quantile" or
         "steps". "full" is as "uniform", but keeps the lowest and highest 1%, as a map needs.
@@ -133,7 +133,7 @@ def takes_options(*refused: str, several: bool = False) -> Callable[[F], F]:
 def _prepared(thing: Any, options: dict[str, Any]) -> Model:
     """The model that the effects work on. It changes `options` to suit."""
     data, exposure = options.get("data"), options.get("exposure")
-    model = as_model(thing, data)
+    model = as_model(thing, data, exposure)
     if model is not thing and not is_dask(data):  # an estimator has taken the rows as its own
         data = options["data"] = None
     if exposure is None:

@@ -67,7 +67,7 @@ class Partitions:
             if Column.infer(series).discrete or series.nunique() <= few:
                 series = self.data[self.by].drop_duplicates().compute()  # a sample can miss a level
             grouping = Grouping.define(series, n_groups)
-            cells = max(math.prod(shape_of(axes)) for axes in grids)
+            cells = sum(math.prod(shape_of(axes)) for axes in grids)
             require_room(cells * len(grouping.labels) * len(request.output.labels))
         engine = copy.copy(request.engine)
         engine.threads = 1  # Dask runs the partitions side by side

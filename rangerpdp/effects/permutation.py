@@ -5,7 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from rangerpdp.data.frames import Floats
-from rangerpdp.effects.observed import observed_rates, omitted_offset, require_comparable
+from rangerpdp.effects.observed import (
+    observed_rates,
+    omitted_offset,
+    require_comparable,
+    response_of,
+)
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
 from rangerpdp.errors import InputError, Option
@@ -75,7 +80,7 @@ def _truth(request: Request) -> Floats:
             ", or grow the forest with permutation importance.",
         )
     require_comparable(output, Option("measure", "permutation"))
-    truth = request.model.observed(request.frame)[:, None]
+    truth = response_of(request)[:, None]
     if missing := int(np.isnan(truth).sum()):
         raise InputError(f"The target is missing in {missing:,} rows of data. Drop them.")
     if output.kind == "class":

@@ -19,9 +19,12 @@ from rangerpdp.effects.reference import ChosenRows
 from rangerpdp.effects.streams import Stream
 from rangerpdp.engines import ENGINES, choose_engine
 from rangerpdp.engines.base import Engine
+from rangerpdp.engines.landmarks import landmarks_of
 from rangerpdp.errors import one_of, whole_number
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.io.progress import Tick, waiting
+from rangerpdp.models.evidence.features import require_training_scales
+from rangerpdp.models.evidence.response import require_response_scale
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output, choose_output
 from rangerpdp.models.transformation import Transformation
@@ -66,7 +69,8 @@ class Request:
         transform = Transformation.of(options.get("transform"))
         output = replace(output, transform=transform, exposure=options.get("exposure"))
         every = ChosenRows.every(model, options.get("data"), options.get("weights"))
-        request = cls(model, options, output, every.rows, every.weights, every)
+        model.require_output(output, every.frame)
+        request = cls(model, options, output, every.rows, every.weights, every, model.remarks())
         if oob:
             request.chosen = every.out_of_bag(model, output)
             request.notes.append("Each row uses only the trees grown without it.")
@@ -79,7 +83,7 @@ class Request:
             require_some_weight(request.weights.sum())
         if output.kind == "time" and max(output.labels) > (last := model.target.times[-1]):
             request.notes.append(
-                f"The forest knows nothing past time {last:g}, and stays flat there."
+                f"The forest saw no event past time {last:g}, and stays flat there."
             )
         if output.restored and output.kind == "value":
             request.notes.append("Back-transformed row by row: a mean of medians, not the mean.")
@@ -116,7 +120,22 @@ class Request:
     def engine(self) -> Engine:
         name, threads = self.options.get("engine") or "auto", self.options.get("threads")
         with self.waiting("Reading the trees"):
-            return choose_engine(name, self.model, self.output, self.rows, threads, self.axes)
+            engine = choose_engine(name, self.model, self.output, self.rows, threads, self.axes)
+        if not (self.model.trained_on_reference and self.options.get("data") is None):
+            check = functools.partial(self._require_belonging, engine)
+            self.model.memory.once(("belong", self.reference.digest), check)
+        return engine
+
+    def _require_belonging(self, engine: Engine) -> None:
+        """Refuse rows that are not of the kind on which the model was trained."""
+        model, rows = self.model, self.reference
+        if (landmarks := landmarks_of(model, rows)) is not None:
+            require_training_scales(landmarks, rows, by_position=model.by_position)
+        # With trees the predictions cost nothing. Otherwise this waits until the response is used.
+        if engine.name == "trees" and self.output == choose_output(model.target) and rows.origin:
+            require_response_scale(
+                model, rows.origin.frame, rows, lambda r: engine.predict(r)[:, 0]
+            )
 
     def means(self, grids: Sequence[Sequence[Axis]], tick: Tick) -> list[Floats]:
         """The engine's means over the rows. A grid is computed once, whoever asks for it."""

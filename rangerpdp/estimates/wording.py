@@ -200,7 +200,7 @@ def scores_caption(scores: Scores | ComparedScores) -> str:
         text = measure.recorded[1]
     elif measure.loss:
         text = f"Mean of {measure.repeats} shuffles of each feature in {used}."
-        text += " These are the model's own rows." * measure.own_rows
+        text += " These are the model's own training rows." * measure.own_rows
     elif measure.name == "spread":
         text = f"Spread of each curve of {output.quantity()}, over {used}."
     else:

@@ -10,6 +10,7 @@ import pandas as pd
 
 import rangerpdp
 from rangerpdp.bridge.dataframes import frame_to_r
+from rangerpdp.bridge.session import call
 from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import label_of
 from rangerpdp.hosted.answers import answer
@@ -27,7 +28,9 @@ _MODELS: dict[str, Model] = {}
 def _model(key: str, fit: RObject, stated: dict[str, Any]) -> Model:
     if key not in _MODELS:
         given = {k: v.sexp if isinstance(v, RObject) else v for k, v in (stated or {}).items()}
-        _MODELS[key] = rangerpdp.from_r(fit.sexp, take("data"), **given)
+        given["weights"] = given.pop("case_weights", None)
+        rows = call("exchange_handle", "data")
+        _MODELS[key] = rangerpdp.from_r(fit.sexp, rows and rows.sexp, **given)
     return _MODELS[key]
 
 
@@ -43,6 +46,8 @@ def _compute(verb: str, models: Any, kept: list[str], options: dict[str, Any]) -
     if isinstance(options.get("transform"), dict):
         options["transform"] = RFunction(**options["transform"])
         options["threads"] = 1  # a host R may be called from its own thread alone
+    if verb == "importance" and options.get("measure") == "permutation":
+        options["data"] = take("data")  # rows that are given are measured, as in Python
     result = getattr(rangerpdp, verb)(model, **options)
     if verb == "report":
         return None

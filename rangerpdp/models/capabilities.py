@@ -78,7 +78,8 @@ def gain_importance(ensemble: Ensemble) -> dict[str, StoredImportance]:
     if ensemble.gain is None:
         return {}
     gains = np.bincount(ensemble.feature + 1, ensemble.gain, ensemble.n_features + 1)[1:]
-    caption = "Decrease in training loss, summed over each feature's splits."
+    caption = "Decrease in training loss, summed over each feature's splits"
+    caption += " (xgboost's total_gain; its gain is the mean for a split)."
     return {"gain": StoredImportance("Total gain", caption, pd.DataFrame(gains))}
 
 

@@ -1,21 +1,25 @@
-"""Checks that any model gets which is asked through its own `predict`."""
+"""Checks that the model which we ask predicts as the user's own does."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError, Option, RangerPDPError, listing
+from rangerpdp.errors import InputError, ModelError, Option, listing
 from rangerpdp.models import links
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Target, choose_output
-from rangerpdp.trees.ensemble import Ensemble, NoTreesError
 
-_TRANSFORMS = (np.log, np.log1p, np.log10, np.log2, np.sqrt)
+
+def witness_rows(rows: Rows) -> Rows:
+    """The rows on which our predictions are compared: a spread, and some with each gap."""
+    gaps = [np.flatnonzero(np.isnan(values))[:20] for values in rows.columns]
+    return rows.take(np.unique(np.r_[np.arange(0, len(rows), 1 + len(rows) // 100), *gaps]))
 
 
 def trial_rows(rows: Rows, most: int = 60) -> Rows:
@@ -26,8 +30,15 @@ def trial_rows(rows: Rows, most: int = 60) -> Rows:
 
 
 def by_position(data: pd.DataFrame, spare: Collection[str], count: int | None) -> list[str]:
-    """The features of a model that stored no names: the data's columns in order, less `spare`."""
+    """The features of a model that stored no names: the data's columns in order, less `spare`.
+
+    The first of those is the response.
+    """
     names = [name for name in data.columns if name not in spare]
+    # The weights or the exposure may be among the features too.
+    for kept in list(spare)[1:] if count is not None and len(names) < count else ():
+        if len(others := [n for n in data.columns if n in names or n == kept]) == count:
+            return others
     if count is not None and len(names) != count:
         raise InputError(
             f"The model stored no column names, and takes {count:,} columns by position, but the "
@@ -50,7 +61,9 @@ def require_rowwise(model: Model, rows: Rows) -> Floats:
     """Refuse a model whose prediction for a row depends on the batch. Returns the scores."""
     output, some = choose_output(model.target), np.arange(0, len(rows), 3)
     whole = model.scores(rows, output, None)
-    if not same_scores(model, model.scores(rows.take(some), output, None), whole[some]):
+    alike = same_scores(model, model.scores(rows.take(some), output, None), whole[some])
+    # A model that predicts at random differs even from itself.
+    if not alike and same_scores(model, model.scores(rows, output, None), whole):
         raise ModelError(
             "This model predicts a row differently depending on the rows around it, as with "
             "a term like I(x - mean(x)). Compute such terms as columns, and refit on those."
@@ -58,107 +71,46 @@ def require_rowwise(model: Model, rows: Rows) -> Floats:
     return whole
 
 
-def require_same_rows(
-    model: Model, frame: pd.DataFrame, rows: Rows, ask: Callable[[pd.DataFrame], Floats]
-) -> None:
-    """Refuse Python code that tells the user's rows from the same rows as we hand them over.
-
-    `ask` gives its scores for a table. The rows tried include some with each column missing.
-    """
-    gaps = [np.flatnonzero(np.isnan(values))[:20] for values in rows.columns]
-    some = np.unique(np.concatenate([np.arange(0, len(rows), 1 + len(rows) // 200), *gaps]))
-    try:
-        own = ask(frame.iloc[some].reset_index(drop=True))
-    except RangerPDPError:  # it may take them only as we convert them
-        return
-    ours = model.scores(rows.take(some), choose_output(model.target), None)
-    if not same_scores(model, ours, own, tolerance=1e-4):
-        raise InputError(
-            "The model predicts these rows differently once their columns are converted and "
-            "back. That happens where a column holds both None and NaN, or where arithmetic "
-            "overflows a small integer type. Give the columns plain types, and refit on those."
-        )
-
-
-def require_link(target: Target, margins: Floats, predictions: Floats) -> None:
-    """Refuse a booster whose margins do not give its own predictions through the link we chose."""
-    ours = target.link.scales["response"].finish(margins)
+def gives_predictions(target: Target, scores: Floats, predictions: Floats) -> bool:
+    """Whether our scores, through the link that we chose, are the model's own predictions."""
+    ours = target.link.scales["response"].finish(scores)
     if target.classes and predictions.shape[1] == 1:
         # One number is the second class's, or the position of the best of several.
-        several = margins.shape[1] > 1
+        several = scores.shape[1] > 1
         ours = ours.argmax(axis=1)[:, None].astype(np.float64) if several else ours[:, 1:]
-    size = np.abs(predictions).max()
-    if ours.shape != predictions.shape or not np.allclose(ours, predictions, 1e-4, 1e-5 * size):
-        raise ModelError(
-            "This booster's objective is not understood: its margins do not give its predictions. "
-            "Wrap its predict with from_function, or in R give it as ",
-            Option("predict"),
-            ".",
-        )
+    if ours.shape != predictions.shape:
+        return False
+    size = np.abs(predictions[np.isfinite(predictions)]).max(initial=0)
+    same = np.isclose(ours, predictions, 1e-5, 1e-5 * size, equal_nan=True)
+    return bool(1 - same.mean() <= (0.1 if target.link is links.LABELS_ONLY else 0))
 
 
-def require_targets_scale(model: Model, frame: pd.DataFrame | None) -> None:
-    """Refuse the target's column in `frame` if the model plainly predicts its logarithm or root.
+def require_unpadded_levels(model: Model, rows: Rows, unlisted: Collection[str]) -> None:
+    """Refuse labels that the model knows only with a space before or after them.
 
-    A model does not record what was done to its response before the fit.
+    That happens when a file is read in one way for the fit, and in another now. A model that does
+    not list its levels then treats every label as it treats one that was made up.
     """
-    target = model.target
-    if frame is None or target.classes or target.times or target.quantity or target.omits_offset:
-        return
-    if target.name not in frame or frame[target.name].dtype.kind not in "iuf":
-        return
-    frame = frame.iloc[:: 1 + len(frame) // 300]
-    rows, y = model.encode(frame), frame[target.name].to_numpy(np.float64, na_value=np.nan)
-    some = np.flatnonzero(np.isfinite([y, *rows.columns]).all(axis=0))
-    if len(some) < 20:
-        return
-    batches = model.predict_batches(rows.take(some), choose_output(target), None)
-    y, own = y[some], np.concatenate(list(batches))[:, 0]
-    gap = abs(own.mean() - y.mean())
-    if not (gap > 0.1 * abs(y.mean()) and own.var() > 0):
-        return
-    with np.errstate(all="ignore"):
-        scales = {f.__name__: f(y) for f in _TRANSFORMS if np.isfinite(f(y)).all()}
-    misses = {name: abs(np.mean(values - own)) for name, values in scales.items()}
-    # Rounded, so that log goes before log1p where they are alike.
-    for name in sorted(misses, key=lambda name: round(misses[name] / own.std(), 1)):
-        slope = np.cov(own, scales[name], ddof=0)[0, 1] / own.var()
-        if misses[name] < 0.15 * gap and slope > 0.4:
+    rows, output = trial_rows(rows, 8), choose_output(model.target)
+    for j, column in enumerate(rows.schema):
+        if column.name not in unlisted or column.kind != "factor" or column.level_type != "str":
+            continue
+        own = column.levels[:10]
+        labels = ("\N{NOT SIGN}", *own, *(f" {x}" for x in own), *(f"{x} " for x in own))
+        if len(set(labels)) < len(labels) or any(label != label.strip() for label in own):
+            continue
+        codes = np.repeat(np.arange(float(len(labels))), len(rows))
+        stacked = rows.take(np.tile(np.arange(len(rows)), len(labels))).overwrite({j: codes})
+        schema = (*rows.schema[:j], replace(column, levels=labels), *rows.schema[j + 1 :])
+        try:
+            scores = model.scores(replace(stacked, schema=schema), output, None)
+        except ModelError:  # it refuses what it does not know
+            continue
+        scores = scores.reshape(len(labels), -1)
+        known = ~np.isclose(scores, scores[0], equal_nan=True).all(axis=1)
+        if known.any() and not known[: len(own) + 1].any():
             raise InputError(
-                f"The model's predictions average {own.mean():.3g} and {target.name!r} averages "
-                f"{y.mean():.3g}: it seems to predict {name}({target.name}), or to leave "
-                "out an offset. Add the values that it predicts as a column, and name that with ",
-                Option("target"),
-                ".",
-                column=target.name,
-            )
-
-
-def require_dense_training(rows: Rows, read: Callable[[], Ensemble], fix: str | Option) -> None:
-    """Refuse an xgboost model that was trained on a sparse matrix, whose zeros were missing.
-
-    It does not record that. But it then splits a dummy just beyond its values, to part 1 from
-    missing, and never between 0 and 1; so on a table the dummy has no effect.
-    """
-    dummies = [
-        j
-        for j, (column, values) in enumerate(zip(rows.schema, rows.columns, strict=True))
-        if column.kind != "factor" and ((values == 0) | (values == 1)).all() and not values.all()
-    ]
-    try:
-        trees = read() if dummies else None
-    except NoTreesError:
-        return
-    for j in dummies:
-        assert trees is not None
-        cuts = trees.threshold[trees.feature == j]
-        if len(cuts) and (((cuts > 2) & (cuts < 2.0001)) | ((cuts < -1e-7) & (cuts > -1e-4))).all():
-            name = rows.schema[j].name
-            raise ModelError(
-                f"This xgboost model never saw a 0 in {name!r}, only missing values, as when it is "
-                "trained on a sparse matrix. On a table it would predict otherwise. Make the rows "
-                "sparse in a function of your own, given to ",
-                fix,
-                ".",
-                column=name,
+                f"The model knows the levels of {column.name!r} only with their spaces, as in "
+                f"{labels[known.argmax()]!r}. Refit on trimmed labels, or pass them as they were.",
+                column=column.name,
             )

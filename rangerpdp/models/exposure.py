@@ -1,7 +1,8 @@
-"""The option `exposure`: any model with a log offset, as one that predicts per unit of it.
+"""The option `exposure`: a model of counts or amounts, as one that predicts per unit of it.
 
-A gbm leaves its offset out of its predictions, so it is such a model already. A `glm` puts it
-in, and takes the exposure as one of its inputs; that input is held at one unit.
+A gbm leaves its offset out of its predictions, and a booster its margin, so they are such models
+already. So is one that was fitted to a rate. A `glm` takes the exposure as one of its inputs;
+that input is held at one unit.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, ModelError, Option
 from rangerpdp.models.capabilities import HasHistory, HasOffset, History, Refit, Refittable
 from rangerpdp.models.checks import trial_rows
+from rangerpdp.models.evidence.rates import read_as_rates
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output, choose_output
 
@@ -51,23 +53,35 @@ def per_unit(model: Model, name: str, frame: pd.DataFrame) -> Model:
                 f" needs a log link with the offset log({name}), and this model has another. "
                 "Name the column whose logarithm is the offset.",
             )
-        return model
-    if name in model.features:
-        rate = PerUnit(model, name, 1.0)
-    else:
-        rows = model.encode(frame)
-        logged = [c.name for c, v in zip(rows.schema, rows.columns, strict=True) if _same(v, logs)]
-        if not logged:
-            raise ModelError(
-                option,
-                f" needs a model with the offset log({name}), and this {model.description} "
-                "records none. If it predicts a rate already, use ",
-                Option("weights", name),
-                ". If you gave it the offset as a margin, wrap the count in from_function.",
-            )
-        rate = PerUnit(model, logged[0], 0.0)
-    rate.require_proportional(frame, option)
-    return rate
+        return _as_rates(model, name, frame) if model.start.margin else model
+    held = PerUnit(model, name, 1.0) if name in model.features else None
+    if held is None:
+        rows = model.reference(None)[1] if _is_own(model, frame) else model.encode(frame)
+        pairs = zip(rows.schema, rows.columns, strict=True)
+        logged = next((c.name for c, v in pairs if _same(v[:99], logs[:99]) and _same(v, logs)), "")
+        held = PerUnit(model, logged, 0.0) if logged else None
+    if held is not None and held.is_proportional(frame, option):
+        return held
+    return _as_rates(held or model, name, frame)
+
+
+def _is_own(model: Model, frame: pd.DataFrame) -> bool:
+    return model.has_reference and frame is model.reference(None)[0]
+
+
+def _as_rates(model: Model, name: str, frame: pd.DataFrame) -> Model:
+    """A model that records no offset, once the rows agree that it predicts per unit."""
+    # Its own rows are the better witness: the given ones may have been picked by their response.
+    if model.has_reference and {name, model.target.name} <= set(model.reference(None)[0].columns):
+        frame = model.reference(None)[0]
+    rows = model.reference(None)[1] if _is_own(model, frame) else model.encode(frame)
+    exposure = exposure_of(frame, name)
+    key = ("rates", name, model.target.name, rows.digest, tuple(frame.columns), exposure.sum())
+    other, holds_rates = model.memory.once(key, partial(read_as_rates, model, frame, rows, name))
+    model = other or model
+    link = replace(model.target.link, offset="factor")
+    target = replace(model.target, link=link, omits_offset=True, holds_rates=holds_rates)
+    return model.view(target=target, rate_of=name)
 
 
 def _stated_offset(model: Model, frame: pd.DataFrame) -> Floats | None:
@@ -99,9 +113,8 @@ class PerUnit(Model):
 
     def encode(self, frame: pd.DataFrame) -> Rows:
         rows, j = self.whole.encode(frame.assign(**{self.held: self.unit})), self.position
-        return Rows(
-            rows.schema[:j] + rows.schema[j + 1 :], rows.columns[:j] + rows.columns[j + 1 :]
-        )
+        columns = rows.columns[:j] + rows.columns[j + 1 :]
+        return replace(rows, schema=rows.schema[:j] + rows.schema[j + 1 :], columns=columns)
 
     def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
         return self.whole.scores(self._with(rows, np.full(len(rows), self.unit)), output, threads)
@@ -109,10 +122,14 @@ class PerUnit(Model):
     def _with(self, rows: Rows, values: Floats) -> Rows:
         j = self.position
         schema = (*rows.schema[:j], self.column, *rows.schema[j:])
-        return Rows(schema, (*rows.columns[:j], values, *rows.columns[j:]))
+        columns = (*rows.columns[:j], values, *rows.columns[j:])
+        return replace(rows, schema=schema, columns=columns).overwrite({j: values})
 
-    def require_proportional(self, frame: pd.DataFrame, option: Option) -> None:
-        """Refuse a model whose prediction is not its rate times the exposure."""
+    def is_proportional(self, frame: pd.DataFrame, option: Option) -> bool:
+        """Whether the prediction is the rate times the exposure, or else ignores the exposure.
+
+        Raises if it is neither.
+        """
         rows, output = trial_rows(self.encode(frame)), choose_output(self.target)
         # The data's own range and two others, since the data may have just one exposure.
         own = exposure_of(frame, option.value)
@@ -121,18 +138,24 @@ class PerUnit(Model):
         given = self._with(rows, tried if self.unit else np.log(tried))
         counts = output.finish(self.whole.scores(given, output, None))[:, 0]
         rates = output.finish(self.scores(rows, output, None))[:, 0]
-        if not np.allclose(counts, rates * tried, rtol=1e-5, atol=0, equal_nan=True):
-            raise ModelError(
-                option,
-                f" needs predictions in proportion to it, and this {self.description} takes "
-                f"{self.held!r} as a predictor. Fit it with offset(log({option.value})) alone.",
-            )
+        for factor, proportional in ((tried, True), (1, False)):
+            if np.allclose(counts, rates * factor, rtol=1e-5, atol=0, equal_nan=True):
+                return proportional
+        raise ModelError(
+            option,
+            f" needs predictions in proportion to it, and this {self.description} takes "
+            f"{self.held!r} as a predictor. Fit it with offset(log({option.value})) alone.",
+        )
 
     def numbers_per_row(self, output: Output, oob: bool) -> int:
         return self.whole.numbers_per_row(output, oob)
 
     def observed(self, frame: pd.DataFrame) -> Floats:
         return self.whole.observed(frame)
+
+    @property
+    def trained_on_reference(self) -> bool:
+        return self.whole.trained_on_reference
 
     def history(self) -> History:
         return self.whole.history() if isinstance(self.whole, HasHistory) else History()

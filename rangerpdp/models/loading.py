@@ -22,13 +22,18 @@ from rangerpdp.io.files import PathLike
 from rangerpdp.io.progress import waiting
 from rangerpdp.models.migration import FirstFormat
 from rangerpdp.models.model import FORMAT, Model
-from rangerpdp.models.python.estimator import from_python
-from rangerpdp.models.python.files import PYTHON_SUFFIXES, read_python_model
+from rangerpdp.models.python.containers import in_container
+from rangerpdp.models.python.files import python_format, read_python_model
 from rangerpdp.models.python.function import from_function
+from rangerpdp.models.python.wrapping import from_python
+from rangerpdp.models.r.generic import GenericModel
 from rangerpdp.models.r.metadata import Metadata, load_metadata
 from rangerpdp.models.r.registry import adapt_r_model
+from rangerpdp.models.stated import not_for, stated_margin, stated_marker, stated_weights
 
 Levels = Mapping[str, Sequence[Any]]
+#: The options that models from both languages take.
+_FOR_ANY = ("target", "weights", "margin", "missing")
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,9 @@ def load_model(
     package: str | None = None,
     predict: Any = None,
     timezone: str | None = None,
+    weights: Any = None,
+    margin: bool | None = None,
+    missing: float | str | None = None,
 ) -> Model:
     """Read a model from a file.
 
@@ -60,10 +68,10 @@ def load_model(
     ----------
     path : str or Path
         An `.rds` from R's `saveRDS` or from `model.save`; xgboost's `.json` or `.ubj`; LightGBM's
-        `.txt`; or a `.pkl` or `.joblib` of an estimator or of a rangerpdp model.
+        `.txt`; CatBoost's `.cbm`; or a `.pkl` or `.joblib` of an estimator or of a rangerpdp model.
     data : DataFrame, optional
-        The default reference rows. A gbm that kept its data, and a file saved with
-        `include_data=True`, bring their own.
+        The default reference rows. A model that kept its rows, such as a gbm or a glm, and a file
+        saved with `include_data=True`, bring their own.
     levels : dict, optional
         For factors whose levels an R model did not store (ranger before 0.15): every level of
         the training factor, in its order, as `{"size": ["low", "mid", "high"]}`.
@@ -79,8 +87,11 @@ def load_model(
     timezone : str, optional
         The zone of timestamps that carry none, such as "America/New_York", where an R model
         records none.
+    weights, margin, missing
+        As for `from_python`.
     """
     stated = {"levels": levels, "package": package, "predict": predict, "timezone": timezone}
+    stated |= {"weights": weights, "margin": margin, "missing": missing}
     with waiting("Reading the model"):
         return open_model_file(path)(data, target=target, **stated)
 
@@ -93,18 +104,17 @@ def open_model_file(path: PathLike, read_by_r: Any = None) -> Callable[..., Mode
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"There is no model file at {path}.")
-    if file.suffix.lower() not in PYTHON_SUFFIXES:
+    if (kind := python_format(file)) is None:
         answer = read_by_r or call("read_model", str(file.resolve()))
         return partial(_adapt, as_record(_Stored, answer))
-    model = read_python_model(file)
+    model = read_python_model(file, kind)
     if isinstance(model, Model | FirstFormat):
         return partial(_restore, model.saved())
     return partial(_from_estimator, model)
 
 
-def _from_estimator(estimator: Any, data: Any, target: str | None = None, **stated: Any) -> Model:
-    _refuse_for_python(stated)
-    return from_python(estimator, data, target=target)
+def _from_estimator(estimator: Any, data: Any, **stated: Any) -> Model:
+    return from_python(estimator, data, **_for_python(stated))
 
 
 def from_r(
@@ -116,6 +126,9 @@ def from_r(
     package: str | None = None,
     predict: Any = None,
     timezone: str | None = None,
+    weights: Any = None,
+    margin: bool | None = None,
+    missing: float | str | None = None,
 ) -> Model:
     """Wrap a model that lives in R, given as an rpy2 object.
 
@@ -125,10 +138,11 @@ def from_r(
         A fitted model, bare or in a tidymodels, caret or mlr3 wrapper.
     data : DataFrame or rpy2 data frame, optional
         The default reference rows.
-    levels, target, package, predict, timezone
+    levels, target, package, predict, timezone, weights, margin, missing
         As for `load_model`.
     """
     stated = {"levels": levels, "package": package, "predict": predict, "timezone": timezone}
+    stated |= {"weights": weights, "margin": margin, "missing": missing}
     return _adapt(call_as(_Stored, "live_model", adopt(obj)), data, target=target, **stated)
 
 
@@ -147,16 +161,26 @@ def restore_model(saved: dict[str, Any]) -> Model:
 restore_model.__module__ = "rangerpdp"
 
 
-def _restore(saved: dict[str, Any], data: Any, target: str | None = None, **stated: Any) -> Model:
+def _restore(saved: dict[str, Any], data: Any, **stated: Any) -> Model:
     _require_format(saved["format"])
     if "rds" in saved:
         stored = call_as(_Stored, "unserialize_model", saved["rds"])
-        return _adapt(stored, data, saved["data"], target=target, **stated)
-    _refuse_for_python(stated)
-    data, target = saved["data"] if data is None else data, target or saved["target"]
-    if "function" in saved:
-        return from_function(saved["function"], data, target=target, refit=saved.get("refit"))
-    return from_python(saved["estimator"], data, target=target)
+        return _adapt(stored, data, saved["data"], **stated)
+    # Before format 3 only the target was saved.
+    options = {name: saved.get(name) for name in _FOR_ANY}
+    if data is not None and isinstance(options["weights"], list):
+        options["weights"] = None  # they were those of the saved rows
+    options |= _for_python(stated)
+    if data is None and saved["data"] is not None:
+        data = in_container(saved["data"], saved.get("container"))
+    if "estimator" in saved:
+        return from_python(saved["estimator"], data, **options)
+    for name in options.keys() - {"target"}:
+        if options[name] is not None:
+            raise not_for(name, "a fitted estimator", "Python function")
+    return from_function(
+        saved["function"], data, target=options["target"], refit=saved.get("refit")
+    )
 
 
 def _require_format(version: int) -> None:
@@ -167,10 +191,12 @@ def _require_format(version: int) -> None:
         )
 
 
-def _refuse_for_python(stated: dict[str, Any]) -> None:
-    for name, value in stated.items():
-        if value is not None:
-            raise ArgumentError(Option(name), " is for models from R, and this one is Python's.")
+def _for_python(stated: dict[str, Any]) -> dict[str, Any]:
+    """The options that are given. Refuses those that are for R's models."""
+    given = {name: value for name, value in stated.items() if value is not None}
+    for name in given.keys() - set(_FOR_ANY):
+        raise ArgumentError(Option(name), " is for models from R, and this one is Python's.")
+    return given
 
 
 def _adapt(
@@ -183,17 +209,23 @@ def _adapt(
     package: str | None = None,
     predict: Any = None,
     timezone: str | None = None,
+    weights: Any = None,
+    margin: bool | None = None,
+    missing: float | str | None = None,
 ) -> Model:
     _require_format(stored.format)
     metadata, types = load_metadata(stored.notes) if stored.notes else (Metadata(), [])
-    if type(data).__module__.startswith("rpy2"):
-        data = frame_from_r(call_as(RFrame, "frame_parts", adopt(data)))
+    in_r = adopt(data) if type(data).__module__.startswith("rpy2") else None
+    if in_r:
+        data = frame_from_r(call_as(RFrame, "frame_parts", in_r))
     if data is not None:
         data, metadata = as_frame(data), replace(metadata, trained_on_data=False)
+        if isinstance(metadata.weights, list) and len(metadata.weights) != len(data):
+            metadata = replace(metadata, weights=[])
     else:
         data = _retype(frame_from_r(stored.data), types) if stored.data else own_rows
     if predict is not None:
-        predict = call("as_function", predict if isinstance(predict, str) else adopt(predict))
+        predict = call("as_function", predict if isinstance(predict, str) else adopt(predict), in_r)
     if timezone is not None and timezone not in (zones := zoneinfo.available_timezones()):
         raise InputError(unknown("time zone", timezone, sorted(zones)))
     stated = {name: _stated(name, values) for name, values in (levels or {}).items()}
@@ -204,8 +236,13 @@ def _adapt(
         target=target or metadata.target,
         predict=predict or stored.predict,
         timezone=timezone or metadata.timezone,
+        weights=metadata.weights if weights is None else stated_weights(weights, data),
+        margin=metadata.margin if margin is None else stated_margin(margin),
+        missing=metadata.missing if missing is None else stated_marker(missing),
     )
     model = adapt_r_model(stored.fit, metadata, data)
+    if in_r and predict is not None and isinstance(model, GenericModel):
+        model.require_own_function(in_r)
     schema = {column.name: column for column in model.schema}
     for name, column in stated.items():
         if name not in schema:

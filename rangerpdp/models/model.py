@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,38 @@ from rangerpdp.io.files import PathLike
 from rangerpdp.models.outputs import Output, Target, choose_output
 
 #: The version of what `save` adds to an `.rds`, and of a pickle. Every earlier one must load.
-FORMAT = 2
+FORMAT = 3
 #: Memory that one batch of predictions may take, in Python and R together.
 BATCH_BYTES = 256 * 2**20
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a booster's first trees say of where the boosting began."""
+
+    #: Whether the fit had a margin; None if the trees cannot tell.
+    margin: bool | None = None
+    #: The margins were at the level of the response already, as log(exposure × rate) is.
+    at_level: bool = False
+
+
+@dataclass
+class Memory:
+    """What has been worked out about a model, so that later calls do not pay for it again."""
+
+    #: Its trees, laid out for the tree engine.
+    trees: dict[Any, Any] = field(default_factory=dict)
+    #: The results of checks, by what was checked.
+    findings: dict[Any, Any] = field(default_factory=dict)
+
+    def once(self, key: Any, find: Callable[[], T]) -> T:
+        """The finding under `key`. A check that raises is made again the next time."""
+        if key not in self.findings:
+            self.findings[key] = find()
+        found: T = self.findings[key]
+        return found
 
 
 class Model(ABC):
@@ -38,15 +68,23 @@ class Model(ABC):
         A copy of its default reference rows.
     """
 
+    #: The column of exposures, where the model was fitted to a response per unit of it.
+    rate_of: str | None = None
+    #: It stored no names, so the columns of the data were taken in order.
+    by_position = False
+    #: For a booster, what its first trees say of a margin.
+    start = Start()
+
     def __init__(
-        self, schema: tuple[Column, ...], target: Target, description: str, data: Any = None
+        self,
+        schema: tuple[Column, ...],
+        target: Target,
+        description: str,
+        data: Any = None,
+        memory: Memory | None = None,
     ) -> None:
         self.schema, self.target, self.description = schema, target, description
-        #: Exported trees and whatever else engines derive from the model.
-        self.cache: dict[Any, Any] = {}
-        self.lock = threading.RLock()
-        #: The slow checks that it has passed.
-        self.confirmed: set[Any] = set()
+        self.memory, self.lock = memory or Memory(), threading.RLock()
         self._frame = None if data is None else as_frame(data).copy()
         self._rows = None if self._frame is None else self.encode(self._frame)
 
@@ -107,6 +145,7 @@ class Model(ABC):
             n_trees=n_trees,
         )
         frame, rows = self.reference(data)
+        self.require_output(output, frame)
         values = np.concatenate(list(self.predict_batches(rows, output, None)))
         if output.kind == "value" or single:
             return pd.Series(values[:, 0], index=frame.index, name=target.name)
@@ -134,6 +173,48 @@ class Model(ABC):
     def has_reference(self) -> bool:
         """Whether the model has reference rows of its own."""
         return self._frame is not None
+
+    @property
+    def trained_on_reference(self) -> bool:
+        """Whether its reference rows are known to be its training rows."""
+        return False
+
+    @property
+    def records_response(self) -> bool:
+        """Whether the response is known to be what it was fitted to, and not only named so."""
+        return False
+
+    @property
+    def fitted_without_weights(self) -> bool:
+        """Whether the fit is known to have had no case weights."""
+        return False
+
+    @property
+    def cache(self) -> dict[Any, Any]:
+        """Its trees, as the tree engine has laid them out."""
+        return self.memory.trees
+
+    def remarks(self) -> list[str]:
+        """Sentences for a caption, on how the model is read where that is not as by `predict`."""
+        return []
+
+    def require_output(self, output: Output, frame: pd.DataFrame) -> None:
+        """Refuse a question that the model has no answer to, although its `predict` gives one."""
+        return
+
+    def with_margin(self) -> Model | None:
+        """For a booster that may have had a margin, the model that results if it had."""
+        return None
+
+    def training_values(self) -> Rows | None:
+        """Its training rows, if they are known."""
+        return self._rows if self.trained_on_reference else None
+
+    def view(self, **changes: Any) -> Self:
+        """The same model with some attributes changed. The two share their trees."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **changes)
+        return other
 
     def saved(self) -> dict[str, Any]:
         """What `restore_model` takes. It names no class of this package."""

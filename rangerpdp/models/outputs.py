@@ -40,6 +40,10 @@ class Target:
     has_quantiles: bool = False
     #: The model was fitted with an offset, which its predictions leave out.
     omits_offset: bool = False
+    #: With `exposure`: the response column holds rates already, and not counts or amounts.
+    holds_rates: bool = False
+    #: The fit gave the classes other weights than their shares, so its probabilities are shifted.
+    reweighted: bool = False
     max_trees: int | None = None
     default_trees: int | None = None
 
@@ -164,7 +168,8 @@ class Output:
             subject = target.quantity or f"predicted {target.name}"
         if self.exposure:
             return wording.replace("{}", f"{subject} per unit of {self.exposure}")
-        return wording.replace("{}", subject) + ", excluding offset" * target.omits_offset
+        remarks = ", excluding offset" * target.omits_offset
+        return wording.replace("{}", subject) + remarks + ", classes reweighted" * target.reweighted
 
 
 def choose_output(
@@ -182,7 +187,7 @@ def choose_output(
         ("classes", classes, target.classes, "a model with a categorical target"),
         ("times", times, target.times, "a survival forest"),
         ("quantiles", quantiles, target.has_quantiles, _QUANTREG),
-        ("n_trees", n_trees, target.max_trees, "a ranger, gbm, xgboost or LightGBM model"),
+        ("n_trees", n_trees, target.max_trees, "a ranger forest or a booster"),
     ):
         if value is not None and not allowed:
             problem = f", which this model of {target.name} is not."

@@ -92,7 +92,9 @@ def _effects(results: dict[str, Effect]) -> Effect:
     parts = _single(results, Means)
     features = {name: part.features for name, part in parts.items()}
     outputs = {name: part.provenance.output for name, part in parts.items()}
-    targets = {name: o.restored or o.target.name for name, o in outputs.items() if o.target.named}
+    # A column of rates has another name than the counts behind it.
+    named = {name: o for name, o in outputs.items() if o.target.named and not o.target.holds_rates}
+    targets = {name: o.restored or o.target.name for name, o in named.items()}
     _require_same(
         features,
         "their features",

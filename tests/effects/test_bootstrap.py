@@ -69,11 +69,14 @@ def test_resamples_that_lose_a_level_or_class_are_counted(rows, engine):
 
 
 def test_models_that_cannot_be_refitted_say_so(rows):
-    weighted = r("d <- simulate(); ranger(y ~ a + b, d, num.trees = 5, case.weights = d$e)")
+    weighted = r(
+        "d <- simulate(); lost <- d$e; ranger(y ~ a + b, d, num.trees = 5, case.weights = lost)"
+    )
+    r("rm(lost)")
     plain = r("ranger(y ~ a + b, d, num.trees = 5)")
     for model, message in (
         (rp.from_function(lambda d: d.a, rows), "cannot be refitted"),
-        (rp.from_r(weighted, rows), "does not record its 'case.weights'"),
+        (rp.from_r(weighted, rows), "does not record its case weights"),
         (rp.from_r(plain, rows.head(50)), "120 training rows"),
     ):
         with pytest.raises(rp.ModelError, match=message):

@@ -92,3 +92,27 @@ def test_top_follows_the_default_measure_with_and_without_rows(boost, rows):
         orders.append(rp.importance(boost, **options).data.feature.tolist())
         assert list(rp.main_effects(boost, top=4, **options)) == orders[-1]
     assert orders[0] != orders[1]
+
+
+def caption(ranking):
+    return ranking.plot().labels.caption.replace("\n", " ")
+
+
+def test_rows_are_called_the_training_rows_only_if_they_are_known_to_be(rows, forest):
+    claim = "own training rows"
+    assert claim in caption(rp.importance(forest, "permutation"))
+    held_out = rp.from_r(forest.to_r(), rows.head(50))
+    assert claim not in caption(rp.importance(held_out, "permutation"))
+
+
+def test_repeats_ask_for_shuffles_in_place_of_a_stored_measure(rows):
+    model = rp.fit_ranger("y ~ a + b", rows, num_trees=9, importance="permutation", seed=1)
+    on_rows = rp.importance(model, "permutation", data=rows, repeats=3)
+    close(rp.importance(model, "permutation", repeats=3), on_rows.data.estimate)
+
+
+def test_a_scaled_measure_is_named_so(rows):
+    scaled = {"importance": "permutation", "scale_permutation_importance": True}
+    ranking = rp.importance(rp.fit_ranger("y ~ a + b", rows, num_trees=9, seed=1, **scaled))
+    assert ranking.label == "Scaled permutation importance"
+    assert "over its standard error" in caption(ranking)

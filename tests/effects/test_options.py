@@ -40,3 +40,8 @@ def test_one_grid_method_serves_mixed_features(boost, grid):
 
 def test_n_groups_cuts_a_numeric_column(boost):
     assert rp.partial_dependence(boost, "f", by="a", n_groups=3).data["group"].nunique() == 3
+
+
+def test_the_limit_on_refitted_values_is_for_all_features_together(forest):
+    with pytest.raises(rp.LimitError, match="100 refits"):
+        rp.main_effects(forest, ["a", "b"], grid="uniform", grid_size=60_000, bootstrap=100)

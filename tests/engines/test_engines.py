@@ -201,7 +201,9 @@ def test_many_times_in_any_order_keep_only_the_rises_of_the_hazard(rows, scale):
     data = rows.assign(time=rows.time + np.arange(len(rows)) / 1000)
     model = rp.fit_ranger("Surv(time, status) ~ a + b + f", data, num_trees=12, seed=1)
     known = np.array(model.target.times)
-    times = np.random.default_rng(0).permutation([0, *known[::2], *(known[:5] + 1e-6), 1e6])
+    times = np.random.default_rng(0).permutation(
+        [0, *known[::2], *(known[:5] + 1e-6), data.time.max()]
+    )
     options = {"times": times, "scale": scale}
     for compute in (
         lambda **engine: rp.main_effects(model, grid_size=4, **options, **engine),

@@ -118,7 +118,7 @@ def test_a_continued_gbm_is_refitted_with_its_weights(rows):
         ("gbm(y ~ a + b, 'gaussian', d)", lambda d: d.assign(y=d.y + 0.01), "their y is not what"),
         ("ranger(y ~ a + b, d)", lambda d: d.assign(a=d.a[::-1].array), "predicts differently"),
         ("gbm(y ~ a, 'gaussian', d, keep.data = FALSE)", lambda d: d.assign(y=-d.y), "differently"),
-        ("gbm(y ~ a, 'gaussian', d, e, keep.data = FALSE)", lambda d: d, "record its 'weights'"),
+        ("gbm(y ~ a, 'gaussian', d, e, keep.data = FALSE)", lambda d: d[["a", "y"]], "its case w"),
     ],
 )
 def test_a_band_from_another_model_is_refused(rows, fit, change, message):
@@ -176,8 +176,12 @@ def test_wrappers_are_refitted_by_their_own_recipe(rows, package):
     curve = band(rp.from_r(fit, rows))
     close((curve["lower"] + curve["upper"]) / 2, curve["estimate"], 0.45)
     assert (curve["upper"] > curve["lower"]).all()
+    other = rp.from_r(fit, frame("transform(simulate(), a = 11 - a, f = rev(f))"))
+    if package == "caret":  # it keeps its training rows, and is refitted on those
+        close(band(other)[["lower", "upper"]].mean(axis=1), curve["estimate"], 0.45)
+        return
     with pytest.raises(rp.ModelError, match="predicts differently"):
-        band(rp.from_r(fit, frame("transform(simulate(), a = 11 - a, f = rev(f))")))
+        band(other)
 
 
 def test_a_function_says_how_it_is_refitted(rows):

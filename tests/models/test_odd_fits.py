@@ -1,5 +1,8 @@
 """R models whose columns, classes or scale are recorded in an unusual place, or not at all."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pytest
 from helpers import close, frame, looped, needs, numbers, r, saved_curves
@@ -83,8 +86,8 @@ FITS = {
     "xgboost with a margin": (
         "xgboost",
         XGB.format(", base_margin = d$e", ""),
-        f"predict(m, {NEW})",
-        "prediction of response without its base_margin",
+        f"predict(m, {NEW}, base_margin = rep(0, nrow(x)))",
+        "predicted response, excluding offset",
     ),
 }
 
@@ -149,7 +152,7 @@ def test_a_stated_target_has_to_be_on_the_models_scale(rows, package, fit):
     assert rp.from_r(r(f"y <- d$time; {fit}"), rows, target="time").target.name == "time"
 
 
-def test_xgboost_from_a_sparse_matrix_is_not_asked_about_a_table():
+def test_xgboost_from_a_sparse_matrix_takes_the_zeros_of_a_table_as_missing():
     needs("xgboost")
     data = frame("""s <- simulate(); x <- Matrix::sparse.model.matrix(~ a + f - 1, s)
         d <- as.data.frame(as.matrix(x))""")
@@ -158,8 +161,7 @@ def test_xgboost_from_a_sparse_matrix_is_not_asked_about_a_table():
         rp.from_r(r(train.format("as.matrix(x)")), data).predict(), numbers("predict(m, d)"), 1e-5
     )
     fit = r(train.format("x"))
-    with pytest.raises(rp.ModelError, match=r"sparse matrix.*predict="):
-        rp.from_r(fit, data)
+    close(rp.from_r(fit, data).predict(), numbers("predict(m, x)"), 1e-5)
     own = "function(fit, rows) predict(fit, Matrix::Matrix(as.matrix(rows), sparse = TRUE))"
     close(rp.from_r(fit, data, predict=own).predict(), numbers("predict(m, x)"))
 
@@ -267,3 +269,99 @@ def test_dummies_that_were_made_by_hand_ask_for_a_function(rows):
     fit = r("d <- simulate(); glmnet::cv.glmnet(model.matrix(~ a + f, d)[, -1], d$y)")
     with pytest.raises(rp.InputError, match=r"how 'f' became numbers.*predict="):
         rp.from_r(fit, rows)
+
+
+@pytest.mark.parametrize("name", ["floor area", "tick`s", "a"])
+@pytest.mark.parametrize(
+    "function", ["randomForest::randomForest", "rpart::rpart", "earth::earth", "mgcv::gam"]
+)
+def test_fit_r_takes_a_target_and_any_names(rows, function, name, tmp_path):
+    needs(function.partition("::")[0])
+    plain = rows[["a", "b", "f", "y"]]
+    odd = plain.rename(columns={"a": name, "y": "the price"})
+    model, same = (
+        rp.fit_r(function, "the price", odd, seed=1),
+        rp.fit_r(function, "y ~ a + b + f", plain, seed=1),
+    )
+    model.save(tmp_path / "m.rds", include_data=True)
+    expected = rp.partial_dependence(same, "a", grid=[2, 8], bootstrap=2, threads=1).data
+    for opened in (model, rp.load_model(tmp_path / "m.rds")):
+        curve = rp.partial_dependence(
+            opened, name, grid=[2, 8], bootstrap=2, threads=1, observed=True
+        )
+        close(curve, expected.estimate)
+        close(curve.data.lower, expected.lower)
+        assert curve.label == "Mean predicted the price"
+        assert set(rp.importance(opened).data.feature) == {name, "b", "f"}
+
+
+LABELLED = """d <- simulate()
+    d$sex <- haven::labelled(1 + (d$b > 0), c(male = 1, female = 2))
+    d$ill <- haven::labelled(d$y01, c(well = 0, ill = 1))
+    d$dead <- haven::labelled(d$status, c(alive = 0, dead = 1)); d"""
+
+
+def test_value_labels_are_codes_to_a_model_that_was_fitted_on_them():
+    needs("haven")
+    data = r(LABELLED)
+    own = "sapply(1:2, function(v) mean(predict(m, transform(d, sex = v), type = 'response')))"
+    for given in (data, None):
+        model = rp.from_r(r("m <- glm(ill ~ a + sex, binomial, d)"), given)
+        curve = rp.partial_dependence(model, "sex", observed=True, bootstrap=3, threads=1)
+        close(curve, numbers(own))
+        close(curve.observed.estimate, numbers("tapply(d$y01, d$b > 0, mean)"))
+
+
+def test_a_labelled_status_is_its_codes():
+    needs("haven")
+    table = frame(LABELLED)
+    fit = partial(rp.fit_ranger, data=table, num_trees=5, seed=1)
+    expected = rp.partial_dependence(fit("Surv(time, status) ~ a"), "a", observed=True)
+    from_r = rp.from_r(r("ranger(Surv(time, dead) ~ a, d, num.trees = 5, seed = 1)"), r("d"))
+    for model in (fit("Surv(time, dead) ~ a"), from_r):
+        curve = rp.partial_dependence(model, "a", observed=True, bootstrap=2, threads=1)
+        close(curve, expected.data.estimate)
+        close(curve.observed.estimate, expected.observed.estimate)
+    with pytest.raises(rp.InputError, match="Say which is the event"):
+        fit("Surv(time, two) ~ a")
+
+
+def test_xgboosts_own_files_load_under_any_name(rows, tmp_path):
+    needs("xgboost")
+    path = tmp_path / "bst.mod"
+    fit = XGB.format("", "")
+    r(f"d <- simulate(); m <- {{ {fit} }}; xgboost::xgb.save(m, path)", path=str(path))
+    close(rp.load_model(path, rows).predict(), numbers(f"x <- d; predict(m, {NEW})"), 1e-5)
+    path.write_bytes(b"binf\0\0\0?")
+    with pytest.raises(rp.InputError, match=r"name that ends in .json"):
+        rp.load_model(path, rows)
+    old = "structure(list(handle = NULL, raw = as.raw(1), niter = 2), class = 'xgb.Booster')"
+    with pytest.raises(rp.ModelError, match=r"1\.7 or earlier.*xgb\.save"):
+        rp.from_r(r(old), rows)
+
+
+def test_an_objective_function_among_xgboosts_parameters_gives_raw_scores(rows):
+    needs("xgboost")
+    own = "function(p, t) list(grad = ifelse(p > d$y, 0.1, -0.9), hess = 0 * p + 1)"
+    rows_in_r = "xgboost::xgb.DMatrix(as.matrix(d[c('a', 'b')]), d$y)"
+    fit = r(f"d <- simulate(); p <- list(objective = {own}); xgboost::xgb.train(p, {rows_in_r}, 5)")
+    assert rp.partial_dependence(rp.from_r(fit, rows), "a").label == "Mean raw score for response"
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "ranger(two ~ a + b, d, num.trees = 5, probability = TRUE, class.weights = c(1, 5))",
+        "randomForest::randomForest(two ~ a + b, d, ntree = 5, sampsize = c(10, 40))",
+        "rpart::rpart(two ~ a + b, d, parms = list(prior = c(0.2, 0.8)))",
+        "xgboost::xgboost(d[c('a', 'b')], d$two, nrounds = 2, scale_pos_weight = 5)",
+        """lightgbm::lightgbm(as.matrix(d[1:2]), d$two, params = list(is_unbalance = TRUE),
+            nrounds = 2, verbose = -1)""",
+        """parsnip::fit(parsnip::set_engine(parsnip::rand_forest('classification', trees = 5),
+            'ranger', class.weights = c(1, 5)), two ~ a + b, d)""",
+    ],
+)
+def test_the_label_says_that_classes_were_reweighted(rows, fit):
+    needs(re.match(r"\w+", fit)[0])
+    model = rp.from_r(r(f"d <- simulate(); {fit}"), rows)
+    assert re.search(r"= Yes\)?, classes reweighted$", rp.partial_dependence(model, "a").label)

@@ -248,7 +248,7 @@ def test_forest_link_scales(rows, classifier):
 def test_survival_is_read_from_the_step_function(scale):
     data = frame("d <- simulate()")
     fit = r(f"m <- ranger(Surv(time, status) {X}, d, num.trees = 10, seed = 3)")
-    times = [0.0, float(data.time[data.status == 1].iloc[0]), 17.77, 1e6]
+    times = [0.0, float(data.time[data.status == 1].iloc[0]), 17.77, data.time.max()]
     fitted = rp.fit_ranger(f"Surv(time, status) {X}", data, num_trees=10, seed=3)
     curve, start = ("survival", 1) if scale == "response" else ("chf", 0)
     r("times", times=times)

@@ -38,8 +38,8 @@ def test_none_stays_none(filled):
     close(rp.from_function(pipeline.predict, x).predict(), pipeline.predict(x))
     close(rp.from_python(pipeline, pl.from_pandas(x)).predict(), pipeline.predict(x))
     x.loc[first := x.text.isna().idxmax(), "text"] = np.nan
-    with pytest.raises(rp.InputError, match="both None and NaN"):
-        rp.from_python(pipeline.fit(x, np.where(x.index == first, 9, Y)), x)
+    pipeline.fit(x, np.where(x.index == first, 9, Y))
+    close(rp.partial_dependence(pipeline, "a", grid=[0], data=x), at_zero(pipeline, x))
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -52,11 +52,12 @@ def test_an_encoder_gets_the_very_floats_that_it_knows(dtype):
     close(curve, [pipeline.predict(x.assign(dose=dose)).mean() for dose in np.unique(x.dose)])
 
 
-def test_code_that_depends_on_a_small_integer_type_is_refused():
+def test_code_that_depends_on_a_small_integer_type_gets_that_type():
     x = pd.DataFrame({"code": CODE.astype(np.uint8)})
     pipeline = make_pipeline(pre.FunctionTransformer(np.negative), tree.DecisionTreeRegressor())
-    with pytest.raises(rp.InputError, match="small integer type"):
-        rp.from_python(pipeline.fit(x, Y), x)
+    curve = rp.partial_dependence(pipeline.fit(x, Y), "code", data=x)
+    close(curve, pipeline.predict(pd.DataFrame({"code": np.uint8([2, 10, 30])})))
+    assert curve.engine == "substitute"
 
 
 @pytest.mark.parametrize(
@@ -108,12 +109,12 @@ def test_categories_of_numbers_keep_their_labels(estimator, values):
 
 
 @pytest.mark.parametrize("method", ["hist", "exact"])
-def test_xgboost_from_a_sparse_matrix_is_not_asked_about_a_table(method):
+def test_xgboost_from_a_sparse_matrix_takes_the_zeros_of_a_table_as_missing(method):
     x = np.c_[A, CODE == 10, CODE == 2]
     boost = xgb.XGBRegressor(n_estimators=5, tree_method=method, n_jobs=1)
     close(rp.from_python(boost.fit(x, Y), x).predict(), boost.predict(x), 1e-5)
-    with pytest.raises(rp.ModelError, match="never saw a 0 in 'x1'"):
-        rp.from_python(boost.fit(sparse.csr_matrix(x), Y), x)
+    model = rp.from_python(boost.fit(sparse.csr_matrix(x), Y), x)
+    close(model.predict(), boost.predict(sparse.csr_matrix(x)), 1e-5)
     model = rp.from_python(boost.set_params(missing=0), x)
     close(model.predict(), boost.predict(sparse.csr_matrix(x)), 1e-5)
 

@@ -189,3 +189,16 @@ def test_saving_leaves_a_live_learner_as_it_was(rows, tmp_path):
     r("m$train(mlr3::as_task_regr(transform(simulate(), y = -y)[c('y', 'a')], target = 'y')); 0")
     model.save(tmp_path / "m.rds", include_data=True)
     close(rp.load_model(tmp_path / "m.rds").predict(), before)
+
+
+def test_format_3_still_opens():
+    # Written by format 3 from an lm with stated weights, and from a booster that was told of its
+    # margin and of a marker. Never rewrite them.
+    line = rp.load_model(STORED / "format3.rds")
+    assert line.metadata.weights == "w"
+    close(line.predict(), [1, 3, 5, 7], 1e-9)
+    if int(pd.__version__.split(".")[0]) >= 3:
+        pytest.importorskip("xgboost", minversion="3.4")
+        boost = rp.load_model(STORED / "format3.pkl")
+        assert boost.target.omits_offset
+        assert boost.remarks() == ["A value of -9 counts as missing, as in training."]

@@ -15,9 +15,8 @@ caret_prepared <- function(fit, data) {
   tryCatch(caret_predict(fit, data), prepared = function(signal) signal$rows)
 }
 
-caret_train <- function(fit, data, y) {
+caret_train <- function(fit, data, y, weights) {
   control <- fit$control[c("classProbs", "sampling", "predictionBounds", "preProcOptions")]
-  if (!is.null(c(fit$call$weights, fit$trainingData$.weights))) no_refit("case weights")
   asked <- if_it_works(eval(fit$call$preProcess, baseenv())) # with the steps that removed columns
   steps <- setdiff(names(fit$preProcess$method), c("ignore", "remove"))
   inputs <- if (inherits(fit, "train.recipe")) {
@@ -29,7 +28,7 @@ caret_train <- function(fit, data, y) {
     list(x = if (is.matrix(fit$ptype)) as.matrix(x) else x, y = y)
   }
   settings <- list(
-    method = fit$modelInfo, tuneGrid = fit$bestTune,
+    method = fit$modelInfo, tuneGrid = fit$bestTune, weights = weights,
     trControl = do.call(caret::trainControl, c(method = "none", Filter(length, control))),
     preProcess = if (length(steps) > 0) or_else(asked, steps)
   )

@@ -4,6 +4,8 @@ exchange_item <- function(name) getOption("rangerpdp.exchange")[[name]]
 
 exchange_take <- function(name) described_value(exchange_item(name))
 
+exchange_handle <- function(name) if (!is.null(exchange_item(name))) keep(exchange_item(name))
+
 exchange_give <- function(answer) {
   assign("answer", answer, getOption("rangerpdp.exchange"))
   NULL

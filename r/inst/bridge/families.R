@@ -7,6 +7,10 @@
 #   link(fit, data)       the linear predictor, if `about` names a link
 #   labels(fit, data)     the classes that the model itself assigns
 #   importance(fit)       see importance.R
+#   check(fit, data)      refuses a model that R itself would now predict wrongly
+#   reweights(fit)        whether the fit gave the classes weights
+#   arguments(fit)        for a refit, the arguments that it recorded, in place of its call's
+#   grouped               TRUE if its rows come in groups, so that they cannot be resampled
 
 # An estimate of the response's mean, and the link behind it if that is known.
 mean_of <- function(link = NULL, ...) list(link = link, ...)
@@ -53,8 +57,31 @@ any_family <- list(
     answer
   },
   labels = function(fit, data) any_predict(fit, data),
-  about = function(fit) score_of()
+  about = function(fit) score_of(),
+  check = function(fit, data) NULL,
+  reweights = function(fit) FALSE,
+  arguments = function(fit) list(),
+  weights = function(fit, data) NULL
 )
+
+given_in_call <- function(fit, names) any(names %in% names(stats::getCall(fit)))
+
+# For packages that code factors anew under the session's options(contrasts), whatever the fit's.
+require_same_contrasts <- function(terms, data, columns) {
+  if (!inherits(terms, "terms")) {
+    return(NULL)
+  }
+  terms <- stats::delete.response(terms)
+  now <- if_it_works(colnames(stats::model.matrix(terms, model_frame(terms, data))))
+  plain <- function(names) make.names(setdiff(names, "(Intercept)"))
+  if (length(plain(now)) == length(plain(columns)) && !identical(plain(now), plain(columns))) {
+    bad_model(
+      "This model was fitted under other options(contrasts): it has the column ",
+      quoted(columns[plain(now) != plain(columns)][1]), ", and R would now predict it wrongly. ",
+      "Set that option as it was, or refit under the default."
+    )
+  }
+}
 
 # A package's S4 methods are not found by the S3 generic.
 any_predict <- function(fit, ...) {
@@ -104,7 +131,9 @@ glm_family <- function(classes, package, inputs, frame = glm_frame) {
   list(
     classes = classes, package = package, inputs = inputs,
     predict = predict_as(type = "response"), link = predict_as(type = "link"),
-    about = function(fit) glm_about(fit, frame(fit))
+    about = function(fit) glm_about(fit, frame(fit)),
+    arguments = function(fit) if (given_in_call(fit, "family")) list(family = stats::family(fit)),
+    grouped = package == "lme4"
   )
 }
 
@@ -113,12 +142,18 @@ plain_mean <- function(fit) mean_of("identity")
 plain_families <- list(
   stats = glm_family(c("glm", "lm"), "stats", function(fit, columns) {
     if (is.null(fit[["terms"]])) bad_model("R predicts this model only if it has a formula. Refit.")
-    glm_inputs(fit$terms, columns, fit$xlevels, glm_frame(fit), fit$call$offset, omits = FALSE)
+    frame <- glm_frame(fit)
+    inputs <- glm_inputs(fit$terms, columns, fit$xlevels, frame, fit$call$offset, omits = FALSE)
+    # The frame has log(x) and not x, but a glm also keeps its data, with the rows that it left out.
+    used <- match(names(fit$residuals), row.names(fit[["data"]]))
+    if (length(used) > 0 && !anyNA(used)) inputs$kept <- fit$data[used, , drop = FALSE]
+    inputs
   }),
   loess = list(classes = "loess", package = "stats", about = plain_mean),
   ppr = list(
     classes = "ppr", package = "stats", about = plain_mean,
-    inputs = function(fit, columns) either_inputs(fit, columns, fit$xnames, fit$p)
+    inputs = function(fit, columns) either_inputs(fit, columns, fit$xnames, fit$p),
+    check = function(fit, data) require_same_contrasts(fit$terms, data, fit$xnames)
   ),
   lqs = list(classes = "lqs", package = "MASS", about = plain_mean),
   ipred = list(classes = "regbagg", package = "ipred", about = plain_mean),
@@ -140,13 +175,15 @@ plain_families <- list(
     glm_inputs(attr(fit@frame, "terms"), columns, NULL, fit@frame, fit@call$offset, omits = TRUE)
   }, frame = function(fit) fit@frame),
   nlme = list(
-    classes = c("lme", "gls"), package = "nlme", about = plain_mean,
+    classes = c("lme", "gls"), package = "nlme", about = plain_mean, grouped = TRUE,
     inputs = function(fit, columns) {
       random <- if (inherits(fit, "lme")) {
         c(stats::formula(fit$modelStruct$reStruct), nlme::getGroupsFormula(fit))
       }
       extra <- lapply(unlist(lapply(random, all.vars)), as.name)
-      terms_inputs(fit$terms, columns, lapply(fit$contrasts, rownames), fit[["data"]], extra)
+      levels <- lapply(fit$contrasts, rownames)
+      inputs <- terms_inputs(fit$terms, columns, levels, fit[["data"]], extra)
+      c(inputs, list(kept = fit[["data"]][row.names(fit[["groups"]]), , drop = FALSE]))
     },
     predict = function(fit, data) {
       # Its predict() evaluates the call's formula, which may have been a workspace variable.
@@ -160,11 +197,14 @@ plain_families <- list(
       either_inputs(fit, columns, colnames(fit$means), ncol(fit$means), fit$call$grouping)
     },
     predict = function(fit, data) stats::predict(fit, data)$posterior,
-    labels = function(fit, data) stats::predict(fit, data)$class
+    labels = function(fit, data) stats::predict(fit, data)$class,
+    reweights = function(fit) !isTRUE(all.equal(fit$prior, fit$counts / sum(fit$counts)))
   ),
   e1071 = list(
     classes = "svm", package = "e1071", about = plain_mean, labels = predict_as(),
     inputs = function(fit, columns) either_inputs(fit, columns, colnames(fit$SV), ncol(fit$SV)),
+    check = function(fit, data) require_same_contrasts(fit$terms, data, colnames(fit$SV)),
+    reweights = function(fit) given_in_call(fit, "class.weights"),
     predict = function(fit, data) {
       answer <- stats::predict(fit, data, probability = isTRUE(fit$compprob) && fit$type < 2)
       shares <- attr(answer, "probabilities")
@@ -190,6 +230,10 @@ plain_families <- list(
         return(matrix_inputs(colnames(x), ncol(x)))
       }
       c(terms_inputs(fit@terms, columns), list(dummies = colnames(x)))
+    },
+    check = function(fit, data) {
+      x <- if (is.list(fit@xmatrix)) fit@xmatrix[[1]] else fit@xmatrix
+      require_same_contrasts(fit@terms, data, colnames(x))
     },
     predict = function(fit, data) {
       classifies <- grepl("svc$", fit@type) && fit@type != "one-svc"
@@ -230,6 +274,7 @@ plain_families <- list(
       binary <- length(fit$levels) == 2 && !is.null(fit$glm.list)
       if (binary) two_classes(answer, fit$levels) else answer
     },
+    check = function(fit, data) require_same_contrasts(fit$terms, data, colnames(fit$dirs)),
     about = function(fit) mean_of(if (is.null(fit$glm.list)) "identity")
   ),
   glmnet = list(
@@ -279,7 +324,10 @@ plain_families <- list(
   grf = list(
     classes = c("regression_forest", "probability_forest", "causal_forest", "quantile_forest"),
     package = "grf",
-    inputs = function(fit, columns) matrix_inputs(colnames(fit$X.orig), ncol(fit$X.orig)),
+    inputs = function(fit, columns) {
+      x <- fit$X.orig
+      c(matrix_inputs(colnames(x), ncol(x)), list(kept = as.data.frame(x)))
+    },
     predict = function(fit, data) stats::predict(fit, data)$predictions,
     about = function(fit) {
       switch(class(fit)[1],

@@ -116,6 +116,12 @@ training_response <- function(source, data) {
       )
     }
   })
+  if (inherits(y, "Surv") && identical(attr(y, "type"), "mright")) {
+    bad_input(
+      "The status in ", source, " holds categories. Say which is the event, as in ",
+      "Surv(time, status == \"dead\")."
+    )
+  }
   if (inherits(y, "AsIs")) class(y) <- setdiff(class(y), "AsIs")
   if (is.character(y)) y <- factor(y, sort(unique(y), method = "radix"))
   if (is.matrix(y) && ncol(y) == 1) y <- y[, 1]

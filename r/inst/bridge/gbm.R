@@ -232,7 +232,7 @@ gbm_accuracy <- function(fit) {
 }
 
 # The arguments that grow this model again, or the names of those that cannot be told.
-gbm_settings <- function(fit) {
+gbm_settings <- function(fit, data) {
   if (is.null(fit$Terms)) {
     return(list(unknown = "formula"))
   }
@@ -240,11 +240,12 @@ gbm_settings <- function(fit) {
   # gbm.more() replaces the call, but not the model frame's.
   weighted <- "weights" %in% c(names(fit[["call"]]), names(fit[["m"]]))
   kept <- if (weighted && fit$distribution$name != "multinomial") fit$data$w[gbm_first_order(fit)]
+  if (weighted && is.null(kept)) kept <- weights_from(fit[["m"]]$weights, data)
   list(
     args = c(fit[recorded], list(distribution = fit$distribution)), terms = fit$var.names,
     offsets = vapply(gbm_offsets(fit), source_of, ""),
     offset_columns = columns_in(gbm_offsets(fit)),
-    weights = kept, unknown = if (weighted && is.null(kept)) "weights"
+    weights = kept, lost_weights = weighted && is.null(kept)
   )
 }
 

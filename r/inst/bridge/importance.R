@@ -5,6 +5,8 @@ measure_of <- function(label, caption, values, names = rownames(values)) {
   list(label = label, caption = caption, values = unname(as.matrix(values)), names = names)
 }
 
+scaled_label <- "Scaled permutation importance"
+
 ranger_importance <- function(fit) {
   values <- fit[["variable.importance"]]
   if (is.null(values)) {
@@ -16,6 +18,10 @@ ranger_importance <- function(fit) {
     impurity_corrected = c("Corrected impurity importance", "Bias-corrected, from ranger."),
     permutation = c("Permutation importance", "Rise in out-of-bag error per tree, from ranger.")
   )[[measure]]
+  scaled <- ranger_argument(fit, "scale.permutation.importance")
+  if (measure == "permutation" && isTRUE(scaled)) {
+    words <- c(scaled_label, "Rise in out-of-bag error over its standard error, from ranger.")
+  }
   stats::setNames(list(measure_of(words[1], words[2], values, names(values))), measure)
 }
 
@@ -38,8 +44,7 @@ random_forest_importance <- function(fit) {
   }
   Filter(length, list(
     permutation = measure(
-      "Permutation importance",
-      "Rise in out-of-bag error over its standard error, from randomForest.",
+      scaled_label, "Rise in out-of-bag error over its standard error, from randomForest.",
       c("%IncMSE", "MeanDecreaseAccuracy")
     ),
     impurity = measure(

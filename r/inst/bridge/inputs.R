@@ -1,7 +1,7 @@
 # What a model recorded of its inputs. A family's `inputs` returns a list of any of:
 #   names     the features, in training order; or `count`, if it stored no names
 #   shape     a data frame with the training types; `types` and `levels` by name; `dummies`
-#   rows      TRUE if `shape` is the training rows
+#   rows      TRUE if `shape` is the training rows; or `kept`, a data frame of them
 #   response  an expression of columns
 #   offsets   expressions, and `omitted` for those that predict() leaves out
 #   matrix    TRUE if predict() takes a numeric matrix
@@ -112,6 +112,8 @@ describe_input <- function(name, inputs) {
   type <- if (is.null(shape)) unname(inputs$types[name]) else class(shape)[1]
   if (is.matrix(shape)) type <- paste0("nmatrix.", ncol(shape))
   if (inherits(shape, "AsIs")) type <- NULL
+  # To a model, a column with Stata's or SPSS's value labels is its codes.
+  if (inherits(shape, c("haven_labelled", "labelled")) && !is.factor(shape)) type <- mode(shape)
   if (isTRUE(startsWith(or_else(type, ""), "nmatrix")) && type != "nmatrix.1") {
     bad_model("The predictor ", quoted(name), " is a matrix. Refit with its columns apart.")
   }
@@ -129,6 +131,7 @@ describe_input <- function(name, inputs) {
 
 # The data frame from Python, in the form that the model's predict() takes.
 as_trained <- function(data, inputs, own = TRUE) {
+  names(data) <- renamed(names(data), inputs$aliases)
   for (column in inputs$columns) {
     name <- column$name
     levels <- or_else(inputs$levels[[name]], levels(inputs$shape[[name]]))
@@ -138,8 +141,27 @@ as_trained <- function(data, inputs, own = TRUE) {
     if (identical(column$type, "nmatrix.1")) data[[name]] <- as.matrix(data[[name]])
     if (identical(column$type, "character")) data[[name]] <- as.character(data[[name]])
   }
+  for (name in intersect(names(inputs$own_types), names(data))) {
+    data[[name]] <- as_type_of(inputs$own_types[[name]], data[[name]])
+  }
   for (name in setdiff(names(inputs$spare), names(data))) {
     data[[name]] <- inputs$spare[[name]][rep(1L, nrow(data))]
   }
   if (own && isTRUE(inputs$matrix)) data.matrix(data) else data
+}
+
+# Python has factors for text and for labelled numbers, doubles for integers, and no unused levels.
+as_type_of <- function(own, x) {
+  if (is.character(own)) {
+    as.character(x)
+  } else if (is.factor(own) && is.factor(x) && all(levels(x) %in% levels(own))) {
+    factor(x, levels(own), ordered = is.ordered(own), exclude = if (!anyNA(levels(own))) NA)
+  } else if (inherits(own, "haven_labelled")) {
+    labels <- attr(own, "labels")
+    `attributes<-`(if (is.factor(x)) unname(labels[as.character(x)]) else x, attributes(own))
+  } else if (is.integer(own) && !is.object(own) && is.numeric(x) && all((x %% 1) %in% c(0, NA))) {
+    as.integer(x)
+  } else {
+    x
+  }
 }

@@ -39,6 +39,25 @@ ranger_survival_bytes <- function(y, args) {
   4 * 8 * times * (leaves * setting("num.trees", 500) + nrow(y))
 }
 
+# ranger matches a value for each class to the classes in the order in which the rows have them.
+ranger_by_appearance <- c("min.node.size", "min.bucket")
+
+ranger_classes_as_met <- function(fit) {
+  ranger_classes(fit)$levels[rank(fit$forest$class.values)]
+}
+
+# An argument's value, where it can still be had. parsnip passes its arguments as quosures.
+ranger_argument <- function(fit, name) {
+  value <- if_it_works(eval(ranger_call(fit)[[name]], globalenv()))
+  if (inherits(value, "formula")) if_it_works(eval(value[[2]], environment(value))) else value
+}
+
+ranger_reweights <- function(fit) {
+  value <- function(name) ranger_argument(fit, name)
+  weighted <- "class.weights" %in% names(fit$call) && length(unique(value("class.weights"))) != 1
+  weighted || length(value("sample.fraction")) > 1
+}
+
 ranger_fit <- function(data, response, terms, args, weights, seed, memory) {
   y <- training_response(response, data)
   if (is.matrix(y) && (needed <- ranger_survival_bytes(y, args)) > memory) {
@@ -214,7 +233,7 @@ ranger_describe <- function(fit) {
     formula_hidden = is.null(formula) && is.null(call[["dependent.variable.name"]]) &&
       is.null(in_columns(call[["y"]])),
     resorted = is.language(mode) || isTRUE(mode %in% c("order", TRUE)),
-    takes_missing = package_version(version) >= "0.17.0"
+    takes_missing = package_version(version) >= "0.17.0", reweighted = ranger_reweights(fit)
   )
 }
 
@@ -370,7 +389,7 @@ ranger_is_shrunk <- function(fit) {
 ranger_accuracy <- function(fit) list(error = fit$prediction.error, r_squared = fit$r.squared)
 
 # The arguments that grow this forest again, or the names of those that cannot be told.
-ranger_settings <- function(fit) {
+ranger_settings <- function(fit, data) {
   call <- ranger_call(fit)
   if (is.null(call)) {
     return(list(unknown = "call"))
@@ -382,18 +401,21 @@ ranger_settings <- function(fit) {
   args$probability <- fit$treetype == "Probability estimation"
   args$classification <- fit$treetype == "Classification"
   args$quantreg <- !is.null(fit$random.node.values)
+  args$importance <- fit$importance.mode
+  weights <- if (!is.null(call[["case.weights"]])) weights_from(call[["case.weights"]], data)
   harmless <- c(
+    "case.weights",
     "formula", "data", "x", "y", "dependent.variable.name", "status.variable.name", "seed",
     "num.threads", "verbose", "keep.inbag", "importance", "write.forest", "oob.error",
     "local.importance", "scale.permutation.importance", "save.memory", "node.stats"
   )
   rest <- call[setdiff(names(call), c(names(args), harmless))]
   literal <- vapply(rest, function(value) !is.recursive(value) && !is.symbol(value), TRUE)
-  literal[names(rest) == "case.weights"] <- FALSE
   names <- fit$forest$independent.variable.names
   products <- ranger_describe(fit)$products
   list(
-    args = c(args, rest[literal]), unknown = names(rest)[!literal],
+    args = c(args, rest[literal]), unknown = names(rest)[!literal], weights = weights,
+    lost_weights = is.null(weights) && !is.null(call[["case.weights"]]),
     terms = ifelse(names %in% products, names, vapply(lapply(names, as.name), source_of, ""))
   )
 }

@@ -8,6 +8,12 @@ model_parts <- function(object) {
       "go with it. Pass the whole train object."
     )
   }
+  if (inherits(object, "xgb.Booster") && "handle" %in% names(object)) {
+    bad_model(
+      "This model is from R's xgboost 1.7 or earlier, whose objects later versions cannot use. ",
+      "With that version, write it by xgb.save(model, \"model.json\"), and load that file."
+    )
+  }
   extras <- attr(object, "rangerpdp")
   if (!is.null(extras)) attr(object, "rangerpdp") <- NULL
   list(

@@ -125,3 +125,12 @@ parsnip_about <- function(fit) {
 adjustments_of <- function(fit) {
   vapply(fit$post$actions$tailor$tailor$adjustments, function(step) class(step)[1], "")
 }
+
+# The specification of a parsnip fit, with the number of trees at which it stopped early.
+without_stopping <- function(fit) {
+  if (is.null(rlang::eval_tidy(fit$spec$args$stop_iter)) || !inherits(fit$fit, "xgb.Booster")) {
+    return(fit$spec)
+  }
+  rounds <- xgboost_rounds(fit$fit)
+  parsnip::set_args(fit$spec, trees = !!or_else(rounds$best, rounds$count), stop_iter = NULL)
+}

@@ -4,6 +4,8 @@
 #   trees(fit, wanted)    what that reader takes; `wanted` has `trees`, `sparse` and `missing`
 #   columns(fit, data)    the matrix that the trees split on, for what predict() is given
 #   refusal(fit, discrete)  why those columns cannot be mapped to features, if they cannot
+#
+# Boosters also have `rounds`, `margins`, and `boost`, which fits one again.
 
 recoded <- function(x, levels, first = 1) {
   if (is.character(levels)) match(as.character(x), levels) - 1 + first else as.double(x)
@@ -125,6 +127,60 @@ xgboost_rounds <- function(fit) {
   list(count = count, best = if (!is.null(best)) as.integer(best) + 1)
 }
 
+# With the text of its `first` rounds, and its configuration.
+xgboost_start <- function(fit, first) {
+  rounds <- xgboost_rounds(fit)
+  settings <- xgboost::xgb.config(fit)
+  settings$learner$generic_param <- NULL
+  text <- if (settings$learner$gradient_booster$name != "gblinear") {
+    start <- xgboost::xgb.slice.Booster(fit, 1, min(first, rounds$count))
+    rawToChar(xgboost::xgb.save.raw(start, "json"))
+  }
+  call <- attr(fit, "call")
+  margin <- or_else(call$base_margin, if (is.call(call$data)) call$data$base_margin)
+  settings <- as.character(jsonlite::toJSON(settings, auto_unbox = TRUE))
+  kept <- list(has_call = !is.null(call), margin = !is.null(margin))
+  c(rounds, kept, list(text = text, settings = settings))
+}
+
+xgboost_predict <- function(fit, ...) utils::getS3method("predict", "xgb.Booster")(fit, ...)
+
+xgboost_leaves <- function(model, data, rounds) {
+  x <- as_trained(data, model$inputs)
+  matrix(xgboost_predict(model$fit, x, predleaf = TRUE, iterationrange = c(1, rounds)), nrow(data))
+}
+
+xgboost_boost <- function(fit, x, by_row, parameters, rounds, seed) {
+  rows <- xgboost::xgb.DMatrix(
+    x, by_row$y, weight = by_row$weights, base_margin = by_row$margin, nthread = 1
+  )
+  again <- xgboost::xgb.train(c(parameters, seed = seed), rows, rounds, verbose = 0)
+  structure(again, class = class(fit), metadata = attr(fit, "metadata"))
+}
+
+lightgbm_boost <- function(fit, x, by_row, parameters, rounds, seed) {
+  # Read from a file, a booster has every parameter under its one main name.
+  file <- tempfile()
+  on.exit(unlink(file))
+  lightgbm::lgb.save(fit, file, num_iteration = 1L)
+  stored <- lightgbm::lgb.load(file)$params
+  anew <- "seed$|^early_stopping|^(num_iterations|metric|categorical_feature|interaction_c.*)$"
+  settings <- stored[!grepl(anew, names(stored))]
+  settings[c("seed", "num_threads", "verbosity")] <- list(seed, 1L, -1L)
+  # R counts the columns from 1.
+  groups <- lapply(asplit_rows(stored$interaction_constraints), `+`, 1L)
+  if (length(groups) > 0) settings$interaction_constraints <- groups
+  rows <- lightgbm::lgb.Dataset(
+    x, label = by_row$y, weight = by_row$weights, init_score = by_row$margin,
+    categorical_feature = if (length(parameters$categorical) > 0) parameters$categorical + 1
+  )
+  again <- lightgbm::lgb.train(settings, rows, as.integer(rounds), verbose = -1)
+  again$data_processor <- fit$data_processor
+  again
+}
+
+asplit_rows <- function(x) if (is.matrix(x)) lapply(asplit(x, 1), c) else x
+
 tree_families <- list(
   ranger = list(
     classes = "ranger", package = "ranger", reader = "ranger",
@@ -136,6 +192,7 @@ tree_families <- list(
     trees = function(fit, wanted) ranger_nodes(fit, fit$num.trees),
     class_labels = function(fit) ranger_classes(fit)$levels,
     importance = function(fit) ranger_importance(fit),
+    reweights = function(fit) ranger_reweights(fit),
     columns = function(fit, data) {
       names <- fit$forest$independent.variable.names
       levels <- or_else(fit$forest$covariate.levels, vector("list", length(names)))
@@ -165,6 +222,11 @@ tree_families <- list(
     trees = function(fit, wanted) random_forest_nodes(fit),
     class_labels = function(fit) fit$classes,
     importance = function(fit) random_forest_importance(fit),
+    reweights = function(fit) {
+      sizes <- if_it_works(eval(fit$call$sampsize, globalenv()))
+      given_in_call(fit, "classwt") || length(sizes) > 1 && !given_in_call(fit, "strata")
+    },
+    arguments = function(fit) list(ntree = fit$ntree, mtry = fit$mtry),
     columns = function(fit, data) {
       if (!is.null(fit$terms)) data <- model_frame(fit$terms, data)
       names <- random_forest_names(fit)
@@ -187,6 +249,8 @@ tree_families <- list(
     trees = function(fit, wanted) c(rpart_nodes(fit), list(can_be_missing = wanted$missing)),
     class_labels = function(fit) attr(fit, "ylevels"),
     importance = function(fit) rpart_importance(fit),
+    reweights = function(fit) "prior" %in% names(fit$call$parms),
+    arguments = function(fit) if (given_in_call(fit, "control")) list(control = fit$control),
     columns = rpart_columns,
     refusal = function(fit, discrete) formula_refusal(fit$terms, discrete)
   ),
@@ -200,20 +264,25 @@ tree_families <- list(
       # With the user's own objective it records the default one, and predicts raw scores.
       own <- !is.character(or_else(call$objective, "")) && is.null(attr(fit, "params")$objective)
       if (own && objective$name == "reg:squarederror") objective$name <- "custom"
-      about <- list(objective = objective$name, alpha = as.double(gsub("[][()]", "", alpha)))
-      margin <- "base_margin" %in% c(names(call), if (is.call(call$data)) names(call$data))
-      c(about, if (margin) score_of("prediction of {} without its base_margin"))
+      list(objective = objective$name, alpha = as.double(gsub("[][()]", "", alpha)))
+    },
+    reweights = function(fit) {
+      weight <- xgboost::xgb.config(fit)$learner$objective$reg_loss_param$scale_pos_weight
+      any(as.double(weight) != 1)
     },
     trees = function(fit, wanted) {
       text <- rawToChar(xgboost::xgb.save.raw(fit, "json"))
       rounds <- or_else(wanted$trees, xgboost_rounds(fit)$best)
       list(text = text, rounds = rounds, sparse = wanted$sparse)
     },
-    rounds = xgboost_rounds,
+    rounds = xgboost_start, boost = xgboost_boost,
     class_labels = function(fit) attr(fit, "metadata")$y_levels,
-    margins = function(fit, data, rounds) {
-      predict <- utils::getS3method("predict", "xgb.Booster")
-      predict(fit, data, outputmargin = TRUE, iterationrange = c(1, rounds))
+    margins = function(fit, data, rounds, from_zero) {
+      ask <- function(...) {
+        xgboost_predict(fit, data, outputmargin = TRUE, iterationrange = c(1, rounds), ...)
+      }
+      # Without a margin it adds a base_score, which a fit with one never used.
+      if (from_zero) ask(base_margin = 0 * ask()) else ask()
     },
     columns = function(fit, data) booster_columns(data)
   ),
@@ -234,12 +303,17 @@ tree_families <- list(
     trees = function(fit, wanted) {
       list(text = fit$save_model_to_string(as.integer(or_else(wanted$trees, fit$best_iter))))
     },
-    rounds = function(fit) {
+    reweights = function(fit) {
+      text <- fit$save_model_to_string(1L)
+      grepl("is_unbalance: 1|scale_pos_weight: (?!1])", text, perl = TRUE)
+    },
+    boost = lightgbm_boost,
+    rounds = function(fit, first) {
       best <- if (fit$best_iter > 0) fit$best_iter
       list(count = fit$current_iter(), best = best, text = fit$save_model_to_string(1L))
     },
     class_labels = function(fit) fit$data_processor$factor_levels,
-    margins = function(fit, data, rounds) {
+    margins = function(fit, data, rounds, from_zero) {
       stats::predict(fit, data, type = "raw", num_iteration = rounds)
     },
     columns = function(fit, data) booster_columns(data)

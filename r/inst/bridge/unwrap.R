@@ -52,8 +52,9 @@ tree_importance <- function(layers) {
   if (!is.null(core$family$importance)) core$family$importance(core$fit)
 }
 
-booster_rounds <- function(model) model$family$rounds(model$fit)
+booster_rounds <- function(model, first) model$family$rounds(model$fit, first)
 
-booster_margins <- function(model, data, rounds) {
-  matrix(model$family$margins(model$fit, as_trained(data, model$inputs), rounds), nrow(data))
+booster_margins <- function(model, data, rounds, from_zero) {
+  x <- as_trained(data, model$inputs)
+  matrix(model$family$margins(model$fit, x, rounds, from_zero), nrow(data))
 }

@@ -6,7 +6,8 @@
 #   prepare(fit, data)      what the wrapper hands to that model's predict()
 #   refusal(fit, discrete)  as in tree_families.R
 #   class_order(fit)        the classes as it numbers them for a model that has no labels
-#   train(fit, data, y)     the same model fitted on other rows; y is the response
+#   weights(fit, data)      the fit's case weights; empty if it had some that are not to be found
+#   train(fit, data, y, weights)  the same model fitted on other rows; y is the response
 
 inner_about <- function(inner) {
   family <- if_it_works(family_of(inner))
@@ -15,10 +16,6 @@ inner_about <- function(inner) {
   about[c("link", "classes", "cutoff")] <- list(intersect(about$link, "identity"), NULL, NULL)
   about$reader <- or_else(about$reader, family$reader)
   about
-}
-
-no_refit <- function(what) {
-  bad_model("This model cannot be refitted, because it does not keep its ", what, ".")
 }
 
 wrapper_families <- list(
@@ -33,14 +30,19 @@ wrapper_families <- list(
       second <- identical(rlang::eval_tidy(fit$spec$eng_args$event_level), "second")
       if (length(fit$lvl) == 2 && !second) rev(fit$lvl) else fit$lvl
     },
-    train = function(fit, data, y) {
+    weights = function(fit, data) {
       call <- if (is.list(fit$fit)) fit$fit[["call"]]
-      if (any(c("weights", "case.weights") %in% names(call))) no_refit("case weights")
+      own <- if_it_works(stats::model.weights(fit$fit$model))
+      if (any(c("weights", "case.weights") %in% names(call))) as.double(own)
+    },
+    train = function(fit, data, y, weights) {
+      spec <- without_stopping(fit)
+      if (!is.null(weights)) weights <- hardhat::importance_weights(weights)
       if (!is.null(names <- or_else(fit$preproc[["x_names"]], fit$preproc[["x_var"]]))) {
-        return(parsnip::fit_xy(fit$spec, data[names], y))
+        return(parsnip::fit_xy(spec, data[names], y, case_weights = weights))
       }
       holder <- or_else(fit$preproc[["terms"]], if (isS4(fit$fit)) fit$fit@terms else fit$fit)
-      parsnip::fit(fit$spec, stats::formula(holder), data)
+      parsnip::fit(spec, stats::formula(holder), data, case_weights = weights)
     }
   ),
   workflows = list(
@@ -62,14 +64,33 @@ wrapper_families <- list(
         recipe_refusal(blueprint[["recipe"]], discrete)
       )
     },
-    train = function(fit, data, y) {
-      if (!is.null(fit$pre$case_weights)) no_refit("case weights as a plain column")
+    reweights = function(fit) {
+      steps <- vapply(fit$pre$mold$blueprint[["recipe"]]$steps, function(step) class(step)[1], "")
+      any(grepl("downsample|upsample|smote|rose|adasyn|nearmiss", steps))
+    },
+    weights = function(fit, data) {
+      if (!is.null(fit$pre$case_weights)) as.double(fit$pre$case_weights)
+    },
+    train = function(fit, data, y, weights) {
+      if (!is.null(own <- fit$pre$case_weights)) {
+        column <- text_of(rlang::quo_squash(fit$pre$actions$case_weights$col))
+        counts <- inherits(own, "hardhat_frequency_weights")
+        make <- if (counts) hardhat::frequency_weights else hardhat::importance_weights
+        data[[column]] <- make(weights)
+      }
+      formula <- fit$fit$actions$model$formula
+      fit <- workflows::update_model(fit, without_stopping(fit$fit$fit), formula = formula)
       parsnip::fit(fit, data)
     }
   ),
   caret = list(
     classes = c("train", "train.recipe"), package = "caret", train = caret_train,
     attached = c("dplyr", "recipes"),
+    reweights = function(fit) !is.null(fit$control$sampling),
+    weights = function(fit, data) {
+      given <- or_else(fit$trainingData$.weights, weights_from(fit$call$weights, data))
+      if (!is.null(c(fit$call$weights, given))) as.double(given)
+    },
     inputs = function(fit, columns) {
       rows <- fit[["trainingData"]]
       if (inherits(fit, "train.recipe")) {
@@ -134,10 +155,23 @@ wrapper_families <- list(
       )
     },
     class_order = function(fit) rev(fit$state$train_task$class_names),
-    train = function(fit, data, y) {
-      if (length(fit$state$train_task$col_roles$weights_learner) > 0) no_refit("case weights")
-      task <- mlr3_task(fit, data[fit$state$train_task$feature_names], y)
-      fit$clone(deep = TRUE)$reset()$train(task)
+    weights = function(fit, data) {
+      column <- fit$state$train_task$col_roles$weights_learner
+      if (length(column) > 0) as.double(data[[column]])
+    },
+    train = function(fit, data, y, weights) {
+      data <- data[fit$state$train_task$feature_names]
+      data$..weights <- weights
+      task <- mlr3_task(fit, data, y)
+      if (!is.null(weights)) task$set_col_roles("..weights", "weights_learner")
+      again <- fit$clone(deep = TRUE)$reset()
+      # The number of rounds at which it stopped early.
+      tuned <- if_it_works(fit$internal_tuned_values)
+      if (length(tuned) > 0) {
+        again$param_set$disable_internal_tuning(names(tuned))
+        again$param_set$set_values(.values = tuned)
+      }
+      again$train(task)
     }
   )
 )

@@ -97,3 +97,27 @@ test_that("a report takes several models, and does not spell out its arguments",
   page <- paste(readLines(file, warn = FALSE), collapse = "")
   for (text in c("April", "A note", "rp_report(., ")) expect_true(grepl(text, page, fixed = TRUE))
 })
+
+test_that("permutation importance is measured on the rows that are given", {
+  forest <- ranger::ranger(mpg ~ wt + hp, mtcars, num.trees = 50, importance = "permutation")
+  stored <- sort(unname(forest$variable.importance), decreasing = TRUE)
+  expect_equal(rp_importance(forest, "permutation")$estimate, stored)
+  unrelated <- transform(mtcars, mpg = mean(mpg))
+  measured <- rp_importance(forest, "permutation", data = unrelated, repeats = 3)
+  expect_lt(max(measured$estimate), 1)
+})
+
+test_that("a fit keeps its rows and its weights, and one row has a curve", {
+  line <- glm(mpg ~ wt + log(hp), data = mtcars, weights = cyl)
+  band <- rp_dependence(line, "wt", grid = 3, bootstrap = 10, threads = 1)
+  expect_equal(band$estimate, mean(predict(line, transform(mtcars, wt = 3))))
+  expect_true(band$lower < band$estimate && band$estimate < band$upper)
+  forest <- local({
+    lost <- mtcars$cyl
+    ranger::ranger(mpg ~ wt + hp, mtcars, num.trees = 50, case.weights = lost, seed = 1)
+  })
+  expect_error(rp_dependence(forest, "wt", data = mtcars, bootstrap = 2), "`case_weights`")
+  band <- rp_dependence(forest, "wt", data = mtcars, bootstrap = 2, case_weights = ~cyl)
+  expect_true(all(band$lower <= band$upper))
+  expect_gt(nrow(rp_ice(forest, "wt", data = mtcars[1, ])), 40)
+})

@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rangerpdp.data.frames import is_dask
 from rangerpdp.errors import ArgumentError
-from rangerpdp.models.model import Model
-from rangerpdp.models.python.estimator import EstimatorModel, from_python, is_estimator
-from rangerpdp.models.python.pipelines import unwrap
-
-#: For each estimator: what it was made of when its trees were read, and those trees.
-_READ: weakref.WeakKeyDictionary[Any, tuple[list[Any], Any, dict[Any, Any]]] = (
-    weakref.WeakKeyDictionary()
-)
+from rangerpdp.models.model import Memory, Model
+from rangerpdp.models.python.estimator import EstimatorModel, Stated
+from rangerpdp.models.python.snapshots import Snapshot
+from rangerpdp.models.python.wrapping import is_estimator, require_fitted
 
 
-def as_model(thing: Any, data: Any) -> Model:
+@dataclass(frozen=True)
+class _Known:
+    """What has been learnt of an estimator, for as long as it stays as in `state`."""
+
+    state: Snapshot
+    memories: dict[Any, Memory]
+
+
+#: By the estimator's `id`, since not all of them can be hashed.
+_KNOWN: dict[int, _Known] = {}
+
+
+def as_model(thing: Any, data: Any, exposure: str | None = None) -> Model:
     """A model as it is, or an estimator wrapped with `data` as its reference rows."""
-    target = None
+    stated = Stated()
     if isinstance(thing, EstimatorModel) and data is not None and not thing.has_reference:
         # Only rows can say in which types the estimator takes its columns.
-        thing, target = thing.saved_form()["estimator"], thing.saved_form()["target"]
+        thing, stated = thing.estimator, thing.stated
     if isinstance(thing, Model):
         return thing
     if not is_estimator(thing):
@@ -31,26 +39,19 @@ def as_model(thing: Any, data: Any) -> Model:
             f"Expected a rangerpdp model or a fitted estimator, not {type(thing).__name__}. Wrap "
             "an R object with from_r, a file with load_model, or a function with from_function."
         )
+    require_fitted(thing)
     some = data.head(1_000, npartitions=-1) if is_dask(data) else data
-    model = from_python(thing, some, target=target)
-    assert isinstance(model, EstimatorModel)
-    if isinstance(thing, Hashable):
-        parts, state = _parts(thing), model.fingerprint()
-        known = _READ.get(thing)
-        same = (
-            known
-            and len(known[0]) == len(parts)
-            and all(a is b for a, b in zip(known[0], parts, strict=True))
-        )
-        if known and same and known[1] == state:
-            model.cache = known[2]
-        else:
-            _READ[thing] = parts, state, model.cache
-    return model
+    # The model lasts for one call, so it asks the user's own object and needs no copy.
+    return EstimatorModel(thing, some, replace(stated, exposure=exposure), _memories_of(thing))
 
 
-def _parts(estimator: Any) -> list[Any]:
-    """The objects that a fit replaces. While they are the same objects, so are the trees."""
-    steps, final = unwrap(estimator)
-    values = [value for part in (*steps, final) for value in vars(part).values()]
-    return [*values, *(item for value in values if isinstance(value, list) for item in value)]
+def _memories_of(estimator: Any) -> dict[Any, Memory]:
+    """The trees that were read and the checks that were passed, unless it has changed since."""
+    key, state = id(estimator), Snapshot.of(estimator)
+    if state is None:
+        return {}
+    if key not in _KNOWN:
+        weakref.finalize(estimator, _KNOWN.pop, key, None)
+    if key not in _KNOWN or not _KNOWN[key].state.matches(state):
+        _KNOWN[key] = _Known(state, {})
+    return _KNOWN[key].memories

@@ -1,11 +1,11 @@
-"""The adapter for scikit-learn's estimators and pipelines, and for xgboost and LightGBM."""
+"""The adapter for scikit-learn's estimators and pipelines, and for boosting libraries."""
 
 from __future__ import annotations
 
+import math
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,156 +15,204 @@ import pandas as pd
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import ArgumentError, ModelError, RangerPDPError
-from rangerpdp.models import links
+from rangerpdp.errors import ModelError
 from rangerpdp.models.capabilities import History, Refit, StoredImportance, by_feature
 from rangerpdp.models.checks import (
-    require_link,
     require_rowwise,
-    require_same_rows,
-    require_targets_scale,
+    require_unpadded_levels,
     trial_rows,
+    witness_rows,
 )
-from rangerpdp.models.model import Model
-from rangerpdp.models.outputs import Output, choose_output
+from rangerpdp.models.evidence.markers import marker_remarks
+from rangerpdp.models.model import Memory, Model, Start
+from rangerpdp.models.outputs import Output
+from rangerpdp.models.python.asking import Tables, explained, scores_of, transformed
+from rangerpdp.models.python.containers import container_of, is_sparse, named_frame
 from rangerpdp.models.python.dtypes import Dtypes
-from rangerpdp.models.python.inputs import input_column, input_names, named_frame
+from rangerpdp.models.python.handover import Handover, Pair
+from rangerpdp.models.python.inputs import input_column, input_names
 from rangerpdp.models.python.libraries import class_name, library_of
-from rangerpdp.models.python.pipelines import Preprocessing, snapshot, unwrap
-from rangerpdp.models.python.targets import target_of
-from rangerpdp.models.refits import not_the_training_rows, plan_refits
+from rangerpdp.models.python.libraries.base import Trainer
+from rangerpdp.models.python.pipelines import Preprocessing, unwrap
+from rangerpdp.models.python.targets import several_outputs, target_of
+from rangerpdp.models.python.training import trainer_of
+from rangerpdp.models.refits import Draw, no_settings, plan_refits
+from rangerpdp.models.stated import not_for
 from rangerpdp.trees.ensemble import Domain, Ensemble, NoTreesError
 from rangerpdp.trees.maps import FeatureMap, InUse
 
 _FLOAT32 = float(np.finfo(np.float32).max)
+#: For so many kinds of table, what was learnt of a bare estimator is kept.
+_KEPT = 4
+
+
+@dataclass(frozen=True)
+class Stated:
+    """The options of `from_python`, and what else came with the estimator."""
+
+    target: str | None = None
+    weights: str | list[float] | None = None
+    margin: bool | None = None
+    missing: float | None = None
+    #: A table of the kind that the user passed, without rows, if that was not pandas.
+    container: Any = None
+    #: The column that a call names as the exposure, which is then no feature by position.
+    exposure: str | None = None
 
 
 class EstimatorModel(Model):
-    """A fitted estimator, pipeline or booster."""
+    """A fitted estimator, pipeline or booster.
 
-    def __init__(self, estimator: Any, frame: pd.DataFrame | None, target: str | None) -> None:
-        self._estimator, self._target_name = estimator, target
+    `memories` has what was learnt of it in earlier calls. `original` is the user's own object, if
+    `estimator` is a copy. A refit comes with a `handover`, and is not checked.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        data: Any,
+        stated: Stated,
+        memories: dict[Any, Memory] | None = None,
+        *,
+        original: Any = None,
+        handover: Handover | None = None,
+    ) -> None:
+        frame = None if data is None else named_frame(estimator, data)
+        if (container := container_of(data)) is not None:
+            stated = replace(stated, container=container)
+        self.estimator, self.stated = estimator, stated
         self._steps, self._final = unwrap(estimator)
-        self._library = library_of(self._final)
-        self._names, self._by_name = input_names(estimator, self._library, frame, target)
-        self._preprocessing = Preprocessing.of(self._steps, self._names)
-        features = [name for name in self._names if name not in self._preprocessing.dropped]
-        given = None if frame is None else frame[[name for name in features if name in frame]]
-        inferred = (
-            {} if given is None else {name: Column.infer(given[name]) for name in given.columns}
-        )
-        #: The levels of the columns that the library itself takes as categories.
-        self._categories: dict[str, list[Any]] = {}
-        if (
-            self._library
-            and not self._steps
-            and (len(inferred) == len(features) or "lightgbm" not in class_name(self._final))
-        ):
-            text = {
-                name: given[name].astype("category").cat.categories.tolist()
-                for name, column in inferred.items()
-                if column.kind == "factor" and given is not None
-            }
-            self._categories = self._library.categories(features, text)
-        as_categories = {} if "sklearn" in class_name(self._final) else self._categories
-        # A scaler computes in float32 if it gets that, and xgboost's thresholds are its results.
-        levels = self._preprocessing.levels | self._categories
-        self._dtypes = Dtypes(given, as_categories, keep_float32=bool(self._steps), levels=levels)
-        schema = tuple(
-            input_column(name, inferred.get(name), levels.get(name), self._preprocessing.filled)
-            for name in features
-        )
+        self._library = library = library_of(self._final)
+        spare = (stated.target, stated.weights, stated.exposure)
+        names, by_name = input_names(estimator, library, frame, spare)
+        self.by_position = not by_name
+        self._preprocessing = Preprocessing.of(estimator, library, names)
+        schema, dtypes = self._read_columns(frame, names)
+        self._tables = Tables(dtypes, names, by_name)
         description = type(self._final).__name__ + " pipeline" * bool(self._steps)
         if description == "Booster":
             description = f"{class_name(self._final).partition('.')[0]} booster"
-        self._checked = False
-        super().__init__(schema, target_of(estimator, self._library, target), description, frame)
+        key = (schema, *dtypes.by_name.values(), type(stated.container), repr(stated.missing))
+        memory = _recalled(memories, (*key, stated.margin))
+        target = target_of(estimator, library, stated.target)
+        super().__init__(schema, target, description, frame, memory)
+        if frame is not None and handover is None:
+            check = partial(self._find_handover, estimator if original is None else original, data)
+            handover = memory.once(("handover", self.reference(None)[1].digest), check)
+        self._hand_over(handover or Handover())
+        self._read_training()
 
-    def fingerprint(self) -> tuple[Any, ...]:
-        """What trees that were read for this model depend on, beside the fitted objects."""
-        return (
-            self.schema,
-            self.target,
-            self._dtypes.by_name,
-            self._library and self._library.fingerprint(),
-        )
+    def _read_columns(
+        self, frame: pd.DataFrame | None, names: list[str]
+    ) -> tuple[tuple[Column, ...], Dtypes]:
+        steps, library = self._preprocessing, self._library
+        features = [name for name in names if name not in steps.dropped]
+        given = None if frame is None else frame[[name for name in features if name in frame]]
+        inferred = {} if given is None else {name: Column.infer(given[name]) for name in given}
+        #: The levels of the columns that the library itself takes as categories.
+        self._categories: dict[str, list[Any]] = {}
+        bare = library is not None and not self._steps
+        complete = len(inferred) == len(features)
+        if library and bare and (complete or "lightgbm" not in class_name(self._final)):
+            text = {
+                str(name): given[name].astype("category").cat.categories.tolist()
+                for name, column in inferred.items()
+                if column.kind == "factor" and given is not None
+            }
+            self._categories = library.categories(features, text)
+        as_categories = {} if "sklearn" in class_name(self._final) else self._categories
+        # A scaler computes in float32 if it gets that, and xgboost's thresholds are its results.
+        levels = steps.levels | self._categories
+        schema = tuple(input_column(n, inferred.get(n), levels.get(n), steps) for n in features)
+        return schema, Dtypes(given, as_categories, exact_floats=bare, levels=levels)
+
+    def _find_handover(self, original: Any, data: Any) -> Handover:
+        """Check that we predict some of the rows as the user's own object does on their table."""
+        rows = witness_rows(self.reference(None)[1])
+        pair = Pair(self, original, self.estimator, self._library, self._tables)
+        handover = pair.handover(rows, data)
+        self._hand_over(handover or Handover())
+        if self._preprocessing.refusal or not self._library:
+            require_rowwise(self, trial_rows(rows))
+        if handover is None:
+            raise ModelError(
+                f"This {self.description} predicts the rows in one way, and in another when "
+                "rangerpdp asks it, as with an objective that is not understood. Wrap its "
+                "predict with from_function."
+            )
+        listed = self._preprocessing.levels | self._categories
+        require_unpadded_levels(self, rows, [n for n in self.features if n not in listed])
+        return handover
+
+    def _hand_over(self, handover: Handover) -> None:
+        container = self.stated.container if handover.in_container else None
+        self._handover, self._tables = handover, replace(self._tables, container=container)
+
+    def _read_training(self) -> None:
+        """Settle what a booster does not record: its margin, and a marker of missing values."""
+        stated, library = self.stated, self._library
+        if stated.margin is not None and not (library and library.margin_argument):
+            raise not_for("margin", "xgboost, LightGBM and CatBoost", self.description)
+        if stated.missing is not None and not class_name(self.estimator).startswith("xgboost."):
+            raise not_for("missing", "a bare xgboost model", self.description)
+        self.start = Start(stated.margin)
+        if library is None:
+            return
+        if stated.margin is None and not self.target.is_score:
+            self.start = self.memory.once("start", library.start)
+        library.omits_margin = bool(self.start.margin)
+        self.target = replace(self.target, omits_offset=library.omits_margin)
+        self._examining = stated.missing is None and not self._steps
+        if stated.missing is not None and not math.isnan(stated.missing):
+            library.marker = stated.missing
+        if self.has_reference:
+            self._examine(self.reference(None)[1])
+
+    def _examine(self, rows: Rows) -> None:
+        """Look in any rows for a marker of missing values. Once found, it holds for all."""
+        library, findings = self._library, self.memory.findings
+        if library is None or not self._examining or is_sparse(self.stated.container):
+            return
+        if "marker" not in findings:
+            find = partial(library.find_marker, rows, self._tables.of)
+            if (marker := self.memory.once(("marker", rows.digest), find)) is None:
+                return
+            findings["marker"] = marker
+            self.memory.trees.clear()
+        library.marker = findings["marker"]
+
+    def reference(self, data: Any) -> tuple[pd.DataFrame, Rows]:
+        if data is None:
+            return super().reference(None)
+        frame, rows = super().reference(named_frame(self.estimator, data))
+        self._examine(rows)
+        return frame, rows
+
+    def remarks(self) -> list[str]:
+        return marker_remarks(self._library.marker if self._library else None)
+
+    def with_margin(self) -> Model | None:
+        if not (self._library and self._library.margin_argument) or self.stated.margin is not None:
+            return None
+        stated = replace(self.stated, margin=True)
+        return EstimatorModel(self.estimator, self._frame, stated, handover=self._handover)
 
     def saved_form(self) -> dict[str, Any]:
-        return {"estimator": self._estimator, "target": self._target_name}
-
-    def encode(self, frame: pd.DataFrame) -> Rows:
-        rows = super().encode(frame)
-        if (
-            not self._checked
-            and self._library
-            and self._library.objective
-            and self._library.has_link
-        ):
-            with self._asking():
-                table = self._transformed(self._table(trial_rows(rows)))
-                margins, own = (
-                    self._library.scores(table, self._library.rounds),
-                    self._library.predictions(table),
-                )
-            require_link(self.target, _by_row(margins), _by_row(own))
-        if not self._checked and (self._preprocessing.refusal or not self._library):
-            require_rowwise(self, trial_rows(rows))
-        if not self._checked and self._library and not self._steps:
-            self._library.check(rows)
-        elif not self._checked:
-            require_same_rows(self, frame, rows, self._scores_as_given)
-        self._checked = True
-        return rows
+        return {"estimator": self.estimator, **vars(replace(self.stated, exposure=None))}
 
     def predict(self, data: Any = None, **options: Any) -> pd.Series | pd.DataFrame:
         if data is None or self.has_reference:
             return super().predict(data, **options)
-        frame = named_frame(self._estimator, data)
-        return EstimatorModel(self._estimator, frame, self._target_name).predict(**options)
+        return EstimatorModel(self.estimator, data, self.stated).predict(**options)
 
-    def _table(self, rows: Rows) -> Any:
-        """The rows as the estimator takes them."""
-        return self._arranged(self._dtypes.frame(rows))
-
-    def _arranged(self, table: pd.DataFrame) -> Any:
-        table = table.reindex(columns=self._names)
-        return table if self._by_name else table.to_numpy()
-
-    def _transformed(self, table: Any) -> Any:
-        for step in self._steps:
-            table = step.transform(table)
-        return table
-
-    @contextmanager
-    def _asking(self) -> Iterator[None]:
-        try:
-            yield
-        except RangerPDPError:
-            raise
-        except (ValueError, TypeError, KeyError) as error:
-            reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
-            raise ModelError(f"The {self.description} refuses these rows: {reason}") from error
+    def _asking(self) -> AbstractContextManager[None]:
+        return explained(f"The {self.description} refuses these rows")
 
     def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
-        return self._scores_of(self._table(rows), output)
-
-    def _scores_as_given(self, frame: pd.DataFrame) -> Floats:
-        table = self._arranged(self._dtypes.with_nones(frame))
-        return self._scores_of(table, choose_output(self.target))
-
-    def _scores_of(self, table: Any, output: Output) -> Floats:
-        estimator = self._estimator
         with self._asking():
-            if self._library:
-                return _by_row(self._library.scores(self._transformed(table), output.n_trees))
-            if self.target.classes is None:
-                values = _by_row(estimator.predict(table))
-            elif output.rule.asks == "labels" or self.target.link is links.LABELS_ONLY:
-                return _by_row(np.reshape(estimator.predict(table), (-1, 1)) == estimator.classes_)
-            else:
-                return _by_row(estimator.predict_proba(table))
-        if values.shape[1] > 1:
-            raise ModelError("This model has several outputs. Wrap one of them with from_function.")
+            values = scores_of(self.estimator, self._library, self._tables.of(rows), output)
+        if self.target.classes is None and values.shape[1] > 1:
+            raise several_outputs()
         return values
 
     def _feature_map(self, in_use: InUse) -> tuple[FeatureMap | None, bool]:
@@ -174,15 +222,17 @@ class EstimatorModel(Model):
             raise NoTreesError(f"a {self.description} is predicted through its own predict")
         if self._preprocessing.refusal:
             raise NoTreesError(self._preprocessing.refusal)
+        if self._handover.untouched:
+            raise NoTreesError("it depends on the types of its columns, not only on their values")
         if not self._steps and all(
             column.kind in ("numeric", "logical") for column in in_use.schema
         ):
-            return None, False
+            return None, is_sparse(self._tables.container)
 
         def preprocess(rows: Rows) -> Floats:
             with self._asking(), np.errstate(all="ignore"):
-                table = self._transformed(self._table(rows))
-                sparse.append(hasattr(table, "toarray"))
+                table = transformed(self.estimator, self._tables.of(rows))
+                sparse.append(is_sparse(table))
                 return library.columns(table)
 
         return FeatureMap(preprocess, in_use), sparse[0]
@@ -217,7 +267,7 @@ class EstimatorModel(Model):
             return {}
 
     def useful_columns(self) -> tuple[str, ...]:
-        return (self._target_name,) if self._target_name else ()
+        return tuple(n for n in (self.stated.target, self.stated.weights) if isinstance(n, str))
 
     def history(self) -> History:
         modules = dict.fromkeys(
@@ -237,99 +287,51 @@ class EstimatorModel(Model):
         )
 
     def refit(self, n_trees: int | None) -> Refit:
-        if not hasattr(self._estimator, "get_params"):
-            raise ModelError(
-                f"A {self.description} does not keep its settings, so it has no bootstrap. Use "
-                "the library's scikit-learn estimator, or from_function with refit=."
-            )
-        if not self.has_reference:
-            raise not_the_training_rows("it has none")
-        self.observed(self.reference(None)[0])
-        from sklearn.base import clone
+        library = self._library
+        if self.target.is_score and library:
+            raise no_settings(self.description)
+        fit = trainer_of(self.estimator, library, n_trees)
+        marker = library.marker if library else None
+        bare_xgboost = class_name(self.estimator).startswith("xgboost.")
+        stated = replace(self.stated, weights=None, missing=None, margin=None)
+        if bare_xgboost:
+            stated = replace(stated, missing=math.nan if marker is None else marker)
+        like = self._tables, self.schema, self._handover
+        train = partial(_train, fit, *like, stated, self.target.classes)
+        takes_margin = bool(library and library.margin_argument)
+        return plan_refits(
+            self, train, weights=self.stated.weights, n_trees=n_trees, takes_margin=takes_margin
+        )
 
-        template = clone(getattr(self._estimator, "best_estimator_", self._estimator))
-        if self._library:
-            unwrap(template)[1].set_params(**self._library.refit_settings(n_trees))
-        blank = self._dtypes, self.reference(None)[1].schema, self._names, self._by_name
-        train = partial(_train, template, *blank, str(self._target_name), self.target.classes)
-        return plan_refits(self, train, known_to_match=False, n_trees=n_trees)
+
+def _recalled(memories: dict[Any, Memory] | None, key: Any) -> Memory:
+    if memories is None:
+        return Memory()
+    memories[key] = memories.pop(key, Memory())
+    if len(memories) > _KEPT:
+        del memories[next(iter(memories))]
+    return memories[key]
 
 
 def _train(
-    template: Any,
-    dtypes: Dtypes,
+    fit: Trainer,
+    tables: Tables,
     schema: tuple[Column, ...],
-    names: list[str],
-    by_name: bool,
-    target: str,
+    handover: Handover,
+    stated: Stated,
     classes: Column | None,
-    frame: pd.DataFrame,
-    weights: None,
-    seed: int,
+    draw: Draw,
 ) -> Model:
-    from sklearn.base import clone
-
-    estimator = clone(template)
-    fixed = {"random_state": seed, "n_jobs": 1}
-    own = {name: name.rpartition("__")[2] for name in estimator.get_params()}
-    estimator.set_params(**{name: fixed[short] for name, short in own.items() if short in fixed})
-    table = dtypes.frame(Rows.encode(schema, frame)).reindex(columns=names)
-    response = frame[target].to_numpy()
+    table = tables.dtypes.frame(Rows.encode(schema, draw.frame)).reindex(columns=tables.names)
+    response = draw.frame[stated.target].to_numpy()
     if classes:
-        response = np.asarray(classes.decode(classes.encode(frame[target].astype("category"))))
-    try:
-        estimator.fit(table if by_name else table.to_numpy(), response)
-    except (ValueError, TypeError) as error:
-        raise ModelError(
-            f"The estimator cannot be refitted on its reference rows: {error}"
-        ) from error
-    return EstimatorModel(estimator, table.assign(**{target: response}), target)
-
-
-def _by_row(values: Any) -> Floats:
-    return np.asarray(values, dtype=np.float64).reshape(len(values), -1)
-
-
-def is_estimator(thing: Any) -> bool:
-    """Whether `from_python` is the way to wrap it."""
-    bare = class_name(thing) in ("xgboost.Booster", "lightgbm.Booster")
-    return bare or (hasattr(thing, "get_params") and not isinstance(thing, type))
-
-
-def from_python(estimator: Any, data: Any = None, *, target: str | None = None) -> Model:
-    """Wrap a fitted scikit-learn estimator or pipeline, or an xgboost or LightGBM model.
-
-    It needs no R. Every effect also takes such a model directly, with `data=`.
-
-    Parameters
-    ----------
-    estimator : object
-        A classifier is asked through `predict_proba` where it has one.
-    data : DataFrame or array, optional
-        The default reference rows. If the model stored no column names, the columns are taken in
-        order, and their number must match. An array's columns are called x0, x1 and so on.
-    target : str, optional
-        The name of the response, for labels. If `data` has that column, it serves
-        `observed=True`, permutation importance and the bootstrap.
-    """
-    if not is_estimator(estimator):
-        raise ArgumentError(
-            f"Expected a fitted estimator or booster, not {type(estimator).__name__}. "
-            "Wrap a function with from_function, and an R object with from_r."
-        )
-    if hasattr(estimator, "get_params"):
-        from sklearn.exceptions import NotFittedError
-        from sklearn.utils.validation import check_is_fitted
-
-        try:
-            check_is_fitted(estimator)
-        except NotFittedError:
-            raise ModelError(
-                f"This {type(estimator).__name__} is not fitted. Call its fit first."
-            ) from None
-        if not hasattr(estimator, "predict"):
-            raise ModelError(f"This {type(estimator).__name__} has no predict.")
-    frame = None if data is None else named_frame(estimator, data)
-    model = EstimatorModel(snapshot(estimator), frame, target)
-    require_targets_scale(model, frame)
-    return model
+        codes = classes.encode(draw.frame[stated.target].astype("category"))
+        response = np.asarray(classes.decode(codes))
+    by_row = {"weights": draw.weights, "margin": draw.margin}
+    with explained("The estimator cannot be refitted on its rows"):
+        fitted = fit(tables.arranged(table), response, seed=draw.seed, **by_row)
+    library = library_of(unwrap(fitted)[1])
+    if library and library.margin_argument:
+        stated = replace(stated, margin=draw.margin is not None)
+    frame = table.assign(**{str(stated.target): response})
+    return EstimatorModel(fitted, frame, replace(stated, exposure=None), handover=handover)

@@ -15,35 +15,69 @@ from rangerpdp.data.rows import Rows
 from rangerpdp.errors import ArgumentError, InputError, ModelError, listing
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import Refit
+from rangerpdp.models.checks import require_rowwise, same_scores, trial_rows, witness_rows
 from rangerpdp.models.model import Model
-from rangerpdp.models.outputs import Output, Target
+from rangerpdp.models.outputs import Output, Target, choose_output
+from rangerpdp.models.python.containers import container_of, in_container
 from rangerpdp.models.python.dtypes import Dtypes
-from rangerpdp.models.refits import plan_refits
+from rangerpdp.models.refits import Draw, plan_refits
 
 Predict = Callable[[pd.DataFrame], Any]
 
 
 class FunctionModel(Model):
-    """A Python function of a DataFrame."""
+    """A Python function of a DataFrame. `container` is the polars frame, without rows, in whose
+    form it has to get them."""
 
     def __init__(
-        self, predict: Predict, frame: pd.DataFrame, target: str | None, refit: Any
+        self,
+        predict: Predict,
+        frame: pd.DataFrame,
+        target: str | None,
+        refit: Any,
+        container: Any = None,
     ) -> None:
         inputs = frame.drop(columns=[target]) if target in frame.columns else frame
         if inputs.shape[1] == 0:
             raise InputError("data has no feature columns.")
         self._function, self._refit, self._target_name = predict, refit, target
-        self._dtypes = Dtypes(inputs)
+        self._dtypes, self._container = Dtypes(inputs), container
         schema = tuple(Column.infer(inputs[name]) for name in inputs.columns)
-        first = self._call(Rows.encode(schema, inputs.head(100)))
+        first = self._call(self._table(Rows.encode(schema, inputs.head(100))))
         self._labels = list(first.columns) if first.shape[1] > 1 else None
         described = Target(target or "response", links.UNKNOWN, named=bool(target))
         if self._labels:
             described = _classifier(target, first)
         super().__init__(schema, described, "Python function", frame)
 
+    def predicts_as_on(self, data: Any) -> bool:
+        """Whether we get what the function gives for some rows of the user's own table."""
+        frame, rows = self.reference(None)
+        rows, output = witness_rows(rows), choose_output(self.target)
+        assert rows.origin is not None
+        if container_of(data) is None:
+            table = frame[self.features].iloc[rows.origin.positions]
+        else:
+            table = data.lazy().collect()[rows.origin.positions].select(self.features)
+        ours = self.scores(rows, output, None)
+        try:
+            answer = self._call(table)
+        except Exception:  # it takes the rows only as we hand them over
+            return True
+        # A function that sorts its rows keeps their labels.
+        labelled = isinstance(table, pd.DataFrame) and table.index.is_unique
+        answers = [answer, *([answer.reindex(table.index)] if labelled else [])]
+        if any(same_scores(self, self._values(each), ours, 1e-5) for each in answers):
+            return True
+        return not same_scores(self, self.scores(rows, output, None), ours)  # it is random
+
     def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
-        answer = self._call(rows)
+        return self._values(self._call(self._table(rows)))
+
+    def _table(self, rows: Rows) -> Any:
+        return in_container(self._dtypes.frame(rows), self._container)
+
+    def _values(self, answer: pd.DataFrame) -> Floats:
         if self._labels and set(answer.columns) == set(self._labels):
             answer = answer[self._labels]
         elif self._labels or answer.shape[1] > 1:
@@ -56,8 +90,8 @@ class FunctionModel(Model):
             _require_probabilities(values)
         return values
 
-    def _call(self, rows: Rows) -> pd.DataFrame:
-        answer = self._function(self._dtypes.frame(rows))
+    def _call(self, rows: Any) -> pd.DataFrame:
+        answer = self._function(rows)
         if type(answer).__module__.startswith("polars"):
             answer = answer.to_pandas()
         if np.ndim(answer) not in (1, 2) or len(answer) != len(rows):
@@ -83,7 +117,8 @@ class FunctionModel(Model):
         return table
 
     def saved_form(self) -> dict[str, Any]:
-        return {"function": self._function, "target": self._target_name, "refit": self._refit}
+        parts = {"function": self._function, "target": self._target_name, "refit": self._refit}
+        return parts | {"container": self._container}
 
     def refit(self, n_trees: int | None) -> Refit:
         if self._refit is None:
@@ -91,7 +126,8 @@ class FunctionModel(Model):
                 "A Python function cannot be refitted, so it has no bootstrap. "
                 "Say how with refit= in from_function."
             )
-        train = partial(_train, self._refit, self.reference(None)[0], self._target_name)
+        reference = self.reference(None)[0]
+        train = partial(_train, self._refit, reference, self._target_name, self._container)
         return plan_refits(self, train, known_to_match=True)
 
 
@@ -99,11 +135,12 @@ def _train(
     refit: Callable[[pd.DataFrame], Predict],
     reference: pd.DataFrame,
     target: str | None,
-    rows: pd.DataFrame,
-    weights: None,
-    seed: int,
+    container: Any,
+    draw: Draw,
 ) -> Model:
-    return from_function(refit(rows), reference, target=target)
+    return FunctionModel(
+        refit(in_container(draw.frame, container)), reference, target, None, container
+    )
 
 
 def _classifier(target: str | None, predictions: pd.DataFrame) -> Target:
@@ -136,7 +173,7 @@ def from_function(
     predict : callable
         Takes a DataFrame and returns a number for each row, or a DataFrame of probabilities
         with a column for each class. It is called on stacked batches, so a row's prediction
-        must not depend on the other rows.
+        must not depend on the other rows, or on the index.
     data : DataFrame
         The reference rows. Every column but `target` is a feature.
     target : str, optional
@@ -157,4 +194,21 @@ def from_function(
         raise ArgumentError(f"predict must be a function, not {type(predict).__name__}.")
     if refit is not None and not callable(refit):
         raise ArgumentError(f"refit must be a function, not {type(refit).__name__}.")
-    return FunctionModel(predict, as_frame(data), target, refit)
+    frame, container = as_frame(data), container_of(data)
+    try:
+        model = FunctionModel(predict, frame, target, refit)
+        agrees = model.predicts_as_on(data)
+    except Exception:
+        if container is None:
+            raise
+        agrees = False
+    if not agrees and container is not None:  # the function is written for polars
+        model = FunctionModel(predict, frame, target, refit, container)
+        agrees = model.predicts_as_on(data)
+    if not agrees:
+        raise ModelError(
+            "predict gives other numbers for the rows of data once they are numbered from 0, as "
+            "they are in a stacked batch. If it reads the index, make that a column."
+        )
+    require_rowwise(model, trial_rows(model.reference(None)[1]))
+    return model

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
@@ -15,18 +15,17 @@ from rangerpdp.bridge.dataframes import Coding, RColumn, frame_to_r, series_from
 from rangerpdp.bridge.isolation import survives_fork
 from rangerpdp.bridge.session import call, call_as, expose
 from rangerpdp.bridge.values import RObject
-from rangerpdp.data.columns import Column, LevelType
-from rangerpdp.data.frames import Floats, column_of, read_weights
+from rangerpdp.data.columns import Column, LevelType, as_numbers
+from rangerpdp.data.frames import Floats, column_of
 from rangerpdp.errors import FIT_IT, InputError, ModelError, Option
 from rangerpdp.io.files import PathLike, write_gzip
 from rangerpdp.io.progress import waiting
 from rangerpdp.models.capabilities import History, Refit, StoredImportance
-from rangerpdp.models.checks import require_targets_scale
 from rangerpdp.models.model import FORMAT, Model
 from rangerpdp.models.outputs import Target
-from rangerpdp.models.r.calling import fit_by_call, fitting_again
+from rangerpdp.models.r.calling import fit_by_call, fitting_again, with_status_codes
 from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata, dump_metadata
-from rangerpdp.models.refits import Train, not_the_training_rows, plan_refits
+from rangerpdp.models.refits import Draw, Train, not_the_training_rows, plan_refits
 
 T = TypeVar("T")
 
@@ -94,6 +93,18 @@ class RModel(Model):
         """Call an R function. Each of R's warnings is passed on once for this model."""
         return call_as(kind, function, *args, warned=self._warned)
 
+    @property
+    def trained_on_reference(self) -> bool:
+        return self.metadata.trained_on_data and self.has_reference
+
+    @property
+    def records_response(self) -> bool:
+        return self.metadata.response is not None and self.metadata.target is None
+
+    @property
+    def fitted_without_weights(self) -> bool:
+        return self.metadata.settings is not None and self.metadata.settings.weights is None
+
     def to_r(self) -> Any:
         return expose(call("from_bytes", call("to_bytes", self.fit)))
 
@@ -106,6 +117,8 @@ class RModel(Model):
                     "to remove them. Pass include_data=True to save it as it is."
                 )
             metadata = replace(metadata, trained_on_data=False)
+            if isinstance(metadata.weights, list):
+                metadata = replace(metadata, weights=[])
             if metadata.settings and isinstance(metadata.settings.weights, list):
                 metadata = replace(metadata, settings=replace(metadata.settings, weights=[]))
         with waiting("Saving the model"):
@@ -152,23 +165,27 @@ class RModel(Model):
 
     def useful_columns(self) -> tuple[str, ...]:
         settings, expressions = self.metadata.settings, (self.metadata.response, *self.offsets)
-        weights = [settings.weights] if settings and isinstance(settings.weights, str) else []
-        return (*(name for part in expressions if part for name in part.columns), *weights)
+        weights = [settings and settings.weights, self.metadata.weights]
+        read = [name for part in expressions if part for name in part.columns]
+        return (*read, *(name for name in weights if isinstance(name, str)))
 
     def observed(self, frame: pd.DataFrame) -> Floats:
-        response = self.metadata.response
-        trained = self.metadata.trained_on_data and frame is self._frame
+        response, classes = self.metadata.response, self.target.classes
         if response is None or response.is_column:
-            column = super().observed(frame)
-            # The column may have been transformed in place before the fit.
-            if not (trained or (frame is self._frame and "scale" in self.confirmed)):
-                require_targets_scale(self, frame)
-                self.confirmed |= {"scale"} if frame is self._frame else set()
-            return column
-        values = _evaluate(response, frame, "target", trained=trained)
+            if classes and classes.level_type != "str" and self.target.name in frame:
+                frame = as_numbers(frame[self.target.name]).to_frame()
+            return super().observed(frame)
+        trained = self.metadata.trained_on_data and frame is self._frame
+        values = _evaluate(response, with_status_codes(frame, response), "target", trained=trained)
         if values.column is None:
             return np.asarray(values.survival)
         return super().observed(series_from_r(values.column, self.target.name).to_frame())
+
+    def arguments_in(self, frame: pd.DataFrame, also: Sequence[str] = ()) -> RObject:
+        """As an R data frame, the columns that the fit's call may read."""
+        named = {*self.ask(tuple[str, ...], "names_in_arguments", self.fit), *also}
+        used = [name for name in frame.columns if name in named] or self.features[:1]
+        return frame_to_r(frame[used], faithful=True)
 
     def offset(self, frame: pd.DataFrame) -> Floats | None:
         if self.target.omits_offset and not self.offsets:
@@ -182,8 +199,10 @@ class RModel(Model):
             raise ModelError(
                 f"A {self.description} cannot be refitted, so it has no bootstrap. ", FIT_IT, "."
             )
+        if self.has_reference:
+            settings = settings.for_resampling(len(self.reference(None)[0]))
         train = partial(_train_by_call, type(self), self.growing(settings, n_trees), response)
-        package = settings.function.partition("::")[0]
+        package = str(settings.function).partition("::")[0]
         return self.plan(package, train, settings, n_trees)
 
     def growing(self, settings: FitSettings, n_trees: int | None) -> FitSettings:
@@ -196,60 +215,67 @@ class RModel(Model):
         train: Train,
         settings: FitSettings,
         n_trees: int | None,
-        n_grown: int | None = None,
+        **more: Any,
     ) -> Refit:
-        """Refits by `train`, a call of `package`, with the case weights of `settings`."""
-        if not self.has_reference:
+        """Refits by `train`, a call of `package`. `more` are options of `plan_refits`.
+
+        They have the case weights that the user stated, or else those of `settings`.
+        """
+        frame = more.get("frame")
+        if frame is None and not self.has_reference:
             raise not_the_training_rows("it has none")
-        if settings.weights == [] or "inbag" in settings.args:
+        stated = self.metadata.weights if frame is None else None
+        weights = settings.weights if stated is None else stated
+        if weights == [] or "inbag" in settings.args:
             raise ModelError(
                 "This model cannot be refitted: it was given inbag=, or was saved without its "
                 "case weights. Fit it again without inbag=, or save it with include_data=True."
             )
-        frame = self.reference(None)[0]
+        frame, rows = self.reference(frame)
         self.observed(frame)
         terms = "".join((*settings.terms, settings.formula or ""))
         plan = plan_refits(
             self,
-            partial(_in_model_coding, train, self._coding()),
-            known_to_match=self.metadata.trained_on_data,
-            weights=None if settings.weights is None else read_weights(settings.weights, frame),
-            n_grown=n_grown,
+            partial(_in_model_coding, train, self._coding(rows.schema)),
+            weights=weights,
+            known_to_match=bool(
+                self.trained_on_reference and self.metadata.settings and not stated
+            ),
             n_trees=n_trees,
             as_levels=[name for name in self.features if f"factor({name}" in terms],
+            **more,
         )
         return replace(plan, survives_fork=survives_fork(package))
 
-    def _coding(self) -> list[Column]:
+    def _coding(self, schema: Sequence[Column]) -> list[Column]:
         response, classes = self.metadata.response, self.target.classes
-        factors = [column for column in self.reference(None)[1].schema if column.kind == "factor"]
-        return [*factors, *([classes] if classes and response and response.is_column else [])]
+        factors = [column for column in schema if column.kind == "factor"]
+        labelled = classes and response and response.is_column
+        # Outside our own fits, classes that are numbers or logicals have to stay those.
+        if labelled and classes and (self.metadata.settings or classes.level_type == "str"):
+            return [*factors, classes]
+        return factors
 
 
-def _in_model_coding(
-    train: Train,
-    columns: Collection[Column],
-    frame: pd.DataFrame,
-    weights: Floats | None,
-    seed: int,
-) -> Model:
+def _in_model_coding(train: Train, columns: Collection[Column], draw: Draw) -> Model:
     """A forest that treats codes as numbers depends on the order of the levels."""
+    frame = draw.frame
     for column in columns:
         frame[column.name] = column.decode(column.encode(frame[column.name].astype("category")))
     with fitting_again():
-        return train(frame, weights, seed)
+        return train(draw)
 
 
 def _train_by_call(
-    family: type[RModel],
-    settings: FitSettings,
-    response: Expression | None,
-    frame: pd.DataFrame,
-    weights: Floats | None,
-    seed: int,
+    family: type[RModel], settings: FitSettings, response: Expression | None, draw: Draw
 ) -> Model:
-    fit, metadata = fit_by_call(replace(settings, seed=seed), response, frame, weights)
-    return family.adapt(fit, metadata, frame)
+    args = {
+        name: [value[k] for k in draw.positions] if name in settings.by_row else value
+        for name, value in settings.args.items()
+    }
+    settings = replace(settings, args=args, seed=draw.seed)
+    fit, metadata = fit_by_call(settings, response, draw.frame, draw.weights)
+    return family.adapt(fit, metadata, draw.frame)
 
 
 def _evaluate(
@@ -285,7 +311,9 @@ def with_target(
     if target is not None and not (recorded and target in recorded.columns):
         if recorded and recorded.is_column and data is not None and not metadata.predict:
             own, named = data.get(recorded.name), data.get(target)
-            if own is not None and named is not None and not own.equals(named):
+            if own is not None and named is not None and _is_total_of(own, named, data):
+                return replace(metadata, response=recorded)
+            if own is not None and named is not None and not _in_same_order(own, named):
                 raise InputError(
                     Option("target", target),
                     f" cannot apply: the model predicts {recorded.name!r}, which is another "
@@ -294,3 +322,18 @@ def with_target(
                 )
         recorded = call_as(Expression, "column_response", target)
     return replace(metadata, response=recorded)
+
+
+def _is_total_of(rates: pd.Series, totals: pd.Series, data: pd.DataFrame) -> bool:
+    """Whether one column is the other times an exposure among the data's columns."""
+    numbers = data.select_dtypes("number").astype(np.float64)
+    if rates.name not in numbers or totals.name not in numbers:
+        return False
+    products = numbers.mul(numbers[rates.name], axis=0).to_numpy().T
+    return bool(np.isclose(products, numbers[totals.name], 1e-4, equal_nan=True).all(axis=1).any())
+
+
+def _in_same_order(one: pd.Series, other: pd.Series) -> bool:
+    """Whether one column is the other, or an increasing function of it such as its logarithm."""
+    numeric = one.dtype.kind in "iuf" and other.dtype.kind in "iuf"
+    return one.equals(other) or (numeric and one.rank().equals(other.rank()))

@@ -15,7 +15,7 @@ from rangerpdp.bridge.forks import CrashError, in_copy
 from rangerpdp.bridge.isolation import call_apart, can_fork
 from rangerpdp.bridge.session import call
 from rangerpdp.bridge.values import RObject
-from rangerpdp.data.columns import Column
+from rangerpdp.data.columns import Column, as_numbers
 from rangerpdp.data.frames import Floats
 from rangerpdp.errors import ModelError, RError
 from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
@@ -70,7 +70,14 @@ def training_rows(
         *([groups] if isinstance(groups, str) else groups),
     }
     used |= set(response.columns if response else ())
-    return frame[[name for name in frame.columns if name in used]]
+    return with_status_codes(frame[[name for name in frame.columns if name in used]], response)
+
+
+def with_status_codes(frame: pd.DataFrame, response: Expression | None) -> pd.DataFrame:
+    """The table with numbers for a time or a status that has Stata's or SPSS's value labels."""
+    if response is None or "Surv(" not in response.source:
+        return frame
+    return frame.assign(**{n: as_numbers(frame[n]) for n in response.columns if n in frame})
 
 
 def fitted_metadata(

@@ -15,9 +15,9 @@ from rangerpdp.data.frames import Floats, require_some_weight
 from rangerpdp.errors import FIT_IT, InputError, ModelError, listing
 from rangerpdp.models.capabilities import History, Refit
 from rangerpdp.models.r.base import RClasses, RModel
-from rangerpdp.models.r.calling import fitted_metadata
+from rangerpdp.models.r.calling import fitted_metadata, with_status_codes
 from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
-from rangerpdp.models.refits import not_the_training_rows
+from rangerpdp.models.refits import Draw, lost_weights, not_the_training_rows
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class _Recorded:
     offsets: tuple[str, ...] = ()
     offset_columns: tuple[str, ...] = ()
     weights: Floats | None = None
+    #: The fit had case weights, and they are not to be found.
+    lost_weights: bool = False
     unknown: tuple[str, ...] = ()
 
 
@@ -99,15 +101,18 @@ class FittableModel(RModel):
         """The settings of the fit, or else those that can be read off the R object."""
         if self.metadata.settings:
             return self.metadata.settings
-        recorded = self.ask(_Recorded, f"{self.family}_settings", self.fit)
+        data = self.arguments_in(self.reference(None)[0]) if self.has_reference else None
+        recorded = self.ask(_Recorded, f"{self.family}_settings", self.fit, data)
         if recorded.unknown:
             raise ModelError(
                 "This model cannot be refitted: it does not record its ",
                 *(listing(recorded.unknown), ". ", FIT_IT, "."),
             )
+        if recorded.lost_weights and self.metadata.weights is None and self.rate_of is None:
+            raise lost_weights()
         weights = None if recorded.weights is None else recorded.weights.tolist()
         parts = recorded.terms, recorded.offsets, tuple(self.features), recorded.offset_columns
-        return FitSettings(*parts, recorded.args, weights)
+        return FitSettings(*parts, _plain(recorded.args), weights)
 
     def history(self) -> History:
         return replace(super().history(), accuracy=self.accuracy())
@@ -121,12 +126,28 @@ class FittableModel(RModel):
         self.observed(frame)
         response = self.metadata.response
         assert response is not None
-        if not self.metadata.trained_on_data:
-            data = frame_to_r(frame[list(response.columns)])
+        if not self.metadata.trained_on_data and (self.rate_of is None or self.records_response):
+            data = frame_to_r(with_status_codes(frame, response)[list(response.columns)])
             answer = self.ask(
                 _Verdict, "confirms", f"{self.family}_confirms", self.fit, response.source, data
             )
             if answer.confirmed is False:
                 raise not_the_training_rows(f"their {response.name} is not what it was fitted to")
-        train = partial(type(self).train, response, settings)
-        return self.plan(self.family, train, settings, n_trees, self.n_grown)
+        train = partial(_train, type(self), response, settings)
+        return self.plan(self.family, train, settings, n_trees, n_grown=self.n_grown)
+
+
+def _train(
+    family: type[FittableModel], response: Expression, settings: FitSettings, draw: Draw
+) -> FittableModel:
+    return family.train(response, settings, draw.frame, draw.weights, draw.seed)
+
+
+def _plain(value: Any) -> Any:
+    """R's vectors as the scalars and lists that a user would have passed."""
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if value is None or isinstance(value, str | RObject):
+        return value
+    items = [_plain(item) for item in value] if isinstance(value, list) else value.tolist()
+    return items[0] if len(items) == 1 and not isinstance(items[0], list) else items

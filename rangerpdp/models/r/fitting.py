@@ -22,7 +22,7 @@ from rangerpdp.models.objectives import GBM_DISTRIBUTIONS
 from rangerpdp.models.r.calling import fit_by_call
 from rangerpdp.models.r.gbm import GbmModel
 from rangerpdp.models.r.metadata import Expression, FitSettings
-from rangerpdp.models.r.ranger import RangerModel
+from rangerpdp.models.r.ranger import BY_APPEARANCE, RangerModel
 from rangerpdp.models.r.registry import adapt_r_model
 
 _SET_BY_US = {"formula", "data", "x", "y", "dependent.variable.name", "status.variable.name", "..."}
@@ -32,8 +32,6 @@ _IMPORTANCE = ("none", "impurity", "impurity_corrected", "impurity_unbiased", "p
 _WEIGHTS = ("case_weights", "case.weights")
 _BY_FEATURE = ("var.monotone", "split.select.weights", "regularization.factor")
 _BY_CLASS = ("class.weights", "sample.fraction", "min.node.size", "min.bucket")
-#: ranger takes these in the order in which the classes appear, which each resample changes.
-_BY_APPEARANCE = ("min.node.size", "min.bucket")
 #: In-bag counts take four bytes for each row and tree.
 _MAX_INBAG = 100_000_000
 
@@ -254,6 +252,15 @@ def _plain(name: str, value: Any) -> Any:
     return [_plain(name, item) for item in value]
 
 
+def _by_level(name: str, values: list[Any], target: pd.Series | None) -> dict[str, Any]:
+    """A value for each class, given in the order of the levels."""
+    levels = () if target is None else Column.infer(target.astype("category")).levels
+    if len(levels) != len(values):
+        shown = name.replace(".", "_")
+        raise InputError(f"{shown} takes one number, or one for each class of a target column.")
+    return dict(zip(levels, values, strict=True))
+
+
 def _in_order(
     name: str, named: dict[str, Any], features: tuple[str, ...], target: pd.Series | None
 ) -> Any:
@@ -261,6 +268,8 @@ def _in_order(
     keys: tuple[str, ...] = features if name in _BY_FEATURE else ()
     if name in _BY_CLASS and target is not None:
         keys = Column.infer(target.astype("category"), keep_unused=True).levels
+        if name in BY_APPEARANCE:  # a class that no row has needs no value
+            keys = tuple(k for k in keys if k in named or k in set(map(label_of, target.unique())))
     shown = name.replace(".", "_")
     if not keys:
         raise InputError(f"{shown} cannot be matched by name in this model. Pass a list.")
@@ -269,7 +278,7 @@ def _in_order(
             raise InputError(unknown(f"name in {shown}:", key, keys))
     if (absent := [key for key in keys if key not in named]) and name != "var.monotone":
         raise InputError(f"{shown} lacks a value for {listing(absent)}.")
-    return named if name in _BY_APPEARANCE else [named.get(key, 0) for key in keys]
+    return named if name in BY_APPEARANCE else [named.get(key, 0) for key in keys]
 
 
 @dataclass(frozen=True)
@@ -301,6 +310,8 @@ def _read_formula(
     if weights is not None and not reserved:
         weights = read_weights(weights, frame).tolist()
     for name, value in args.items():
+        if name in BY_APPEARANCE and isinstance(value, list) and len(value) > 1:
+            value = _by_level(name, value, frame.get(read.response.name))
         if isinstance(value, dict) and name != "distribution":
             plain = not read.transformed and len(read.terms) == len(read.features)
             target = frame.get(read.response.name)

@@ -7,28 +7,32 @@ features, their levels, which output is which class, its scale, and the response
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from rangerpdp.bridge.dataframes import frame_to_r, rows_to_r
-from rangerpdp.bridge.session import call_as
+from rangerpdp.bridge.dataframes import RFrame, frame_from_r, frame_to_r, rows_to_r
+from rangerpdp.bridge.records import as_record
+from rangerpdp.bridge.session import call, call_as
 from rangerpdp.bridge.values import RObject
-from rangerpdp.data.columns import Column
+from rangerpdp.data.columns import Column, as_numbers
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError, Option, RError
+from rangerpdp.errors import InputError, ModelError, Option, RangerPDPError, RError
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import Refit, StoredImportance
-from rangerpdp.models.checks import require_rowwise, require_targets_scale, same_scores, trial_rows
+from rangerpdp.models.checks import require_rowwise, same_scores, trial_rows, witness_rows
+from rangerpdp.models.evidence.response import require_response_scale
+from rangerpdp.models.model import Model
 from rangerpdp.models.objectives import objective_of
 from rangerpdp.models.outputs import Output, Target, choose_output
 from rangerpdp.models.r.base import RClasses, RModel, with_target
 from rangerpdp.models.r.inputs import RInputs, schema_of
 from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
 from rangerpdp.models.r.unwrapping import InnerTrees
+from rangerpdp.models.refits import Draw, lost_weights, not_the_training_rows
 from rangerpdp.trees.ensemble import Ensemble, NoTreesError
 from rangerpdp.trees.maps import InUse
 
@@ -57,6 +61,7 @@ class About:
     own_labels: bool = False
     #: The classes are not in the order of the training factor.
     reordered: bool = False
+    reweighted: bool = False
     # For a booster, bare or wrapped.
     reader: str | None = None
     objective: str | None = None
@@ -69,6 +74,15 @@ class _Named:
     response: Expression | None = None
 
 
+@dataclass(frozen=True)
+class _Recipe:
+    """What R's `refit_recipe` has made of a fit."""
+
+    recipe: RObject
+    weights: Floats | None = None
+    lost_weights: bool = False
+
+
 class GenericModel(RModel):
     """A parsnip, workflows, caret or mlr3 object, a `glm`, a `randomForest` or the like."""
 
@@ -79,6 +93,8 @@ class GenericModel(RModel):
             RInputs, "generic_open", fit, metadata.package, metadata.predict, columns
         )
         self.offsets = self.inputs.offsets
+        if data is None and not metadata.predict and (data := self._kept) is not None:
+            metadata = replace(metadata, trained_on_data=metadata.settings is None)
         metadata = self._with_response(metadata, data)
         description = f"fitted {self.inputs.kind} object"
         schema = schema_of(self.inputs, metadata, data, description)
@@ -108,10 +124,27 @@ class GenericModel(RModel):
                 Option("predict"),
                 ".",
             ) from error
-        target = replace(target, omits_offset=self.inputs.omits_offset and not metadata.predict)
+        omits = target.omits_offset or (self.inputs.omits_offset and not metadata.predict)
+        reweighted = bool(target.classes) and self._about.reweighted
+        target = replace(target, omits_offset=omits, reweighted=reweighted)
+        self.by_position = not self.inputs.columns
         super().__init__(fit, metadata, schema, target, description, data)
-        if metadata.target and (metadata.predict or not self.inputs.response):
-            require_targets_scale(self, data)
+        if data is not None and metadata.target and (metadata.predict or not self.inputs.response):
+            require_response_scale(self, *self.reference(None))
+
+    @cached_property
+    def _kept(self) -> pd.DataFrame | None:
+        """The training rows, if the R object holds them."""
+        kept = call("kept_rows", self.inputs.model)
+        return frame_from_r(as_record(RFrame, kept)) if kept else None
+
+    def training_values(self) -> Rows | None:
+        if self.trained_on_reference or self.metadata.predict or self._kept is None:
+            return super().training_values()
+        try:
+            return Rows.encode(self.schema, self._kept)
+        except RangerPDPError:
+            return None
 
     @classmethod
     def adapt(cls, fit: RObject, metadata: Metadata, data: pd.DataFrame | None) -> Self:
@@ -139,17 +172,15 @@ class GenericModel(RModel):
         data = rows_to_r(rows, coding or self.coding)
         return self.ask(Answer, "generic_answer", self.inputs.model, data, what)
 
-    def about(self) -> About:
+    @cached_property
+    def _about(self) -> About:
         return self.ask(
             About, "generic_about", self.inputs.model, rows_to_r(self._trial, self.coding)
         )
 
     def _target(self, metadata: Metadata, data: pd.DataFrame | None) -> Target:
-        response, first, about = (
-            metadata.response,
-            self.answer(self._trial, "predict"),
-            self.about(),
-        )
+        response, first = metadata.response, self.answer(self._trial, "predict")
+        about = self._about
         changed = self.inputs.changed and f"transformed {self.inputs.changed}"
         name, width = response.name if response else changed or "response", first.values.shape[1]
         target = Target(name, named=bool(response))
@@ -227,6 +258,25 @@ class GenericModel(RModel):
                     column=column.name,
                 )
 
+    def require_own_function(self, data: RObject) -> None:
+        """Refuse a `predict` function that answers otherwise on the user's own R data frame."""
+        rows = witness_rows(self.reference(None)[1])
+        assert rows.origin is not None
+        try:
+            own = self.ask(Answer, "own_answer", self.inputs.model, data, rows.origin.positions + 1)
+        except RError:  # it takes the rows only as we hand them over
+            return
+        ours, again = (self.answer(rows, "predict").values for _ in "12")
+        if own.values.shape == ours.shape and same_scores(self, own.values, ours):
+            return
+        if same_scores(self, ours, again):
+            raise ModelError(
+                Option("predict"),
+                " gives other numbers for the rows of your data frame than for the same values "
+                "as rangerpdp hands them over. If it reads row names, attributes or a column "
+                "that it does not name, have it read a plain column by its name.",
+            )
+
     def inner_trees(self, in_use: InUse) -> InnerTrees:
         if self.metadata.predict:
             raise NoTreesError("it is predicted by your own function")
@@ -250,9 +300,34 @@ class GenericModel(RModel):
     def refit(self, n_trees: int | None) -> Refit:
         if self.metadata.settings or not self.inputs.refits:
             return super().refit(n_trees)
-        columns = [*self.features, *self.useful_columns()]
-        train = partial(_train_wrapper, self.fit, self.metadata, list(dict.fromkeys(columns)))
-        return self.plan(None, train, FitSettings(), n_trees)
+        response = self.metadata.response
+        columns = list(dict.fromkeys([*self.features, *(response.columns if response else ())]))
+        stated, kept = self.metadata.weights is not None, self._kept
+        # The rows that it holds are surely its training rows, whatever rows the curve is over.
+        holds_all = kept is not None and not stated and set(columns) <= set(kept.columns)
+        sources = [kept] * holds_all + [None] * self.has_reference
+        if not sources:
+            raise not_the_training_rows("it has none")
+        for kept in sources:
+            frame = self.reference(None)[0] if kept is None else kept
+            self.observed(frame)
+            data = self.arguments_in(frame, columns)
+            made = self.ask(_Recipe, "refit_recipe", self.inputs.model, data, kept is not None)
+            if not made.lost_weights:
+                break
+        if made.lost_weights and not stated and self.rate_of is None:
+            raise lost_weights()
+        settings = FitSettings(weights=None if made.weights is None else made.weights.tolist())
+        columns += [name for part in self.offsets for name in part.columns if name in frame]
+        metadata = replace(self.metadata, trained_on_data=True, weights=None)
+        # To R, a column with value labels is its codes, unless it was made a factor for the fit.
+        factors = [c.name for c in self.reference(kept)[1].schema if c.kind == "factor"]
+        if (classes := self.target.classes) and classes.level_type == "str":
+            factors.append(classes.name)
+        coded = {name: name not in factors for name in columns}
+        train = partial(_train_again, made.recipe, metadata, coded)
+        package = self.inputs.package if self.inputs.refits == "call" else None
+        return self.plan(package, train, settings, n_trees, frame=kept)
 
 
 def _numeric(target: Target, about: About, *, stated: bool) -> Target:
@@ -263,7 +338,7 @@ def _numeric(target: Target, about: About, *, stated: bool) -> Target:
     quantity, is_score = about.quantity, about.score
     if about.reader and about.objective:
         objective = objective_of(about.reader, about.objective, about.alpha)
-        link = links.IDENTITY if objective.link is links.IDENTITY else links.UNKNOWN
+        link = objective.of_predictions().link
         quantity, is_score = quantity or objective.quantity, is_score or objective.is_score
     elif about.link not in (None, "identity"):
         link = links.with_own_link(links.IDENTITY, str(about.link), classes=False)
@@ -271,17 +346,11 @@ def _numeric(target: Target, about: About, *, stated: bool) -> Target:
     return replace(target, link=link, quantity=quantity, is_score=is_score)
 
 
-def _train_wrapper(
-    fit: RObject,
-    metadata: Metadata,
-    columns: list[str],
-    frame: pd.DataFrame,
-    weights: None,
-    seed: int,
-) -> GenericModel:
+def _train_again(recipe: RObject, metadata: Metadata, coded: dict[str, bool], draw: Draw) -> Model:
+    """`coded` has the columns that the fit reads, and whether it takes them as their codes."""
     assert metadata.response is not None
-    data = frame_to_r(frame[columns], faithful=True)
-    again = call_as(
-        RObject, "generic_train", fit, metadata.package, data, metadata.response.source, seed
-    )
-    return GenericModel(again, replace(metadata, trained_on_data=True), frame)
+    columns = {n: as_numbers(draw.frame[n]) if coded[n] else draw.frame[n] for n in coded}
+    data, source = frame_to_r(pd.DataFrame(columns), faithful=True), metadata.response.source
+    by_row = draw.positions + 1, draw.weights
+    again = call_as(RObject, "refit_by_recipe", recipe, data, source, *by_row, draw.seed)
+    return GenericModel(again, metadata, draw.frame)

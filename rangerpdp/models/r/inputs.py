@@ -50,7 +50,9 @@ class RInputs:
     changed: str | None = None
     offsets: tuple[Expression, ...] = ()
     omits_offset: bool = False
-    refits: bool = False
+    #: How it is refitted: by its "call", by its family's own "train", or not at all.
+    refits: str | None = None
+    package: str | None = None
 
 
 def schema_of(
@@ -63,7 +65,8 @@ def schema_of(
             raise InputError(
                 f"This {description} does not list its predictors. Pass ", Option("data"), "."
             )
-        spare = metadata.response.columns if metadata.response else ()
+        spare = list(metadata.response.columns if metadata.response else [""])
+        spare += [metadata.weights] if isinstance(metadata.weights, str) else []
         listed = tuple(RInput(name) for name in by_position(data, spare, inputs.count))
     schema = tuple(
         _column(_with_dummies(i, inputs.dummies, data), metadata, inputs.matrix) for i in listed

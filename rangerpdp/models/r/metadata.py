@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rangerpdp.bridge.values import RObject
@@ -42,6 +42,19 @@ class FitSettings:
     #: For `fit_r`: "package::name", and the formula as it was given.
     function: str | None = None
     formula: str | None = None
+    #: The arguments that have a value for each row, and so are resampled with the rows.
+    by_row: tuple[str, ...] = ()
+
+    def for_resampling(self, n_rows: int) -> FitSettings:
+        """With `by_row` filled in, and a `subset` of row numbers as a flag for each row."""
+        args, subset = dict(self.args), self.args.get("subset")
+        if isinstance(subset, list) and not all(isinstance(item, bool) for item in subset):
+            listed = {abs(int(number)) for number in subset}  # from 1; negative to leave out
+            args["subset"] = [(row + 1 in listed) == (max(subset) > 0) for row in range(n_rows)]
+        by_row = [
+            k for k, value in args.items() if isinstance(value, list) and len(value) == n_rows
+        ]
+        return replace(self, args=args, by_row=tuple(by_row))
 
 
 @dataclass(frozen=True)
@@ -61,6 +74,11 @@ class Metadata:
     predict: RObject | None = None
     #: The reference rows are known to be the training rows.
     trained_on_data: bool = False
+    #: The case weights that the user stated, as in `FitSettings`.
+    weights: str | list[float] | None = None
+    #: For a booster, as stated: whether it had a margin, and its marker of missing values.
+    margin: bool | None = None
+    missing: float | None = None
 
 
 def dump_metadata(metadata: Metadata, data_columns: list[Column]) -> str:
@@ -79,13 +97,16 @@ def dump_metadata(metadata: Metadata, data_columns: list[Column]) -> str:
             "timezone": metadata.timezone,
             "target": metadata.target,
             "trained_on_data": metadata.trained_on_data,
+            "weights": metadata.weights,
+            "margin": metadata.margin,
+            "missing": None if metadata.missing is None else repr(metadata.missing),
             "data_columns": [column(value) for value in data_columns],
         }
     )
 
 
 def load_metadata(text: str) -> tuple[Metadata, list[Column]]:
-    """Read what `dump_metadata` wrote. Format 1 lacks some fields, which take their defaults."""
+    """Read what `dump_metadata` wrote. Fields that an earlier format lacks take defaults."""
     stored = json.loads(text)
 
     def build(kind: Any, fields: dict[str, Any] | None) -> Any:
@@ -102,5 +123,8 @@ def load_metadata(text: str) -> tuple[Metadata, list[Column]]:
         stored.get("timezone"),
         stored.get("target"),
         trained_on_data=stored.get("trained_on_data", False),
+        weights=stored.get("weights"),
+        margin=stored.get("margin"),
+        missing=None if stored.get("missing") is None else float(stored["missing"]),
     )
     return metadata, [build(Column, fields) for fields in stored["data_columns"]]

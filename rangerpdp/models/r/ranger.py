@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -16,7 +17,7 @@ from rangerpdp.bridge.values import RObject
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import InputError, ModelError, Option, Phrase, listing
+from rangerpdp.errors import InputError, ModelError, Option, Phrase, RangerPDPError, listing
 from rangerpdp.io.machine import memory
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import StoredImportance
@@ -38,6 +39,10 @@ _KINDS = {
 }
 #: Past so many times, a leaf keeps only those at which its hazard rises.
 _MANY_TIMES = 32
+#: ranger takes these in the order in which the classes appear, which each resample changes.
+BY_APPEARANCE = ("min.node.size", "min.bucket")
+#: Where the rows do not say, follow-up may have run this far past the last event.
+_PAST_LAST_EVENT = 1.25
 #: A factor's labels in the order of ranger's codes. Its NA level is None.
 _Coding = tuple[str | None, ...]
 
@@ -57,6 +62,7 @@ class _Description:
     #: ranger may have sorted the levels by the response.
     resorted: bool
     takes_missing: bool
+    reweighted: bool
     products: tuple[str, ...] = ()
     classes: RClasses | None = None
     times: Floats | None = None
@@ -174,6 +180,27 @@ class RangerModel(FittableModel):
         unconfirmed = self._named.columns if self._named and not self.metadata.response else ()
         return (*super().useful_columns(), *unconfirmed)
 
+    def require_output(self, output: Output, frame: pd.DataFrame) -> None:
+        if output.kind != "time" or (asked := max(output.labels)) <= self.target.times[-1]:
+            return
+        # The forest keeps the times of events only. Censored rows show how long it saw none.
+        last = self.target.times[-1]
+        end = last * _PAST_LAST_EVENT
+        for rows in (*([self.reference(None)[0]] if self.has_reference else ()), frame):
+            with suppress(RangerPDPError):
+                times, events = self.observed(rows).T
+                if len(rows) == self.n_rows and last in times:
+                    end = np.nanmax(times)
+                    break
+                if not (times[events == 1] > end).any():
+                    end = max(end, np.nanmax(times))
+        if asked > end:
+            raise InputError(
+                Option("times"),
+                f" has {asked:g}, but the forest's follow-up ends at about {max(last, end):g}, and "
+                f"its last event is at {last:g}. Give times in the units of {self.target.name}.",
+            )
+
     def _steps(self, output: Output) -> Ints | None:
         if output.kind != "time":
             return None
@@ -269,13 +296,21 @@ class RangerModel(FittableModel):
                 "recorded. Bootstrap the forest as it was before."
             )
         settings = self.recorded_settings()
-        lean = {"num.threads": 1, "keep.inbag": False, "oob.error": False, "verbose": False}
-        args = {**settings.args, **lean, "importance": "none", "local.importance": False}
+        lean: dict[str, Any] = dict.fromkeys(("keep.inbag", "oob.error", "verbose"), False)
+        # For its corrected importance, ranger grows another kind of forest.
+        corrected = settings.args.get("importance") in ("impurity_corrected", "impurity_unbiased")
+        lean |= {"importance": "impurity_corrected" if corrected else "none"}
+        args = {**settings.args, **lean, "num.threads": 1, "local.importance": False}
         return self.growing(replace(settings, args=args), n_trees)
 
     def growing(self, settings: FitSettings, n_trees: int | None) -> FitSettings:
         # Each tree has a seed of its own, so these are the first trees of the whole forest.
-        return replace(settings, args={**settings.args, "num.trees": n_trees})
+        args = {**settings.args, "num.trees": n_trees}
+        for name in BY_APPEARANCE:
+            if isinstance(sizes := args.get(name), list) and len(sizes) > 1:
+                classes = self.ask(tuple[str, ...], "ranger_classes_as_met", self.fit)
+                args[name] = dict(zip(classes, sizes, strict=True))
+        return replace(settings, args=args)
 
 
 def _stated_levels(stored: dict[str, _Coding], metadata: Metadata) -> dict[str, _Coding]:
@@ -318,9 +353,8 @@ def _target(described: _Description, metadata: Metadata) -> Target:
     )
     if described.classes:
         classes = replace(metadata.classes or described.classes.column(name), name=name)
-        return replace(
-            target, link=links.shares(len(classes.levels), votes=kind == "vote"), classes=classes
-        )
+        link = links.shares(len(classes.levels), votes=kind == "vote")
+        return replace(target, link=link, classes=classes, reweighted=described.reweighted)
     if described.times is None or described.events is None:
         return target
     quartiles = np.quantile(described.events, [0.25, 0.5, 0.75], method="inverted_cdf")

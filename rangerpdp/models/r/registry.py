@@ -12,6 +12,7 @@ from rangerpdp.models.r.gbm import GbmModel
 from rangerpdp.models.r.generic import GenericModel
 from rangerpdp.models.r.metadata import Metadata
 from rangerpdp.models.r.ranger import RangerModel
+from rangerpdp.models.stated import not_for
 
 #: By R class, the families that can do more than `GenericModel` makes of their entry in R.
 _ADAPTERS: dict[str, type[RModel]] = {
@@ -28,4 +29,8 @@ def adapt_r_model(fit: RObject, metadata: Metadata, data: pd.DataFrame | None) -
         () if metadata.predict else call_as(tuple[str, ...], "class_of", fit, metadata.package)
     )
     adapter = next((_ADAPTERS[name] for name in classes if name in _ADAPTERS), GenericModel)
-    return adapter.adapt(fit, metadata, data)
+    model = adapter.adapt(fit, metadata, data)
+    for name in ("margin", "missing") if adapter is not BoosterModel else ():
+        if getattr(metadata, name) is not None:
+            raise not_for(name, "a bare booster", model.description)
+    return model

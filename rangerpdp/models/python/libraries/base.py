@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,14 @@ import pandas as pd
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
+from rangerpdp.errors import ModelError
 from rangerpdp.models.capabilities import StoredImportance, gain_importance
+from rangerpdp.models.model import Start
 from rangerpdp.models.objectives import Objective
 from rangerpdp.trees.ensemble import Ensemble
+
+#: Takes a table, its response, and by keyword `seed`, `weights` and `margin`. It has to pickle.
+Trainer = Callable[..., Any]
 
 
 def as_matrix(table: Any) -> Floats:
@@ -40,9 +46,22 @@ class TreeLibrary(ABC):
     takes_missing = True
     #: It has an out-of-bag score if it was asked for one.
     bagged = False
+    #: A copy is its plain attributes, and `scores` come from its own `predict`.
+    plain = False
+    #: What its `fit` calls a margin, if it takes one.
+    margin_argument: str | None = None
+    #: The fit had a margin, and the scores are to be those at a margin of 0.
+    omits_margin = False
+    #: A number that stood for a missing value in training, which the model does not record.
+    marker: float | None = None
 
     def __init__(self, model: Any) -> None:
         self.model = model
+
+    @staticmethod
+    def lasting_trees(model: Any) -> Iterable[Any]:
+        """The parts of a model that a copy can share, because a later fit only replaces them."""
+        return ()
 
     @abstractmethod
     def scores(self, table: Any, rounds: int | None) -> Any:
@@ -59,13 +78,17 @@ class TreeLibrary(ABC):
         return count if count > 2 else 1
 
     @property
-    def has_link(self) -> bool:
-        """Whether `scores` differ from `predictions` by a link that was read off the objective."""
-        return True
+    def reweights_classes(self) -> bool:
+        """Whether the fit gave the classes weights."""
+        return getattr(self.model, "class_weight", None) is not None
 
-    def fingerprint(self) -> int:
-        """Changes with the trees, for a library that can change them in place."""
-        return 0
+    def start(self) -> Start:
+        """Whether the fit had a margin, as far as the trees tell."""
+        return Start()
+
+    def find_marker(self, rows: Rows, table_of: Callable[[Rows], Any]) -> float | None:
+        """A number in rows that are given to it directly, which training took as missing."""
+        return None
 
     def columns(self, table: Any) -> Floats:
         return as_matrix(table)
@@ -79,13 +102,13 @@ class TreeLibrary(ABC):
         """The levels that it stored, by column. `text` has those that the data have."""
         return {}
 
+    def takes_as_labels(self) -> list[int]:
+        """The columns whose values, also numbers, name categories that it does not list."""
+        return []
+
     def predictions(self, table: Any) -> Any:
         """What its own `predict` gives, or `predict_proba`."""
         return getattr(self.model, "predict_proba", self.model.predict)(table)
-
-    def check(self, rows: Rows) -> None:
-        """Refuse rows, given to it directly, that are not in the form of its training rows."""
-        return
 
     def importance(self, rounds: int | None) -> dict[str, StoredImportance]:
         """By the columns that `columns` gives."""
@@ -94,3 +117,7 @@ class TreeLibrary(ABC):
     def refit_settings(self, rounds: int | None) -> dict[str, Any]:
         """Parameters to set on a clone, for a refit that has no rows to stop early on."""
         return {}
+
+    def trainer(self, rounds: int | None) -> Trainer:
+        """How to fit a booster that is no estimator again."""
+        raise ModelError("This booster does not keep its settings, so it has no bootstrap.")

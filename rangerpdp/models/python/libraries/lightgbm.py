@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+import re
+from functools import partial
+from importlib import import_module
 from typing import Any
 
+from rangerpdp.data.frames import Floats
 from rangerpdp.errors import ModelError
+from rangerpdp.models.evidence.margins import lightgbm_start
+from rangerpdp.models.model import Start
 from rangerpdp.models.objectives import lightgbm_objective, objective_of
-from rangerpdp.models.python.libraries.base import TreeLibrary
+from rangerpdp.models.python.libraries.base import Trainer, TreeLibrary
 from rangerpdp.trees.ensemble import Ensemble
 from rangerpdp.trees.readers import lightgbm
+
+#: The parameters that a refit sets anew.
+_LEFT_OUT = re.compile(r".*seed|early_stopping.*|num_iterations|metric")
 
 
 class Lightgbm(TreeLibrary):
     """A booster, or its scikit-learn estimator."""
 
+    margin_argument = "init_score"
+
     def __init__(self, model: Any) -> None:
         self.model, self._booster = model, getattr(model, "booster_", model)
-        text = self._booster.model_to_string(num_iteration=1)
+        self._first = text = self._booster.model_to_string(num_iteration=1)
         self.objective, self._averaged = (
             lightgbm_objective(text),
             "average_output" in lightgbm.header_of(text),
@@ -36,8 +47,17 @@ class Lightgbm(TreeLibrary):
     def width(self) -> int:
         return int(self._booster.num_model_per_iteration())
 
-    def fingerprint(self) -> int:
-        return hash(self._booster.model_to_string(num_iteration=-1))
+    @property
+    def reweights_classes(self) -> bool:
+        stated = lightgbm.parameters_of(self._first)
+        second = stated.get("is_unbalance") == "1" or float(stated.get("scale_pos_weight", 1)) != 1
+        return second or super().reweights_classes
+
+    def start(self) -> Start:
+        return lightgbm_start(self._first)
+
+    def takes_as_labels(self) -> list[int]:
+        return lightgbm.categorical_columns(self._first)
 
     def inputs(self) -> tuple[list[str] | None, int]:
         names = self._booster.feature_name()
@@ -75,3 +95,27 @@ class Lightgbm(TreeLibrary):
             {"categorical_column": named} if named and not self._booster.pandas_categorical else {}
         )
         return {"n_estimators": rounds, **stops, **kinds}
+
+    def trainer(self, rounds: int | None) -> Trainer:
+        # Read from its text, a booster has every parameter under its one main name.
+        stored = import_module("lightgbm").Booster(model_str=self._first).params
+        kept = {name: value for name, value in stored.items() if not _LEFT_OUT.fullmatch(name)}
+        return partial(_train, kept | {"num_threads": 1, "verbosity": -1}, rounds)
+
+
+def _train(
+    parameters: dict[str, Any],
+    rounds: int | None,
+    table: Any,
+    response: Floats,
+    *,
+    seed: int,
+    weights: Floats | None,
+    margin: Floats | None,
+) -> Any:
+    library, parameters = import_module("lightgbm"), {**parameters, "seed": seed}
+    categories = [int(j) for j in parameters.pop("categorical_feature", ())]
+    rows = library.Dataset(
+        table, response, weight=weights, init_score=margin, categorical_feature=categories or "auto"
+    )
+    return library.train(parameters, rows, rounds)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,23 @@ from rangerpdp.trees.readers import sklearn
 
 
 class _Sklearn(TreeLibrary):
-    takes_missing = False
+    takes_missing, plain = False, True
+    precision: type = np.float32
 
-    @property
-    def has_link(self) -> bool:
-        return False  # it is not read off a file, and its few losses are known
+    @staticmethod
+    def lasting_trees(model: Any) -> Iterable[Any]:
+        if hasattr(model, "tree_"):
+            return [model.tree_]
+        members = getattr(model, "estimators_", getattr(model, "_predictors", ()))
+        return members.ravel() if isinstance(members, np.ndarray) else members
 
     def columns(self, table: Any) -> Floats:
         # It codes categories itself, and histogram boosting moves them to the front.
         if getattr(self.model, "_preprocessor", None) is not None:
             return as_matrix(self.model._preprocess_X(table, reset=False))
-        # Otherwise it takes a category as the number that labels it.
+        # Otherwise it takes a category as the number that labels it, and a time in its own unit.
+        if isinstance(table, pd.DataFrame) and all(dtype.kind == "M" for dtype in table.dtypes):
+            return as_matrix(np.asarray(table, dtype=self.precision))
         return as_matrix(table.astype(np.float64) if isinstance(table, pd.DataFrame) else table)
 
     def categories(self, names: list[str], text: dict[str, list[Any]]) -> dict[str, list[Any]]:
@@ -92,11 +99,15 @@ class SklearnBoosting(_Sklearn):
         return sklearn.read(sklearn.SklearnTrees(trees, base, model.learning_rate))
 
     def refit_settings(self, rounds: int | None) -> dict[str, Any]:
-        return {"n_estimators": self.model.n_estimators_, "n_iter_no_change": None}
+        # One that stopped early still sets rows aside, and has too much patience to stop.
+        count = self.model.n_estimators_
+        return {"n_estimators": count, "n_iter_no_change": self.model.n_iter_no_change and count}
 
 
 class SklearnHistogram(SklearnBoosting):
     """Histogram gradient boosting."""
+
+    precision = np.float64
 
     def read(self, rounds: int | None, *, sparse: bool) -> Ensemble:
         model = self.model
@@ -110,4 +121,4 @@ class SklearnHistogram(SklearnBoosting):
         return gain_importance(self.read(rounds, sparse=False))
 
     def refit_settings(self, rounds: int | None) -> dict[str, Any]:
-        return {"max_iter": self.model.n_iter_, "early_stopping": False}
+        return {"max_iter": self.model.n_iter_, "n_iter_no_change": self.model.n_iter_ + 1}

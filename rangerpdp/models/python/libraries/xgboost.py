@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
 from importlib import import_module
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
+from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, ModelError, Option, listing
-from rangerpdp.models.checks import require_dense_training
+from rangerpdp.models.evidence.margins import has_own_objective, xgboost_start
+from rangerpdp.models.evidence.markers import find_marker
+from rangerpdp.models.model import Start
 from rangerpdp.models.objectives import objective_of
-from rangerpdp.models.python.libraries.base import TreeLibrary
+from rangerpdp.models.python.libraries.base import Trainer, TreeLibrary
 from rangerpdp.trees.ensemble import Ensemble
 from rangerpdp.trees.readers import xgboost
 
@@ -21,10 +27,12 @@ from rangerpdp.trees.readers import xgboost
 class Xgboost(TreeLibrary):
     """A booster, or its scikit-learn estimator."""
 
+    margin_argument = "base_margin"
+
     def __init__(self, model: Any) -> None:
         self.model, self._wrapped = model, hasattr(model, "get_booster")
         self._booster = booster = model.get_booster() if self._wrapped else model
-        settings = json.loads(booster.save_config())["learner"]
+        self._settings = settings = json.loads(booster.save_config())["learner"]
         stated, self._linear = (
             settings["objective"],
             settings["gradient_booster"]["name"] == "gblinear",
@@ -33,6 +41,7 @@ class Xgboost(TreeLibrary):
             stated.get("quantile_loss_param", {}).get("quantile_alpha", "").strip("[]()").split(",")
         )
         own = self._wrapped and callable(model.objective) and not hasattr(model, "classes_")
+        own |= not self._linear and has_own_objective(settings, lambda: self._first)
         name = None if own else stated["name"]
         if self._wrapped and name in ("reg:logistic", "binary:logistic"):  # its class decides
             name = "binary:logistic" if hasattr(model, "classes_") else "reg:logistic"
@@ -51,8 +60,18 @@ class Xgboost(TreeLibrary):
     def width(self) -> int:
         return self._width
 
-    def fingerprint(self) -> int:
-        return hash(bytes(self._booster.save_raw()))
+    @property
+    def reweights_classes(self) -> bool:
+        loss = self._settings["objective"].get("reg_loss_param", {})
+        return float(loss.get("scale_pos_weight", 1)) != 1
+
+    @cached_property
+    def _first(self) -> xgboost.FirstRounds:
+        count = min(xgboost.FIRST_ROUNDS, self._booster.num_boosted_rounds())
+        return xgboost.read_first_rounds(bytes(self._booster[:count].save_raw("json")).decode())
+
+    def start(self) -> Start:
+        return Start() if self._linear else xgboost_start(self._first)
 
     def inputs(self) -> tuple[list[str] | None, int]:
         return self._booster.feature_names, self._booster.num_features()
@@ -67,44 +86,77 @@ class Xgboost(TreeLibrary):
             )
         return {names[j]: _whole(names[j], own, text.get(names[j])) for j, own in stored.items()}
 
-    def check(self, rows: Rows) -> None:
-        if self._missing != 0:
-            require_dense_training(rows, lambda: self.read(None, sparse=False), "from_function")
+    def find_marker(self, rows: Rows, table_of: Callable[[Rows], Any]) -> float | None:
+        if self._linear or self._missing is not None:
+            return None
+
+        def leaves(some: Rows) -> Any:
+            rounds = (0, min(xgboost.FIRST_ROUNDS, self.max_rounds or 0))
+            matrix = _matrix(table_of(some))
+            return self._booster.predict(matrix, pred_leaf=True, iteration_range=rounds)
+
+        return find_marker(rows, self._first.trees, partial(self.read, None, sparse=False), leaves)
 
     def _text(self) -> str:
         return bytes(self._booster.save_raw("json")).decode()
 
-    def _predict(self, table: Any, rounds: int | None, *, margin: bool) -> Any:
-        options = {"output_margin": margin, "iteration_range": (0, rounds or 0)}
-        if not self._wrapped:
-            table = import_module("xgboost").DMatrix(table, enable_categorical=True)
-        return self.model.predict(table, **options)
-
     def scores(self, table: Any, rounds: int | None) -> Any:
-        return self._predict(table, rounds, margin=True)
+        options: dict[str, Any] = {"output_margin": True, "iteration_range": (0, rounds or 0)}
+        if self._wrapped and self.marker is None and not self.omits_margin:
+            return self.model.predict(table, **options)
+        zeros = np.zeros((table.shape[0], self.width)) if self.omits_margin else None
+        return self._booster.predict(_matrix(table, self._missing, base_margin=zeros), **options)
 
     def predictions(self, table: Any) -> Any:
         if self._wrapped and self.objective and not self.objective.link.signed:
             return super().predictions(table)
-        matrix = import_module("xgboost").DMatrix(
-            table, enable_categorical=True, missing=getattr(self.model, "missing", np.nan)
-        )
+        matrix = _matrix(table, getattr(self.model, "missing", None))
         return self._booster.predict(matrix, iteration_range=(0, self.rounds or 0))
 
     @property
     def _missing(self) -> float | None:
         value = getattr(self.model, "missing", None)
-        return None if value is None or np.isnan(value) else float(value)
+        return self.marker if value is None or np.isnan(value) else float(value)
 
     def read(self, rounds: int | None, *, sparse: bool) -> Ensemble:
-        return xgboost.read(xgboost.XgboostModel(self._text(), rounds, self._missing, sparse))
+        trees = xgboost.read(xgboost.XgboostModel(self._text(), rounds, self._missing, sparse))
+        return replace(trees, base=np.zeros_like(trees.base)) if self.omits_margin else trees
 
     def refit_settings(self, rounds: int | None) -> dict[str, Any]:
-        return (
-            {"n_estimators": rounds, "early_stopping_rounds": None}
-            if self.model.early_stopping_rounds
-            else {}
-        )
+        stopping = import_module("xgboost").callback.EarlyStopping
+        callbacks = [c for c in self.model.callbacks or () if not isinstance(c, stopping)]
+        settings: dict[str, Any] = {"early_stopping_rounds": None, "callbacks": callbacks or None}
+        settings |= {} if self.marker is None else {"missing": self.marker}
+        # In a random forest, n_estimators counts the trees of its one round.
+        is_forest = type(self.model).__name__.startswith("XGBRF")
+        return settings if self._linear or is_forest else settings | {"n_estimators": rounds}
+
+    def trainer(self, rounds: int | None) -> Trainer:
+        if self._linear:
+            return super().trainer(rounds)
+        return partial(_train, xgboost.refit_parameters(self._settings), rounds, self.marker)
+
+
+def _matrix(table: Any, missing: float | None = None, **columns: Any) -> Any:
+    missing = np.nan if missing is None else missing
+    return import_module("xgboost").DMatrix(
+        table, enable_categorical=True, missing=missing, **columns
+    )
+
+
+def _train(
+    parameters: dict[str, Any],
+    rounds: int | None,
+    missing: float | None,
+    table: Any,
+    response: Floats,
+    *,
+    seed: int,
+    weights: Floats | None,
+    margin: Floats | None,
+) -> Any:
+    rows = _matrix(table, missing, label=response, weight=weights, base_margin=margin)
+    return import_module("xgboost").train({**parameters, "seed": seed}, rows, rounds)
 
 
 def _whole(name: str, stored: list[Any], given: list[Any] | None) -> list[Any]:
