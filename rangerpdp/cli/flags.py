@@ -76,7 +76,9 @@ Classes = Annotated[Texts, _flag("--class", "LABEL", "A class to show, or all. R
 Times = Annotated[Text, _flag("--times", "T1,T2", "Times for a survival forest.")]
 Quantiles = Annotated[Text, _flag("--quantiles", "Q1,Q2", "Levels for a quantile forest.")]
 Scale = Annotated[Text, _flag("--scale", "NAME", "response, link, label, clr or cumhaz.")]
-Weights = Annotated[Text, _flag("--weights", "COL", "Weights of the rows in the mean.")]
+Weights = Annotated[
+    Text, _flag("--weights", "COL", "Weights of the rows in the mean, and in a fit.")
+]
 Exposure = Annotated[
     Text, _flag("--exposure", "COL", "Predict per unit of it. A fit is then a Poisson gbm.")
 ]

@@ -8,10 +8,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from rangerpdp.cli.tables.reader import read_table
 from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.data.columns import VALUE_LABELS, Column
-from rangerpdp.data.frames import column_of
+from rangerpdp.data.frames import Floats, column_of, read_weights
 from rangerpdp.errors import InputError, one_of
 from rangerpdp.io.progress import waiting
 from rangerpdp.models.exposure import exposure_of
@@ -25,6 +27,7 @@ Arguments = Mapping[str, Any]
 GBM_DEFAULTS = {"n_trees": 500, "interaction_depth": 3, "cv_folds": 5}
 
 _FOR_LOADING = ("levels", "package", "predict", "timezone")
+_FIT_WEIGHTS = ("weights", "case_weights")
 
 
 def say(message: str) -> None:
@@ -119,7 +122,7 @@ def _fit(
     }
     if settings.keys() & {"formula", "data"}:
         raise InputError("The formula and the data come from DATA, --target and --exclude.")
-    spare += [settings[n] for n in ("weights", "case_weights") if isinstance(settings.get(n), str)]
+    spare += [settings[n] for n in _FIT_WEIGHTS if isinstance(settings.get(n), str)]
     targets = [name for name in (arguments["target"], arguments["status"]) if name is not None]
     exclude = list(arguments["exclude"] or ())
     event: str | None = arguments["status"]
@@ -165,7 +168,14 @@ def _fit(
             raise InputError(f"A fit needs {exposure!r} above 0 in every row. Drop the others.")
         predictors.append(f"offset(log({_symbol(exposure)}))")
         settings.setdefault("distribution", "poisson")
+    if arguments["weights"] is not None and not settings.keys() & _FIT_WEIGHTS:
+        settings["weights"] = _case_weights(rows, arguments["weights"], exposure)
     return fit(f"{response} ~ {' + '.join(predictors)}", rows, **settings), notes
+
+
+def _case_weights(rows: pd.DataFrame, weights: str, exposure: str | None) -> str | Floats:
+    """The weights of the fit. A Poisson fit already weights each row's rate by its exposure."""
+    return read_weights(weights, rows) / exposure_of(rows, exposure) if exposure else weights
 
 
 def _symbol(name: str) -> str:

@@ -12,12 +12,45 @@ def test_pd_prints_the_librarys_numbers_and_reruns_alike(rows, run):
     line = "pd d.csv --target y --feature a --grid 2,8 --by f --weights e --exclude b"
     line += " --fit-arg num.trees=9"
     code, out, err = run(line)
-    model = rp.fit_ranger("y ~ a + f", rows.astype({"f": str}), num_trees=9, seed=1)
+    model = rp.fit_ranger("y ~ a + f", rows.astype({"f": str}), weights="e", num_trees=9, seed=1)
     expected = rp.partial_dependence(model, "a", grid=[2, 8], by="f", weights="e")
     assert code == 0
     close(pd.read_csv(io.StringIO(out))["estimate"], expected.data["estimate"])
     assert "weighted by e" in err
     assert run(line)[1] == out
+
+
+@pytest.fixture
+def uneven(run):
+    """Half the rows have y = 10 and a weight of 9, and the rest y = 0 and a weight of 1."""
+    table = pd.DataFrame({"x": [1, 1, 2, 2] * 200, "y": [10, 0] * 400, "w": [9, 1] * 400})
+    table.assign(v=10 - table.w, e=[2, 1] * 400).to_csv("d.csv", index=False)
+    return "d.csv --target y --weights w --exclude v --exclude e"
+
+
+@pytest.mark.parametrize(
+    ("flags", "mean"),
+    [
+        ("", 9),
+        ("--bootstrap 2 --threads 1", 9),
+        ("--fit gbm --fit-arg cv_folds=0", 0.9),  # two values are two classes
+        ("--fit-arg weights=v", 1),
+        ("--fit-arg case.weights=v", 1),
+        ("--fit-arg weights=null", 5),
+        # The rates are 5 and 0.
+        ("--exposure e --fit-arg cv_folds=0 --fit-arg bag_fraction=1 --bootstrap 2", 4.5),
+    ],
+)
+def test_weights_reach_the_fit(run, uneven, flags, mean):
+    code, out, err = run(f"pd {uneven} --feature x {flags}")
+    assert code == 0, err
+    close(pd.read_csv(io.StringIO(out))["estimate"], [mean, mean], 0.15)
+
+
+def test_weights_reach_the_fit_of_a_report(run, uneven):
+    code, _, err = run(f"report {uneven} -o r.xlsx")
+    assert code == 0, err
+    close(pd.read_excel("r.xlsx", "observed_x")["modelled"], [9, 9], 0.15)
 
 
 def test_pd_draws_a_figure_for_a_journal(run, tmp_path):
