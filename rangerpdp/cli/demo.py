@@ -9,7 +9,6 @@ from typing import Any
 from rangerpdp.bridge.dataframes import r_data
 from rangerpdp.effects.dependence import main_effects, partial_dependence
 from rangerpdp.effects.ice import ice
-from rangerpdp.io.files import whole_file
 from rangerpdp.models.r.fitting import fit_gbm, fit_ranger
 from rangerpdp.plots.render import with_title
 
@@ -40,6 +39,5 @@ def write_demo(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     for name, title, plot in _figures():
         path = folder / f"{name}.png"
-        with whole_file(path) as draft:
-            with_title(plot, title).save(draft, verbose=False)
+        with_title(plot, title).save(path)
         yield path

@@ -32,14 +32,20 @@ def destination(path: PathLike) -> Path:
 def whole_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` if the block succeeds."""
     target = destination(path)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".rangerpdp-") as scratch:
-        draft = Path(scratch, target.name)
-        yield draft
-        with draft.open("r+b") as written:  # a full disk may show only now
-            os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".rangerpdp-") as scratch:
+            draft = Path(scratch, target.name)
+            yield draft
+            with draft.open("r+b") as written:  # a full disk may show only now
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        # Its own message names the scratch file, or none.
+        raise OSError(error.errno, f"Cannot write {path}: {os.strerror(error.errno)}.") from error
 
 
 def write_gzip(path: PathLike, content: bytes) -> None:

@@ -7,6 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Self
 
+import matplotlib
 import plotnine as p9
 from plotnine.scales.scale import scale
 
@@ -15,7 +16,7 @@ from rangerpdp.plots.description import Figure
 from rangerpdp.plots.look import Look
 from rangerpdp.plots.render import draw
 from rangerpdp.plots.render_theme import settled
-from rangerpdp.plots.saving import is_tiff, write_tiff
+from rangerpdp.plots.saving import save_figure
 
 
 @dataclass(frozen=True)
@@ -70,16 +71,12 @@ class Plot(p9.ggplot):
                 self._lay_out()
         return self
 
-    def save(
-        self, filename: Any = None, format: str | None = None, *args: Any, **options: Any
-    ) -> None:
-        """As `ggplot.save`, but quiet, and with TIFF files that journals take."""
+    def save(self, *args: Any, **options: Any) -> None:
+        """As `ggplot.save`, but quiet, whole or not at all, and with TIFFs that journals take."""
         options.setdefault("verbose", False)
-        if is_tiff(filename, format):
-            view = self.save_helper(filename, format, *args, **options)
-            write_tiff(view.figure, view.kwargs, options.get("dpi"))
-        else:
-            super().save(filename, format, *args, **options)
+        view = self.save_helper(*args, **options)
+        with matplotlib.rc_context(self.theme.rcParams):
+            save_figure(view.figure, tiff_dpi=options.get("dpi"), **view.kwargs)
 
 
 def plot(describe: Callable[..., Figure], theme: str | p9.theme, **options: Any) -> p9.ggplot:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from rangerpdp.errors import InputError, Option, listing, one_of, whole_number
-from rangerpdp.io.files import PathLike, whole_file
+from rangerpdp.io.files import PathLike, destination, whole_file
 from rangerpdp.io.spreadsheets import to_csv, write_workbook
 
 #: Each takes all of a result's tables, of which only a workbook holds more than the estimates.
@@ -64,8 +64,8 @@ def write_figure(
         size["dpi"] = whole_number("dpi", dpi)
     elif not Path(path).suffix.lower().startswith(".tif"):  # a TIFF has a finer default
         size["dpi"] = _DPI
-    with whole_file(path) as draft:
-        plot(**options).save(draft, **size)
+    destination(path)
+    plot(**options).save(path, **size)
 
 
 def inches(name: str, value: object, units: str | None) -> float:
