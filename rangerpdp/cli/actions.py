@@ -61,11 +61,18 @@ def write_dependence(arguments: Arguments) -> None:
     result = compare(results) if len(results) > 1 else next(iter(results.values()))
     say(result.summary())
     if not output:
-        sys.stdout.buffer.write(to_csv(result.data).encode("utf-8"))
-        sys.stdout.flush()
+        _print_whole(to_csv(result.data).encode("utf-8"))
         return
     result.save(output, **look)
     say(f"Wrote {output}")
+
+
+def _print_whole(content: bytes) -> None:
+    """Write to standard output past its buffer, which after a failure would fail again at exit."""
+    sys.stdout.flush()
+    stream, left = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(content)
+    while left:  # a write that fills the disk takes what fits, and only the next one fails
+        left = left[stream.write(left) :]
 
 
 def _function(arguments: Arguments) -> Callable[..., Any]:

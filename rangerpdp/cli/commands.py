@@ -242,6 +242,13 @@ def main() -> None:
         try:
             app(prog_name="rangerpdp")
         except (RangerPDPError, OSError, MemoryError) as error:
-            text = error.worded(flags.spell) if isinstance(error, RangerPDPError) else str(error)
-            print(f"error: {text or 'out of memory'}", file=sys.stderr)
+            print(f"error: {_message(error)}", file=sys.stderr)
             sys.exit(1 if isinstance(error, SetupError) else 2)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, RangerPDPError):
+        return error.worded(flags.spell)
+    if isinstance(error, OSError) and error.strerror and not error.filename:
+        return error.strerror
+    return str(error) or "out of memory"

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
+import io
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -38,8 +41,6 @@ def to_csv(table: pd.DataFrame) -> str:
 def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
     """Write an .xlsx file with a sheet for each table."""
     from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.utils import get_column_letter
 
     for table in tables.values():
         if len(table) >= _ROWS:
@@ -48,7 +49,31 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
                 "Write a .csv or .parquet file."
             )
 
-    def cell(sheet: Any, value: Any) -> Any:
+    # When the disk is full, a sheet or an archive that is left open prints a traceback as it is
+    # collected. So each sheet's temporary file is closed in turn, and the archive is in memory.
+    book = Workbook(write_only=True)
+    for name, table in zip(_sheet_names(tables), tables.values(), strict=True):
+        sheet = book.create_sheet(name)
+        try:
+            _fill(sheet, table)
+            sheet.close()
+        except Exception as error:
+            with contextlib.suppress(Exception):
+                sheet.close()
+            # openpyxl writes through lxml if it is installed, which says "IO_ENOSPC" or the like.
+            if type(error).__name__ == "SerialisationError":
+                code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
+                raise OSError(code, str(error)) from error
+            raise
+    book.save(content := io.BytesIO())
+    path.write_bytes(content.getbuffer())
+
+
+def _fill(sheet: Any, table: pd.DataFrame) -> None:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    def cell(value: Any) -> Any:
         value = _writable(value)
         if not isinstance(value, str):
             return value
@@ -57,18 +82,14 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
         text.data_type, text.quotePrefix = "s", True
         return text
 
-    book = Workbook(write_only=True)
-    for name, table in zip(_sheet_names(tables), tables.values(), strict=True):
-        sheet = book.create_sheet(name)
-        sheet.freeze_panes = "A2"
-        for k, (title, values) in enumerate(table.head(100).items(), start=1):
-            texts = [title, *(value for value in values if isinstance(value, str))]
-            width = max(len(str(text)) for text in texts) + 2
-            sheet.column_dimensions[get_column_letter(k)].width = min(max(width, 12), 60)
-        sheet.append([cell(sheet, str(title)) for title in table.columns])
-        for row in table.itertuples(index=False):
-            sheet.append([cell(sheet, value) for value in row])
-    book.save(path)
+    sheet.freeze_panes = "A2"
+    for k, (title, values) in enumerate(table.head(100).items(), start=1):
+        texts = [title, *(value for value in values if isinstance(value, str))]
+        width = max(len(str(text)) for text in texts) + 2
+        sheet.column_dimensions[get_column_letter(k)].width = min(max(width, 12), 60)
+    sheet.append([cell(str(title)) for title in table.columns])
+    for row in table.itertuples(index=False):
+        sheet.append([cell(value) for value in row])
 
 
 def _writable(value: Any) -> Any:

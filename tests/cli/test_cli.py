@@ -294,3 +294,51 @@ def test_a_fast_band_reaches_a_table_and_a_report(run):
     assert size.upper - size.estimate == pytest.approx(size.estimate - size.lower)
     code, _, said = run(f"pd {fit} 2.5 --feature f")
     assert (code, "--bootstrap takes a number of refits or 'fast'" in said) == (2, True)
+
+
+def test_every_format_past_a_size_limit_is_a_short_error(run, tmp_path):
+    done = python("""
+        import gc, os, resource, sys
+        from rangerpdp.cli import main
+
+        def run(line, limit):
+            sys.argv = ["rangerpdp", *line.split()]
+            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+            try:
+                main()
+            except SystemExit as stopped:
+                code = stopped.code
+            gc.unfreeze(), gc.collect()
+            return code
+
+        fit = "d.csv --target y --fit-arg num_trees=5 --threads 1"
+        ends = "csv parquet xlsx png svg pdf tiff".split()
+        lines = {f"o.{end}": f"pd {fit} --feature a --ice --grid-size 9" for end in ends}
+        lines |= {f"r.{end}": f"report {fit} --top 1" for end in ("html", "xlsx")}
+        for name, line in lines.items():
+            assert run(f"{line} -o {name}", resource.RLIM_INFINITY) == 0
+            size = os.path.getsize(name)
+            codes = [run(f"{line} -o {name}", limit) for limit in (size // 9, size // 2)]
+            print(*codes, os.path.getsize(name) == size)
+    """)
+    assert done.stdout == "2 2 True\n" * 9, done.stderr
+    assert done.stderr.count("error: Cannot write ") == 18
+    assert not any(word in done.stderr for word in ("Traceback", "TIFF", "Exception"))
+    assert len(list(tmp_path.iterdir())) == 10
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_standard_output_past_a_size_limit_is_a_short_error(run, unbuffered):
+    done = python(
+        """
+        import os, resource, sys
+        from rangerpdp.cli import main
+        os.dup2(os.open("o.csv", os.O_WRONLY | os.O_CREAT), 1)
+        os.lseek(1, 10**6 - 100, os.SEEK_SET)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
+        sys.argv = "rangerpdp pd d.csv --target y --feature a --engine substitute".split()
+        main()
+        """,
+        PYTHONUNBUFFERED=unbuffered,
+    )
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (2, "error: File too large")
