@@ -9,6 +9,7 @@ from typing import Any
 from rangerpdp.bridge.dataframes import r_data
 from rangerpdp.effects.dependence import main_effects, partial_dependence
 from rangerpdp.effects.ice import ice
+from rangerpdp.io.files import destination
 from rangerpdp.models.r.fitting import fit_gbm, fit_ranger
 from rangerpdp.plots.render import with_title
 
@@ -37,6 +38,7 @@ def _figures() -> Iterator[tuple[str, str, Any]]:
 def write_demo(folder: Path) -> Iterator[Path]:
     """Write the figures as PNG files, yielding each path."""
     folder.mkdir(parents=True, exist_ok=True)
+    destination(folder / "boston_gbm.png")  # before the fits
     for name, title, plot in _figures():
         path = folder / f"{name}.png"
         with_title(plot, title).save(path)

@@ -14,6 +14,7 @@ from typing import Any
 
 from rangerpdp.bridge.session import call
 from rangerpdp.errors import InputError, ModelError, RError
+from rangerpdp.io.files import destination
 from rangerpdp.io.progress import waiting
 
 #: Seconds that R's thread may have to wait for the interpreter, after each of its many short calls.
@@ -22,6 +23,8 @@ _TURN = 0.0002
 
 def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments, with what R has made of each `.rds` under "read_by_r"."""
+    if arguments["output"]:
+        destination(arguments["output"])
     paths = [Path(path) for path in arguments["model"] or ()]
     of_r = [path for path in paths if path.suffix.lower() == ".rds" and path.is_file()]
     package = arguments["fit"] or ("gbm" if arguments["exposure"] else "ranger")

@@ -16,6 +16,7 @@ from rangerpdp.errors import InputError
 
 PathLike = str | os.PathLike[str]
 _GZIP_PIECE = 4 * 2**20
+_SCRATCH = ".rangerpdp-"
 
 
 def destination(path: PathLike) -> Path:
@@ -25,6 +26,15 @@ def destination(path: PathLike) -> Path:
         raise InputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: its folder does not exist. Create it first.")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
+    try:
+        os.rmdir(tempfile.mkdtemp(dir=target.parent, prefix=_SCRATCH))
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: the folder {target.parent} takes no new files "
+            f"({error.strerror}). Choose another folder."
+        ) from error
     return target
 
 
@@ -33,7 +43,7 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` if the block succeeds."""
     target = destination(path)
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".rangerpdp-") as scratch:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=_SCRATCH) as scratch:
             draft = Path(scratch, target.name)
             yield draft
             with draft.open("r+b") as written:  # a full disk may show only now

@@ -342,3 +342,33 @@ def test_standard_output_past_a_size_limit_is_a_short_error(run, unbuffered):
         PYTHONUNBUFFERED=unbuffered,
     )
     assert (done.returncode, done.stderr.splitlines()[-1]) == (2, "error: File too large")
+
+
+def test_a_read_only_folder_is_refused_before_any_work():
+    done = python("""
+        import os, sys, tempfile
+        import rangerpdp.cli.actions, rangerpdp.cli.demo, rangerpdp.cli.startup
+        from rangerpdp.cli import main
+
+        if os.geteuid() == 0:  # root may write anywhere
+            os.setuid(65534)
+        with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+            os.chdir(folder)
+            os.mkdir("kept", 0o555)
+            os.close(os.open("kept.png", os.O_CREAT, 0o444))
+            for line in (
+                "pd d.csv --target y --feature a --bootstrap 100 -o kept/o.csv",
+                "report d.csv --target y -o kept/o.html",
+                "demo -o kept",
+                "pd d.csv --target y --feature a -o kept.png",
+            ):
+                sys.argv = ["rangerpdp", *line.split()]
+                try:
+                    main()
+                except SystemExit as stopped:
+                    print(stopped.code, "rpy2" in sys.modules)
+    """)
+    assert done.stdout == "2 False\n" * 4, done.stderr
+    assert done.stderr.count("/kept takes no new files (Permission denied).") == 3
+    assert "Cannot write kept.png: it is read-only." in done.stderr
+    assert ".rangerpdp-" not in done.stderr
