@@ -18,6 +18,7 @@ from multiprocessing.connection import wait
 from types import FrameType
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
+from rangerpdp.bridge.orphans import end_with
 from rangerpdp.bridge.session import LOCK, stop_compiling
 from rangerpdp.errors import RangerPDPError, RError, warn
 from rangerpdp.io.machine import cores
@@ -108,7 +109,7 @@ def _copy(work: Callable[[T], Any], items: Sequence[T]) -> Iterator[tuple[Binary
     """Yield the file on which a new copy answers, and the one on which it is asked."""
     _flush()  # or the copy would print it again
     # R's own workers inherit neither: Python's pipes close when a program is started.
-    down, up = os.pipe(), os.pipe()
+    down, up, parent = os.pipe(), os.pipe(), os.getpid()
     with (
         open(down[0], "rb") as asked,
         open(down[1], "wb", buffering=0) as asking,
@@ -121,7 +122,7 @@ def _copy(work: Callable[[T], Any], items: Sequence[T]) -> Iterator[tuple[Binary
         if child == 0:
             asking.close()  # so that it ends if this process is killed
             answers.close()
-            _serve(lambda position: work(items[position]), asked, answering, scratch)
+            _serve(lambda position: work(items[position]), asked, answering, scratch, parent)
         try:
             asked.close()
             answering.close()
@@ -139,7 +140,9 @@ def _flush() -> None:
         sys.stdout.flush()
 
 
-def _serve(work: Callable[[int], Any], asked: BinaryIO, sink: BinaryIO, scratch: str) -> NoReturn:
+def _serve(
+    work: Callable[[int], Any], asked: BinaryIO, sink: BinaryIO, scratch: str, parent: int
+) -> NoReturn:
     global _in_copy
     try:
         import resource
@@ -147,6 +150,7 @@ def _serve(work: Callable[[int], Any], asked: BinaryIO, sink: BinaryIO, scratch:
         _in_copy = True
         gc.freeze()  # a collection would copy every page, and could finalise the parent's objects
         os.setsid()  # one group with any cluster that R starts, out of the terminal's reach
+        end_with(parent)
         os.environ["TMPDIR"] = scratch
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         faulthandler.disable()

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import multiprocessing
+import os
 from typing import Any
 
 from rangerpdp.bridge.forks import CrashError, in_forks, safe_to_fork
+from rangerpdp.bridge.orphans import end_with
 from rangerpdp.bridge.session import LOCK, call
 from rangerpdp.bridge.values import RObject
 
@@ -45,7 +47,7 @@ def _in_fork(job: RObject) -> bytes:
 def _in_fresh_process(job: RObject) -> bytes:
     from joblib.externals import loky
 
-    worker = loky.ProcessPoolExecutor(1)
+    worker = loky.ProcessPoolExecutor(1, initializer=end_with, initargs=(os.getpid(),))
     try:
         answer: bytes = worker.submit(_run_sent, call("to_bytes", job)).result()
         return answer

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 from collections.abc import Callable, Generator
 from concurrent.futures import BrokenExecutor
@@ -9,6 +10,7 @@ from typing import Any
 
 from rangerpdp.bridge.forks import CrashError, in_forks, safe_to_fork
 from rangerpdp.bridge.host import is_guest
+from rangerpdp.bridge.orphans import end_with
 from rangerpdp.errors import Option, RangerPDPError
 
 Work = Callable[[int], Any]
@@ -31,7 +33,11 @@ def in_parallel(
         name = None if backend.supports_return_generator else "loky"
         if threads != 1 and is_guest():
             work = _Pickled(work)
-        parallel = joblib.Parallel(threads or -1, name, return_as="generator")
+        # Only loky's processes run an initializer. One that the user has configured stays.
+        start = {"initializer": end_with, "initargs": (os.getpid(),)}
+        if "initializer" in getattr(backend, "backend_kwargs", ()):
+            start = {}
+        parallel = joblib.Parallel(threads or -1, name, return_as="generator", **start)
         yield from parallel(joblib.delayed(work)(seed) for seed in seeds)
     except (BrokenExecutor, CrashError) as error:
         raise RangerPDPError(

@@ -1,8 +1,14 @@
+import select
+import subprocess
+import sys
+import textwrap
+import time
 import warnings
 
 import joblib
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from helpers import ENGINES, close, numbers, python, r, stated_levels
 
@@ -197,6 +203,49 @@ def test_a_killed_worker_is_a_short_error(backend):
 def test_ctrl_c_leaves_no_worker(backend):
     said = disturbed("os.kill(os.getpid(), signal.SIGINT)", backend)
     assert said.strip() == "KeyboardInterrupt 0"
+
+
+ENDLESS = {
+    "a Python model": """
+        from sklearn.linear_model import Ridge
+        cars = rp.r_data("mtcars")
+        model = rp.from_python(Ridge().fit(cars[["wt"]], cars.mpg), cars, target="mpg")
+        print(flush=True)
+        rp.partial_dependence(model, "wt", bootstrap=100_000, threads=2)
+    """,
+    "a fork": """
+        from rangerpdp.bridge.forks import in_forks
+        print(flush=True)
+        list(in_forks(time.sleep, [600, 600], 2))
+    """,
+    "a fresh R": """
+        from rangerpdp.bridge.isolation import call_apart
+        rp.set_seed(1)
+        print(flush=True)
+        call_apart("base", "Sys.sleep", 600, draws=False, quiet=True)
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("work", "how"), [("a Python model", "terminate"), *((work, "kill") for work in ENDLESS)]
+)
+def test_workers_end_with_a_process_that_is_killed(work, how):
+    code = "import time, rangerpdp as rp" + textwrap.dedent(ENDLESS[work])
+    with psutil.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        started = []
+        while len(started) < (1 if work == "a fresh R" else 2) and parent.poll() is None:
+            time.sleep(1)
+            every = parent.children()  # with loky's resource trackers
+            started = [p for p in every if not any(a.startswith("from ") for a in p.cmdline())]
+        getattr(parent, how)()
+        # Every descendant holds this pipe open.
+        ended = select.select([parent.stdout], [], [], 60)[0] and not parent.stdout.read()
+        for process in () if ended else started:
+            process.kill()
+        assert started
+        assert ended
 
 
 def test_a_transform_may_use_openmp():
