@@ -24,6 +24,12 @@ def prefer_own_r() -> None:
         os.environ["R_HOME"] = str(own)
 
 
+def has_r() -> bool:
+    """Whether there is an R to try, working or not. On Windows only rpy2 can tell."""
+    prefer_own_r()
+    return bool(os.environ.get("R_HOME") or shutil.which("R")) or os.name == "nt"
+
+
 def install_command(package: str) -> str:
     """The shell command that installs an R package into the R in use."""
     home = Path(os.environ.get("R_HOME", "")).resolve()

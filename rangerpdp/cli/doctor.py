@@ -8,12 +8,15 @@ import sys
 from importlib import metadata
 
 from rangerpdp import __version__
-from rangerpdp.bridge.install import INSTALL_R, install_command, prefer_own_r, r_sources
+from rangerpdp.bridge.install import INSTALL_R, has_r, install_command, r_sources
 
 _NEEDED = ("ranger", "gbm", "MASS")
 _OPTIONAL = {"survival": "survival forests", "reticulate": "calling the package from R"}
 _PYTHON = ("rpy2", "rpy2-rinterface", "numpy", "pandas", "numba", "plotnine", "pyarrow")
 _TRY_R = "from rangerpdp.bridge.session import call; call('r_details')"
+#: As much of rpy2 as loads without R.
+_TRY_RPY2 = "import rpy2.situation"
+_REBUILD = "--force-reinstall --no-cache-dir --no-deps 'rpy2-rinterface<3.6.6'"
 
 
 def examine() -> bool:
@@ -27,18 +30,31 @@ def examine() -> bool:
         except metadata.PackageNotFoundError:
             healthy = False
             _show(name, f"missing. Mend with: {pip} {name}")
-    prefer_own_r()
-    # An rpy2 that was built for another R can end the process, so the first try is in a child.
-    trial = subprocess.run([sys.executable, "-c", _TRY_R], capture_output=True, text=True)
-    if trial.returncode:
-        reason = (trial.stderr.strip().splitlines() or ["it crashed"])[-1]
+    if not has_r():
+        return _examine_without_r(pip, healthy)
+    if reason := _failure(_TRY_R):
         _show("R", f"does not start: {reason.removeprefix('rangerpdp.errors.SetupError: ')}")
         if INSTALL_R not in reason:
             _show("", INSTALL_R)
-        rebuild = "--force-reinstall --no-cache-dir --no-deps 'rpy2-rinterface<3.6.6'"
-        _show("", f"If R is there but has changed, rebuild rpy2 with: {pip} {rebuild}")
+        _show("", f"If R is there but has changed, rebuild rpy2 with: {pip} {_REBUILD}")
         return False
     return _examine_r() and healthy
+
+
+def _failure(code: str) -> str | None:
+    """Why this code fails. It runs in a child: an rpy2 built for another R can end the process."""
+    trial = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    return (trial.stderr.strip().splitlines() or ["it crashed"])[-1] if trial.returncode else None
+
+
+def _examine_without_r(pip: str, healthy: bool) -> bool:
+    if reason := _failure(_TRY_RPY2):
+        mend = f"RPY2_CFFI_MODE=ABI {pip} {_REBUILD}"
+        _show("rpy2", f"does not load: {reason}. Mend with: {mend}")
+    works = "Python models work" if healthy else "Python models need the packages above"
+    _show("R", f"not found. {works}; R models, and fits from the command line, do not work.")
+    _show("", INSTALL_R)
+    return healthy and not reason
 
 
 def _examine_r() -> bool:

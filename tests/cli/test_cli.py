@@ -1,4 +1,9 @@
 import io
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
 
 import pandas as pd
 import pyreadstat
@@ -167,6 +172,30 @@ def test_doctor(run, monkeypatch):
     code, out, _ = run("doctor")
     assert code == 1
     assert "apt install r-base" in out
+
+
+def test_doctor_without_r(tmp_path):
+    venv.create(tmp_path / "bare", symlinks=True)  # conda's own Python would find its R
+    (broken := tmp_path / "broken" / "rpy2").mkdir(parents=True)
+    (broken / "__init__.py").write_text("raise ImportError('half installed')")
+
+    def doctor(*first):
+        libraries = os.pathsep.join([*first, str(Path(rp.__file__).parents[1]), *sys.path])
+        return subprocess.run(
+            [tmp_path / "bare" / "bin" / "python", "-m", "rangerpdp", "doctor"],
+            env={"PATH": str(tmp_path), "PYTHONPATH": libraries},
+            capture_output=True,
+            text=True,
+        )
+
+    done = doctor()
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "not found. Python models work; R models" in done.stdout
+    done = doctor(str(broken.parent))
+    assert (done.returncode, "half installed" in done.stdout) == (1, True)
+    (tmp_path / "R").touch(0o755)
+    done = doctor()
+    assert (done.returncode, "does not start" in done.stdout) == (1, True)
 
 
 def test_help_imports_nothing_heavy():
