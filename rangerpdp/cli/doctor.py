@@ -12,7 +12,16 @@ from rangerpdp.bridge.install import INSTALL_R, has_r, install_command, r_source
 
 _NEEDED = ("ranger", "gbm", "MASS")
 _OPTIONAL = {"survival": "survival forests", "reticulate": "calling the package from R"}
-_PYTHON = ("rpy2", "rpy2-rinterface", "numpy", "pandas", "numba", "plotnine", "pyarrow")
+_PYTHON = (
+    "rpy2",
+    "rpy2-rinterface",
+    "numpy",
+    "pandas",
+    "numba",
+    "plotnine",
+    "pyarrow",
+    "scikit-learn",
+)
 _TRY_R = "from rangerpdp.bridge.session import call; call('r_details')"
 #: As much of rpy2 as loads without R.
 _TRY_RPY2 = "import rpy2.situation"

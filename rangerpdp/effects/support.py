@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rangerpdp.bridge.forks import on_all_cores
+from rangerpdp.bridge.forks import in_copy, on_all_cores
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.grids import Axis
@@ -25,9 +25,9 @@ from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
 from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.table import Groups
+from rangerpdp.io.machine import cores
 from rangerpdp.io.progress import Tick, silent
 from rangerpdp.models.bagging import BaggedForest, Growth, grow_forest
-from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Target, choose_output
 
 MIN_ROWS, MAX_ROWS = 30, 2_000
@@ -35,10 +35,10 @@ MIN_ROWS, MAX_ROWS = 30, 2_000
 TAIL = 0.025
 #: A level is plausible at this probability, or at a quarter of its overall share if that is less.
 FAIR = 0.05
-_TREES = 200
+_TREES = 100
 _MAX_POINTS = 101
 #: Past so many levels, the forest is grown on so many clusters of them.
-_MANY_LEVELS, _CLUSTERS = 200, 50
+_CLASSES = 20
 
 
 def supports_of(
@@ -53,7 +53,7 @@ def supports_of(
     def support(k: int) -> Floats:
         return _support(request, grids[k], chosen[k], groups, seed)
 
-    supports = [support(0)]  # here, so that the others find R, its package and the kernels loaded
+    supports = [support(0)]  # here, so that the others find scikit-learn and the kernels loaded
     tick(1 / len(grids))
     others = on_all_cores(support, range(1, len(grids)), request.options.get("threads"))
     with closing(others):
@@ -75,10 +75,11 @@ def _support(
     }
     predictors = pd.DataFrame(others or {"constant": np.zeros(len(rows))})
     coarse = [_coarse(axis) for axis in axes]
-    plausible = _plausible(request.model, predictors, rows, coarse[0], None, seed)[:, 0]
+    threads = 1 if in_copy() else request.options.get("threads") or cores()
+    plausible = _plausible(predictors, rows, coarse[0], None, seed, threads)[:, 0]
     if len(axes) == 2:
         plausible = plausible[..., None] & _plausible(
-            request.model, predictors, rows, coarse[1], coarse[0], seed
+            predictors, rows, coarse[1], coarse[0], seed, threads
         )
     weights = np.ones(len(rows)) if request.weights is None else request.weights[chosen]
     codes = groups.codes[chosen] if groups else np.zeros(len(rows), dtype=np.intp)
@@ -130,7 +131,7 @@ def _coarse(axis: Axis) -> Axis:
 
 
 def _plausible(
-    model: Model, predictors: pd.DataFrame, rows: Rows, axis: Axis, given: Axis | None, seed: int
+    predictors: pd.DataFrame, rows: Rows, axis: Axis, given: Axis | None, seed: int, threads: int
 ) -> Flags:
     """Rows by the grid of `given` by the grid of `axis`."""
     from rangerpdp.engines.tree.layout import lay_out  # these import numba
@@ -143,9 +144,9 @@ def _plausible(
     varied = axis.column.discrete and len(np.unique(values)) > 1
     # Ranks, so that a long tail does not take all the splits.
     response = _classes(values, table, seed) if varied else pd.Series(values).rank()
-    size = int(np.clip(len(rows) // 25, 10, 50))
+    size = int(np.clip(len(rows) // 50, 5, 25))
     growth = Growth(_TREES, math.ceil(0.7 * table.shape[1]), size, seed)
-    forest = grow_forest(model, table, response, growth)
+    forest = grow_forest(table, response, growth, threads)
     own, shares = forest.rows, _leaf_shares(forest, values, axis)
     ensemble = replace(forest.ensemble, values=shares, base=np.zeros(shares.shape[1]))
     engine = TreeEngine(lay_out(ensemble), choose_output(Target("share")), None)
@@ -159,7 +160,7 @@ def _plausible(
     if not present.any():
         return plausible
     overall = (values[:, None] == axis.values).mean(axis=0)
-    for some, scores in engine.score_blocks(replace(own, oob=forest.counts == 0), along, silent):
+    for some, scores in engine.score_blocks(replace(own, oob=~forest.in_bag), along, silent):
         if axis.column.discrete:
             plausible[some, present] = (scores >= np.minimum(FAIR, overall / 4)) & (overall > 0)
         else:
@@ -175,13 +176,14 @@ def _classes(codes: Floats, predictors: pd.DataFrame, seed: int) -> pd.Series:
     A split costs more with each class, so of many levels those with like rows share one.
     """
     levels, own = np.unique(codes, return_inverse=True)
-    if len(levels) <= _MANY_LEVELS:
+    most = min(_CLASSES, len(codes) // 2)  # scikit-learn warns of more classes than half the rows
+    if len(levels) <= most:
         return pd.Series(pd.Categorical(codes))
     from scipy.cluster.vq import kmeans, vq
 
     ranks = pd.get_dummies(predictors, dtype=float).rank(pct=True)
     centres = ranks.groupby(own).mean().to_numpy()
-    first = np.random.default_rng(seed).permutation(centres)[:_CLUSTERS]
+    first = np.random.default_rng(seed).permutation(centres)[:most]
     classes = vq(centres, kmeans(centres, first)[0])[0]
     return pd.Series(pd.Categorical((classes if classes.any() else levels % 2)[own]))
 
@@ -189,11 +191,11 @@ def _classes(codes: Floats, predictors: pd.DataFrame, seed: int) -> pd.Series:
 def _leaf_shares(forest: BaggedForest, values: Floats, axis: Axis) -> Floats:
     """For each leaf, the share of its in-bag rows at each level; for numbers, the shares at or
     below and then at or above each grid value."""
-    leaves, counts = forest.leaves, forest.counts
+    rows, leaves = forest.in_bag.nonzero()[0], forest.leaves[forest.in_bag]
     size, n_leaves = len(axis) + 1, len(forest.ensemble.values)
 
     def histogram(bins: Ints) -> Floats:
-        flat = np.bincount((leaves * size + bins[:, None]).ravel(), counts.ravel(), n_leaves * size)
+        flat = np.bincount(leaves * size + bins[rows], minlength=n_leaves * size)
         table = flat.reshape(n_leaves, size)
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 

@@ -1,22 +1,17 @@
-"""A forest grown for the package's own use, by ranger or by scikit-learn."""
+"""A forest of scikit-learn's trees, grown for the package's own use."""
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rangerpdp.data.columns import Column
-from rangerpdp.data.frames import Ints
+from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.rows import Rows
-from rangerpdp.errors import SetupError
-from rangerpdp.models.model import Model
-from rangerpdp.models.outputs import choose_output
-from rangerpdp.models.python.estimator import EstimatorModel
-from rangerpdp.models.r.fitting import fit_ranger
-from rangerpdp.models.r.ranger import RangerModel
 from rangerpdp.trees.ensemble import Ensemble
 from rangerpdp.trees.readers import sklearn
 
@@ -28,7 +23,7 @@ class Growth:
     n_trees: int
     #: Features to try at each split.
     mtry: int
-    #: A node with no more rows than this is a leaf.
+    #: A node with no more rows of the bag than this is a leaf.
     node_size: int
     seed: int
 
@@ -38,76 +33,79 @@ class BaggedForest:
     ensemble: Ensemble
     #: The rows that it was grown on.
     rows: Rows
-    #: Rows by trees: the leaf reached, numbered through the ensemble, and how often the row is
-    #: in the bag.
+    #: Rows by trees: the leaf reached, numbered through the ensemble, and whether the row is in
+    #: the bag.
     leaves: Ints
-    counts: Ints
+    in_bag: Flags
 
 
 def grow_forest(
-    beside: Model, predictors: pd.DataFrame, y: pd.Series, growth: Growth
+    predictors: pd.DataFrame, y: pd.Series, growth: Growth, threads: int
 ) -> BaggedForest:
-    """A forest of `y`, from the library that the user of the model `beside` is sure to have."""
-    has_sklearn = find_spec("sklearn") is not None
-    if isinstance(beside, EstimatorModel) and has_sklearn:
-        return _by_sklearn(predictors, y, growth)
-    try:
-        return _by_ranger(predictors, y, growth)
-    except SetupError as error:
-        if has_sklearn:
-            return _by_sklearn(predictors, y, growth)
-        raise SetupError(
-            "Support needs a forest from scikit-learn (pip install scikit-learn) or from R's "
-            f"ranger. {error}"
-        ) from error
-
-
-def _by_ranger(predictors: pd.DataFrame, y: pd.Series, growth: Growth) -> BaggedForest:
-    forest = fit_ranger(
-        "y",
-        predictors.assign(y=y),
-        num_trees=growth.n_trees,
-        mtry=growth.mtry,
-        min_node_size=growth.node_size,
-        respect_unordered_factors="order",
-        seed=growth.seed,
-    )
-    assert isinstance(forest, RangerModel)
-    bags, ensemble = forest.bags(), forest.ensemble(choose_output(forest.target))
-    rows = forest.reference(None)[1]
-    return BaggedForest(ensemble, rows, bags.leaves.astype(np.intp), bags.counts.astype(np.intp))
-
-
-def _by_sklearn(predictors: pd.DataFrame, y: pd.Series, growth: Growth) -> BaggedForest:
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
+    """A forest of `y`, which is numbers or categories. It uses no OpenMP, so a fork may grow it."""
     rows = Rows.encode([Column.infer(predictors[name]) for name in predictors], predictors)
     classes = isinstance(y.dtype, pd.CategoricalDtype)
     response = np.asarray(y.cat.codes if classes else y, dtype=np.float64)
-    # It splits in float32, so it gets ranks. A factor's are those of its levels' mean responses.
+    # scikit-learn splits in float32, so it gets ranks.
     columns, codes, distinct = [], {}, []
     for j, (column, values) in enumerate(zip(rows.schema, rows.columns, strict=True)):
         known, rank = np.unique(values, return_inverse=True)
         if column.kind == "factor":
-            place = (np.bincount(rank, response) / np.bincount(rank)).argsort().argsort()
+            place = _level_scores(rank, response, classes).argsort().argsort()
             codes[j], rank = dict(zip(column.levels, place.tolist(), strict=True)), place[rank]
             known = np.arange(float(len(known)))
         columns.append(rank)
         distinct.append(known)
-    table = np.column_stack(columns).astype(np.float32)
-    forest = (RandomForestClassifier if classes else RandomForestRegressor)(
-        growth.n_trees,
-        max_features=growth.mtry,
-        min_samples_split=growth.node_size + 1,
-        random_state=growth.seed,
-        n_jobs=-1,
-    ).fit(table, response)
-    ensemble = sklearn.read(sklearn.SklearnTrees([each.tree_ for each in forest.estimators_]))
+    table = np.array(columns, dtype=np.float32).T
+    trees, in_bag = _grow_trees(table, response, classes, growth, threads)
+    ensemble = sklearn.read(sklearn.SklearnTrees([tree.tree_ for tree in trees]))
     threshold = ensemble.threshold.copy()
     for j, known in enumerate(distinct):
-        own = ensemble.feature == j
-        threshold[own] = np.interp(threshold[own], np.arange(len(known)), known)
-    leaves = np.cumsum(ensemble.feature < 0)[forest.apply(table) + ensemble.starts[:-1]] - 1
-    counts = [np.bincount(bag, minlength=len(table)) for bag in forest.estimators_samples_]
-    ensemble = replace(ensemble, threshold=threshold, codes=codes)
-    return BaggedForest(ensemble, rows, leaves, np.column_stack(counts))
+        splits = ensemble.feature == j
+        threshold[splits] = np.interp(threshold[splits], np.arange(len(known)), known)
+    nodes = np.column_stack([tree.apply(table, check_input=False) for tree in trees])
+    leaves = np.cumsum(ensemble.feature < 0)[nodes + ensemble.starts[:-1]] - 1
+    return BaggedForest(replace(ensemble, threshold=threshold, codes=codes), rows, leaves, in_bag)
+
+
+def _level_scores(levels: Ints, response: Floats, classes: bool) -> Floats:
+    """A number for each level of a factor, such that levels with like responses are neighbours.
+
+    It is the mean response, or for classes the first principal component of their shares.
+    """
+    sizes = np.bincount(levels)
+    if not classes:
+        return np.asarray(np.bincount(levels, response) / sizes)
+    tally = np.zeros((len(sizes), int(response.max()) + 1))
+    np.add.at(tally, (levels, response.astype(np.intp)), 1)
+    centred = tally / sizes[:, None] - tally.sum(axis=0) / len(levels)
+    direction = np.linalg.eigh(centred.T * sizes @ centred)[1][:, -1]
+    return np.asarray(centred @ direction)
+
+
+def _grow_trees(
+    table: Any, response: Floats, classes: bool, growth: Growth, threads: int
+) -> tuple[list[Any], Flags]:
+    """The trees, and rows by trees which rows each was grown on.
+
+    A tree gets half of the rows, which vary as much as a resample of all and take less time.
+    scikit-learn's forests are slow to set up trees this small, and would run on
+    whatever joblib backend the user has configured.
+    """
+    from sklearn import config_context
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    random, size = np.random.default_rng(growth.seed), len(table)
+    in_bag = np.array([random.permutation(size) < size // 2 for _ in range(growth.n_trees)])
+
+    def grow(k: int) -> Any:
+        tree = (DecisionTreeClassifier if classes else DecisionTreeRegressor)(
+            max_features=growth.mtry,
+            min_samples_split=growth.node_size + 1,
+            random_state=growth.seed + k,
+        )
+        with config_context(skip_parameter_validation=True):
+            return tree.fit(table, response, sample_weight=in_bag[k], check_input=False)
+
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(grow, range(growth.n_trees))), np.ascontiguousarray(in_bag.T)

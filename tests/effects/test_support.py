@@ -1,9 +1,11 @@
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import close, frame
+from helpers import close, frame, python
 
 import rangerpdp as rp
+from rangerpdp.effects.support import _classes
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +58,46 @@ def test_support_for_many_levels_follows_where_they_occur():
     model = rp.from_function(lambda d: np.zeros(len(d)), data)
     support = rp.partial_dependence(model, "town", support=True).data["support"]
     close([support[:42].mean(), support[42:].mean()], [0.2, 0.8], 0.03)
+
+
+@pytest.mark.parametrize("count", [21, 200, 1500])
+def test_many_levels_cost_no_more_classes_than_a_few(count):
+    random = np.random.default_rng(4)
+    codes = random.integers(count, size=2000).astype(float)
+    classes = _classes(codes, pd.DataFrame(random.normal(size=(2000, 3))), 1)
+    assert 10 < classes.nunique() <= 20
+    assert (classes.groupby(codes).nunique() == 1).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_few_rows_may_have_nearly_as_many_levels():
+    data = pd.DataFrame({"f": pd.Categorical(np.arange(30) % 18), "x": np.arange(30.0)})
+    result = rp.partial_dependence(rp.from_function(lambda d: d.x, data), "f", support=True)
+    assert result.data["support"].between(0, 1).all()
+
+
+def test_support_is_the_same_for_any_model_and_any_number_of_cores(rows, forest):
+    function = rp.from_function(lambda d: d.a, rows[forest.features])
+    with joblib.parallel_config(backend="loky"):
+        found = [
+            rp.main_effects(model, support=True, seed=1, threads=threads).data["support"]
+            for model, threads in ((forest, 1), (forest, 2), (function, 2))
+        ]
+    close(found[1], found[0])
+    close(found[2], found[0])
+
+
+def test_support_in_forks_after_openmp_needs_no_r():
+    done = python("""
+        import sys, numpy as np, pandas as pd, rangerpdp as rp
+        data = pd.DataFrame(np.random.default_rng(1).normal(size=(500, 3)), columns=list("abc"))
+        data["f"] = pd.Categorical(np.arange(500) % 40)
+        model = rp.from_function(lambda d: d.a, data)
+        rp.main_effects(model)
+        print("sklearn" in sys.modules)
+        from sklearn.ensemble import HistGradientBoostingRegressor
+        HistGradientBoostingRegressor(max_iter=5).fit(data[["a", "b"]], data.c)
+        rp.main_effects(model, support=True, threads=2)
+        print("rpy2" in sys.modules)
+    """)
+    assert done.stdout == "False\nFalse\n", done.stderr

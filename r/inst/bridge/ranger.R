@@ -358,17 +358,6 @@ ranger_stored_oob <- function(fit, rows) {
   )
 }
 
-ranger_bags <- function(fit, data) {
-  answer <- stats::predict(fit, data, type = "terminalNodes", verbose = FALSE, seed = 1)
-  left <- lapply(fit$forest$child.nodeIDs, `[[`, 1)
-  roots <- cumsum(lengths(left)) - lengths(left) + 1
-  nodes <- c(answer$predictions) + rep(roots, each = nrow(data))
-  list(
-    leaves = matrix(cumsum(unlist(left) == 0)[nodes] - 1, nrow(data)),
-    counts = do.call(cbind, fit$inbag.counts)
-  )
-}
-
 # hshrink() leaves no mark, but the leaves then differ from the node statistics that it needs.
 ranger_is_shrunk <- function(fit) {
   forest <- fit$forest

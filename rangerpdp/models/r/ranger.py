@@ -76,15 +76,6 @@ class _Accuracy:
     r_squared: float | None = None
 
 
-@dataclass(frozen=True)
-class Bags:
-    """Training rows by trees: the leaf reached, numbered through the forest, and how often the
-    row is in the bag."""
-
-    leaves: Floats
-    counts: Ints
-
-
 class RangerModel(FittableModel):
     """A ranger forest of any type."""
 
@@ -238,10 +229,6 @@ class RangerModel(FittableModel):
                 nodes(self.fit, output.n_trees, steps, output.kind == "quantile")
             )
         return replace(ensemble, codes=self.codes(self.coding, first=1))
-
-    def bags(self) -> Bags:
-        """Where the training rows went."""
-        return self.ask(Bags, "ranger_bags", self.fit, self._to_r(self.reference(None)[1]))
 
     def out_of_bag(self, rows: Rows) -> Flags:
         oob: Flags | None = call("ranger_out_of_bag", self.fit)
