@@ -30,10 +30,15 @@ def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
     package = arguments["fit"] or ("gbm" if arguments["exposure"] else "ranger")
     fits = not paths and arguments["target"] is not None and package in ("ranger", "gbm")
     draws = Path(arguments["output"] or "").suffix.lower() not in ("", ".csv", ".parquet", ".xlsx")
+    supports = arguments.get("support", True)  # a report has no such flag, and always judges it
     read = {}
     if of_r or fits:
         # A fault in a file is met again in its turn, after those of the flags.
-        with waiting("Reading"), _importing(draws), suppress(InputError, ModelError, RError):
+        with (
+            waiting("Reading"),
+            _importing(draws, supports),
+            suppress(InputError, ModelError, RError),
+        ):
             if fits:
                 call("package_version_of", package)
             for path in of_r:
@@ -43,7 +48,7 @@ def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _importing(draws: bool) -> Iterator[None]:
+def _importing(draws: bool, supports: bool) -> Iterator[None]:
     """Import on a thread, which has ended before anything forks or imports the same."""
     turn = sys.getswitchinterval()
     sys.setswitchinterval(_TURN)
@@ -51,7 +56,7 @@ def _importing(draws: bool) -> Iterator[None]:
     try:
         # Two threads that each set the warning filters aside may put back each other's.
         with warnings.catch_warnings(), ThreadPoolExecutor(1) as thread:
-            imported = thread.submit(_import, draws)
+            imported = thread.submit(_import, draws, supports)
             yield
         imported.result()
     finally:
@@ -60,10 +65,12 @@ def _importing(draws: bool) -> Iterator[None]:
         gc.enable()
 
 
-def _import(draws: bool) -> None:
+def _import(draws: bool, supports: bool) -> None:
     import_module("rangerpdp.cli.actions")
     import_module("rangerpdp.engines.tree.check")
     import_module("rangerpdp.engines.tree.compiling").prepare_numba()
     if draws:
         import_module("rangerpdp.plots.plot")
         import_module("rangerpdp.plots.effects")
+    if supports:
+        import_module("sklearn.tree")
