@@ -102,6 +102,9 @@ Threads = Annotated[Count, _flag("--threads", "N", "Cores to use.")]
 Sep = Annotated[
     Text, _flag("--sep", "CHAR", "Column separator, tab or space; detected by default.")
 ]
+NoHeader = Annotated[
+    bool, Option("--no-header", help="The first row is data; the columns are V1, V2, ...")
+]
 Decimal = Annotated[Text, _flag("--decimal", ".|,", "Decimal mark; detected by default.")]
 Encoding = Annotated[Text, _flag("--encoding", "NAME", "Text encoding; UTF-8 by default.")]
 Na = Annotated[Texts, _flag("--na", "TEXT", "Also means missing, like NA. Repeatable.")]

@@ -59,6 +59,7 @@ def get_models(arguments: Arguments, **ranger_defaults: Any) -> tuple[dict[str, 
         arguments["sheet"],
         arguments["date_format"],
         tuple(arguments["factor"] or ()),
+        arguments["no_header"],
     )
     spare = [arguments[n] for n in ("weights", "exposure", "by") if arguments.get(n) is not None]
     for name in ("fit", "fit_arg", "status") if loads else _FOR_LOADING:

@@ -58,6 +58,16 @@ def test_weights_reach_the_fit_of_a_report(run, uneven):
     close(pd.read_excel("r.xlsx", "observed_x")["modelled"], [9, 9], 0.15)
 
 
+def test_a_file_without_a_header(rows, run):
+    rows[["a", "f", "y"]].to_csv("d.csv", index=False)
+    rows[["a", "f", "y"]].to_csv("d.data", index=False, header=False)
+    line = "pd d.data --target V3 --feature V2"
+    code, _, err = run(line)
+    assert (code, "--no-header" in err) == (2, True)
+    assert run(f"{line} --no-header")[1] == "V2" + run("pd d.csv --target y --feature f")[1][1:]
+    assert run("report d.data --no-header --target V3 -o r.xlsx")[0] == 0
+
+
 def test_pd_draws_a_figure_for_a_journal(run, tmp_path):
     line = "pd d.csv --target y --feature e --fit-arg num.trees=9 --label e=Years"
     assert run(f"{line} --log-x --theme book --size 127x76.2mm -o e.svg")[0] == 0

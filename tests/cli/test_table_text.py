@@ -133,3 +133,55 @@ def test_a_named_separator(tmp_path):
         read(tmp_path, "a~b\n1~2\n")
     with pytest.raises(rp.InputError, match="--sep takes one character"):
         read(tmp_path, CLEAN, sep="::")
+
+
+ADULT = """\
+39, State-gov, 77516, Bachelors, Never-married, White, Male, 0, 0, United-States, <=50K
+50, Private, 83311, Bachelors, Married, White, Male, 0, 13, United-States, <=50K
+38, ?, 215646, HS-grad, Divorced, Black, Female, 2174, 40, Cuba, >50K
+53, Private, 234721, HS-grad, Married, White, Male, 0, 40, United-States, <=50K
+28, State-gov, 338409, Bachelors, Never-married, Black, Female, 0, 40, Cuba, >50K
+
+"""
+
+
+@pytest.mark.parametrize("title", ["", "|1x3 Cross validator\n"])
+@pytest.mark.parametrize("between", [", ", ",", "; ", " | ", "\t", " "])
+def test_a_file_of_mostly_text_without_a_header(tmp_path, between, title):
+    content = title + ADULT.replace(", ", between)
+    for flags in ({}, {"sep": between.strip() or between}):
+        with pytest.raises(rp.InputError, match=r"starts with data.*'State-gov'.*--no-header"):
+            read(tmp_path, content, "adult.data", **flags)
+        table = read(tmp_path, content, "adult.data", no_header=True, **flags)
+        assert list(table.columns) == [f"V{k}" for k in range(1, 12)]
+        assert list(table["V1"]) == [39, 50, 38, 53, 28]
+        assert list(table["V2"]) == ["State-gov", "Private", "?", "Private", "State-gov"]
+
+
+@pytest.mark.parametrize(
+    "content", ["p,x,s\ne,x,y\np,b,s\n", "2021-03-01,u,NA\n2021-03-02,u,1\n", "1,5;2\n3,5;4\n"]
+)
+def test_other_first_rows_that_are_data(tmp_path, content):
+    with pytest.raises(rp.InputError, match="--no-header"):
+        read(tmp_path, content)
+    assert len(read(tmp_path, content, no_header=True)) == content.count("\n")
+
+
+def test_headers_that_resemble_their_columns(tmp_path):
+    for content, known in {
+        "male,smoker,age\nmale,smoker,30\nfemale,no,40\n": {},
+        "male,smoker\nmale,smoker\nfemale,no\n": {"smoker": None},
+        "land,region,1990\nu,v,1\nu,w,2\n": {},
+    }.items():
+        assert ",".join(read(tmp_path, content, known=known).columns) == content.split()[0]
+
+
+def test_no_header_keeps_a_sparse_first_row_and_is_for_text_and_workbooks(tmp_path):
+    table = pd.DataFrame({"V1": [1.0, 2, 3], "V2": [np.nan, 5, 6], "V3": [np.nan, 8, 9]})
+    table.to_csv(tmp_path / "a.csv", header=False, index=False)
+    table.to_excel(tmp_path / "a.xlsx", header=False, index=False)
+    table.to_parquet(tmp_path / "a.parquet")
+    for name in ("a.csv", "a.xlsx"):
+        pd.testing.assert_frame_equal(read(tmp_path, None, name, no_header=True), table)
+    with pytest.raises(rp.InputError, match="--no-header does not apply"):
+        read(tmp_path, None, "a.parquet", no_header=True)

@@ -13,7 +13,7 @@ from rangerpdp.cli.tables.cells import Cells
 from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.errors import InputError
 
-_DATE_LIKE = (
+DATE_LIKE = (
     r"(?i)(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[-/. ]+[a-z]{3,9}[-/., ]+\d{2,4}"
     r"|[a-z]{3,9}\.? \d{1,2},? \d{4})(?:[T ].*)?"
 )
@@ -31,7 +31,7 @@ _SAMPLE = 200
 
 def look_like_dates(cells: Cells) -> bool:
     """Whether most cells have the shape of a date."""
-    return 2 * int(cells.matches(_DATE_LIKE).sum()) > len(cells)
+    return 2 * int(cells.matches(DATE_LIKE).sum()) > len(cells)
 
 
 def have_the_named_format(cells: Cells, reading: Reading) -> bool:
@@ -56,7 +56,7 @@ def read_dates(cells: Cells, reading: Reading) -> pd.Series:
             f"{cells[~zoned].first!r} in row {cells[~zoned].rows[0]}. Write them all alike."
         )
     typed, written = cells[cells.typed], cells[~cells.typed]
-    if len(odd := typed[~typed.matches(_DATE_LIKE)]):
+    if len(odd := typed[~typed.matches(DATE_LIKE)]):
         odd.refuse("should be dates", f"--na {odd.first!r}")
     parts = ((typed, "ISO8601"), (written, reading.date_format))
     read: list[pd.Series] = [_read(c, form, bool(zoned.any())) for c, form in parts if len(c)]

@@ -60,7 +60,7 @@ def read_delimited(path: Path, reading: Reading) -> tuple[Grid, str]:
     try:
         with opener(path) as raw, io.TextIOWrapper(raw, reading.encoding or "utf-8") as stream:
             head = _head(stream, path)
-            separator = separator or choose_separator(head)
+            separator = separator or choose_separator(head, reading.no_header)
             return _grid(chain(head, stream), separator, path), separator
     except (UnicodeError, LookupError) as error:
         raise InputError(

@@ -6,7 +6,10 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from pathlib import Path
 
+from rangerpdp.cli.tables.cells import Cells
+from rangerpdp.cli.tables.dates import DATE_LIKE
 from rangerpdp.cli.tables.spelling import likeness, tidy_names
 from rangerpdp.errors import InputError, listing
 
@@ -14,6 +17,27 @@ _RESERVED = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN"
     "|NA|NA_(?:integer|real|character|complex)_"
 )
+_NUMBER = r"[+-]?[\d.,]*\d\.?(?:[eE][+-]?\d+)?"
+
+
+def require_header(columns: list[Cells], wanted: Collection[str], path: Path) -> None:
+    """Refuse headers that are a row of data: mostly numbers, or labels that recur below them."""
+    tops = [column[:1000] for column in columns]
+    alike = [top.name for top in tops if re.fullmatch(_NUMBER, top.name)]
+    words = [top for top in tops if top.name not in (*alike, "", "NA", "?")]
+    # A column "smoker" may hold "smoker" and "non-smoker", so the other headers have a say.
+    if not any(top.name in wanted or top.matches(_NUMBER).mean() > 0.5 for top in words):
+        alike += [
+            top.name
+            for top in words
+            if top.among({top.name}).any() or re.fullmatch(DATE_LIKE, top.name)
+        ]
+    if 2 * len(alike) > len(columns):
+        names = [column.name for column in columns]
+        raise InputError(
+            f"{path.name} starts with data, not column names: {listing(names, 4)}. Add a header "
+            "row, or pass --no-header to name the columns V1, V2, ..."
+        )
 
 
 def make_name(header: str) -> str:

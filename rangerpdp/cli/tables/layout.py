@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rangerpdp.cli.tables.cells import Cells, flags
+from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.data.frames import Flags, Ints
 from rangerpdp.errors import InputError
 
@@ -26,37 +27,45 @@ class Grid:
     typed: Flags
 
 
-def find_table(grid: Grid, path: Path) -> list[Cells]:
+def find_table(grid: Grid, path: Path, reading: Reading) -> list[Cells]:
     """The columns under their headers. That of row names is empty."""
+    skip = 0 if reading.no_header else 1
     filled = flags(pc.not_equal(grid.text, ""))
     rows = np.flatnonzero(grid.lengths)
     starts = (grid.lengths.cumsum() - grid.lengths)[rows]
     counts = np.add.reduceat(filled, starts, dtype=np.int32)
     rows, starts, counts = rows[counts > 0], starts[counts > 0], counts[counts > 0]
-    if len(rows) < 2:
+    if len(rows) <= skip:
         raise InputError(f"{path.name} has no rows of data.")
     if np.median(counts) < 2 and counts[0] < 2:
         raise InputError(f"{path.name} seems to have one column. Name the separator with --sep.")
-    top = _header(grid, starts, grid.lengths[rows], counts)
-    rows, starts, lengths = rows[top:] + 1, starts[top:], grid.lengths[rows[top:]]
-    if len(rows) < 2:
+    lengths = grid.lengths[rows]
+    if reading.no_header:  # a row of few values is data; only a line of few cells is a title
+        top = int(np.argmax(2 * lengths > np.median(lengths)))
+    else:
+        top = _header(grid, starts, lengths, counts)
+    rows, starts, lengths = rows[top:] + 1, starts[top:], lengths[top:]
+    if len(rows) <= skip:
         raise InputError(f"{path.name} has no rows of data.")
     used = [k for k in range(lengths.max()) if filled[starts[lengths > k] + k].any()]
     widths = np.searchsorted(used, lengths)
     names = grid.text.take(starts[0] + np.array(used[: widths[0]])).to_pylist()
+    if reading.no_header:
+        names = [f"V{k + 1}" for k in used[: widths[0]]]
 
     def column(name: str, position: int) -> Cells:
-        cells = starts[1:] + position
-        return Cells(name, grid.text.take(cells), rows[1:], grid.typed[cells])
+        cells = starts[skip:] + position
+        return Cells(name, grid.text.take(cells), rows[skip:], grid.typed[cells])
 
-    if (widths[1:] == len(names) + 1).all():
+    if skip and (widths[1:] == len(names) + 1).all():
         first = column("", used[0])
         if len(first.spellings) == len(first):
             names.insert(0, "")  # write.table gives row names no header cell
     if len(ragged := 1 + np.flatnonzero(widths[1:] != len(names))):
         raise InputError(
-            f"Row {rows[ragged[0]]} of {path.name} has {widths[ragged[0]]} cells, but the header "
-            f"has {len(names)}. Mend or delete it, or name the separator with --sep."
+            f"Row {rows[ragged[0]]} of {path.name} has {widths[ragged[0]]} cells, but "
+            f"{'the header' if skip else 'the first'} has {len(names)}. Mend or delete it, "
+            "or name the separator with --sep."
         )
     columns = list(map(column, names, used))
     last = columns[0][-1:].first

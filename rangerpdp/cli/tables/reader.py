@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.api import types
 
 from rangerpdp.cli.tables.cells import Cells
-from rangerpdp.cli.tables.headers import match_headers
+from rangerpdp.cli.tables.headers import match_headers, require_header
 from rangerpdp.cli.tables.kinds import read_column, without_missing
 from rangerpdp.cli.tables.labelled import Labelled, apply_labels
 from rangerpdp.cli.tables.levels import read_categories
@@ -85,15 +85,13 @@ def _name(stored: list[Stored], wanted: set[str], path: Path) -> dict[str, Store
     ]
     while len(pairs) > 1 and pairs[0][0] not in wanted and _holds_row_names(*pairs[0]):
         del pairs[0]
+    require_header([replace(c, name=n) for n, c in pairs if isinstance(c, Cells)], wanted, path)
     names = [name for name, _ in pairs]
     if "" in names:
         raise InputError(
             f"The column after {names[names.index('') - 1]!r} in {path.name} has values but no "
             "name. Name it or delete it."
         )
-    numbers = pd.to_numeric(pd.Series(names, dtype=object), errors="coerce").notna()
-    if isinstance(stored[0], Cells) and numbers.mean() > 0.5:
-        raise InputError(f"{path.name} starts with numbers, not column names. Add a header row.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
             f"{path.name} has duplicate columns: {listing(repeated)}. Rename or drop them."

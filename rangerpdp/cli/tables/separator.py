@@ -29,13 +29,13 @@ def split(lines: Iterable[str], separator: str) -> Reader:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def choose_separator(lines: list[str]) -> str:
+def choose_separator(lines: list[str], no_header: bool) -> str:
     """The separator under which a file's first lines are most like a header and its rows."""
-    faults = {separator: _faults(lines, separator) for separator in _SEPARATORS}
+    faults = {separator: _faults(lines, separator, no_header) for separator in _SEPARATORS}
     return min(faults, key=faults.__getitem__)
 
 
-def _faults(lines: list[str], separator: str) -> tuple[float, ...]:
+def _faults(lines: list[str], separator: str, no_header: bool) -> tuple[float, ...]:
     """Rows of an odd width; then numbers above the table, cells left unsplit, and few numbers."""
     try:
         rows = [row for row in split(lines, separator) if "".join(row).strip()]
@@ -50,8 +50,11 @@ def _faults(lines: list[str], separator: str) -> tuple[float, ...]:
     header, *body = rows[start - 1 :]
     # write.table gives row names no header cell.
     odd = (len(header) not in (width, max(width - 1, 2))) + sum(len(row) != width for row in body)
+    if separator == BLANKS:  # "39, Private" has a blank, but a comma between its cells
+        odd += sum(any(cell.endswith((",", ";", "|")) for cell in row) for row in body)
     cells = (cell for row in rows[1:] for cell in row)
     unsplit = sum(bool(_UNSPLIT.search(cell)) and not _NUMBER.fullmatch(cell) for cell in cells)
     unsplit += sum('"' in name for name in header)
     # Splitting at blanks also finds the number in "12 Main Street".
-    return odd, sum(numbers[:start]), unsplit, -sum(numbers) / (3 if separator == BLANKS else 1)
+    above = not no_header and any(numbers[:start])
+    return odd, above, unsplit, -sum(numbers) / (3 if separator == BLANKS else 1)

@@ -18,6 +18,7 @@ class Reading:
     sheet: str | None = None
     date_format: str | None = None
     factors: tuple[str, ...] = ()
+    no_header: bool = False
 
     @property
     def na_numbers(self) -> list[float]:

@@ -32,6 +32,7 @@ _FORMATS = {
 }
 _APPLIES_TO = {
     "sep": ("text",),
+    "no_header": ("text", "Excel"),
     "encoding": ("text", "Stata", "SPSS"),
     "sheet": ("Excel", "RData"),
 }
@@ -43,15 +44,16 @@ def open_table(path: Path, reading: Reading) -> tuple[list[Stored], Reading]:
         raise InputError(f"There is no data file at {path}.")
     form = _format(path)
     for flag, forms in _APPLIES_TO.items():
-        if getattr(reading, flag) is not None and form not in forms:
+        if getattr(reading, flag) not in (None, False) and form not in forms:
             raise InputError(
-                f"--{flag} does not apply to {path.name}: it is for {' or '.join(forms)} files."
+                f"--{flag.replace('_', '-')} does not apply to {path.name}: "
+                f"it is for {' or '.join(forms)} files."
             )
     if form == "text":
         grid, separator = read_delimited(path, reading)
-        return [*find_table(grid, path)], replace(reading, sep=separator)
+        return [*find_table(grid, path, reading)], replace(reading, sep=separator)
     if form == "Excel":
-        return [*find_table(read_sheet(path, reading), path)], reading
+        return [*find_table(read_sheet(path, reading), path, reading)], reading
     if form in ("Stata", "SPSS"):
         return [*read_labelled(path, reading)], reading
     if form == "Parquet":
