@@ -340,6 +340,8 @@ def test_every_format_past_a_size_limit_is_a_short_error(run, tmp_path):
         import gc, os, resource, sys
         from rangerpdp.cli import main
 
+        sys.dont_write_bytecode = True  # Python would keep a cut .pyc
+
         def run(line, limit):
             sys.argv = ["rangerpdp", *line.split()]
             resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))

@@ -5,6 +5,7 @@ import errno
 import io
 import os
 import resource
+import sys
 from pathlib import Path
 
 import plotnine as p9
@@ -15,12 +16,14 @@ import rangerpdp as rp
 
 @contextlib.contextmanager
 def size_limit(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    before, no_bytecode = resource.getrlimit(resource.RLIMIT_FSIZE), sys.dont_write_bytecode
+    sys.dont_write_bytecode = True  # Python would keep a cut .pyc, and fail on it ever after
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        sys.dont_write_bytecode = no_bytecode
 
 
 @pytest.fixture(scope="module")
