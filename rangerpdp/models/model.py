@@ -72,6 +72,8 @@ class Model(ABC):
     rate_of: str | None = None
     #: It stored no names, so the columns of the data were taken in order.
     by_position = False
+    #: About its mean prediction, if that is known without predicting.
+    typical_prediction: float | None = None
     #: For a booster, what its first trees say of a margin.
     start = Start()
 

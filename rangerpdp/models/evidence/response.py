@@ -124,6 +124,12 @@ def require_response_scale(
         return
 
     def check() -> None:
+        column, typical = frame[target.name], model.typical_prediction
+        if typical is not None and column.dtype.kind in "iuf":
+            values = column.to_numpy(np.float64, na_value=np.nan)
+            values = values[np.isfinite(values)]
+            if len(values) == 0 or abs(typical - values.mean()) <= 0.2 * values.std():
+                return
         paired = Paired.of(model, frame, rows, _ROWS_FOR_SCALE, predict)
         if paired is None or (seen := _transform_behind(paired, target.name)) is None:
             return
@@ -137,7 +143,7 @@ def require_response_scale(
                 column=target.name,
             )
 
-    model.memory.once(("response", rows.digest, target.name, *frame[target.name][:9]), check)
+    model.memory.once(("response", rows.digest, target.name, *frame[target.name].array[:9]), check)
 
 
 def _transform_behind(paired: Paired, name: str) -> str | None:

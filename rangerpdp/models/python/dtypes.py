@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -38,6 +39,7 @@ class Dtypes:
     ) -> None:
         pairs = [] if frame is None else zip(frame.columns, frame.dtypes, strict=True)
         self.by_name: dict[str, Any] = dict(pairs)
+        self._doubles = {name for name, dtype in self.by_name.items() if dtype == np.float64}
         self._categories, self._exact_floats = categories or {}, exact_floats
         #: The objects behind the levels' labels. A label has only 15 digits of a float.
         self._objects = {
@@ -64,14 +66,23 @@ class Dtypes:
 
     def frame(self, rows: Rows) -> pd.DataFrame:
         """The rows as a table. A column that has not changed is the user's own, untouched."""
-        origin, columns = rows.origin, {}
+        origin = rows.origin
+        columns: dict[str, Any] = {}
         for column, values in zip(rows.schema, rows.columns, strict=True):
             name = column.name
-            if origin and name not in origin.changed and self._takes(own := origin.frame[name]):
+            if name in self._doubles and column.kind == "numeric":
+                columns[name] = values.copy()  # they are their own encoding
+            elif origin and name not in origin.changed and self._takes(own := origin.frame[name]):
                 columns[name] = pd.Series(own.array.take(origin.positions), dtype=own.dtype)
             else:
                 columns[name] = self._restore(column, values, narrow=origin is not None)
         return pd.DataFrame(columns, copy=False)
+
+    def keep_all(self, rows: Rows) -> bool:
+        """Whether the rows, made anew from their encoded values, are the user's again."""
+        if all(c.name in self._doubles and c.kind == "numeric" for c in rows.schema):
+            return True
+        return self.frame(rows).equals(self.frame(replace(rows, origin=None)))
 
     def _takes(self, series: pd.Series) -> bool:
         """Whether a column is in the type that the model takes already."""

@@ -145,6 +145,7 @@ class EstimatorModel(Model):
         return handover
 
     def _hand_over(self, handover: Handover) -> None:
+        self.typical_prediction = handover.mean
         container = self.stated.container if handover.in_container else None
         self._handover, self._tables = handover, replace(self._tables, container=container)
 

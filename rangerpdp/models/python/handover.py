@@ -30,6 +30,8 @@ class Handover:
     in_container: bool = False
     #: It tells the user's columns from the numbers that stand for them, so its trees cannot serve.
     untouched: bool = False
+    #: About what it predicts on average, if that was learnt on the way.
+    mean: float | None = None
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,8 @@ class Pair:
         """The first way that gives the user's predictions for `rows` of their `data`, if any."""
         rebuilt, container = replace(rows, origin=None), container_of(data)
         bare = self.library and self.library.plain and not unwrap(self.ours)[0]
-        frames = self.tables.dtypes.frame
-        if bare and container is None and frames(rows).equals(frames(rebuilt)):
-            return Handover()  # the same trees get the same table
+        if self.library and bare and container is None and self.tables.dtypes.keep_all(rows):
+            return Handover(mean=self.library.training_mean())  # the same trees get the same table
         own, ways = None, [Handover(), Handover(untouched=True)]
         if container is not None:
             natives = [replace(way, in_container=True) for way in ways]
@@ -65,7 +66,7 @@ class Pair:
                 given = tables.of(rows if way.untouched else rebuilt)
                 scores = scores_of(self.ours, self.library, given, choose_output(self.model.target))
                 if gives_predictions(self.model.target, scores, own):
-                    return way
+                    return replace(way, mean=float(own.mean()))
         at_random = not same_scores(self.model, self._their_predictions(table), own)
         return ways[0] if at_random else None
 

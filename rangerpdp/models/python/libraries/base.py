@@ -82,6 +82,10 @@ class TreeLibrary(ABC):
         """Whether the fit gave the classes weights."""
         return getattr(self.model, "class_weight", None) is not None
 
+    def training_mean(self) -> float | None:
+        """About the mean of its training response, where that can be had without predicting."""
+        return None
+
     def start(self) -> Start:
         """Whether the fit had a margin, as far as the trees tell."""
         return Start()

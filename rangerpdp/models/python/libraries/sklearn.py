@@ -64,6 +64,9 @@ class SklearnForest(_Sklearn):
     def scores(self, table: Any, rounds: int | None) -> Any:
         return self.predictions(table)
 
+    def training_mean(self) -> float | None:
+        return float(getattr(self.model, "estimators_", [self.model])[0].tree_.value[0, 0, 0])
+
     def read(self, rounds: int | None, *, sparse: bool) -> Ensemble:
         trees = [each.tree_ for each in getattr(self.model, "estimators_", [self.model])]
         return sklearn.read(sklearn.SklearnTrees(trees, shares=self.objective is None))
@@ -90,6 +93,10 @@ class SklearnBoosting(_Sklearn):
             else predictions
         )
 
+    def training_mean(self) -> float | None:
+        constant = getattr(getattr(self.model, "init_", None), "constant_", None)
+        return None if constant is None else float(constant.item())
+
     def read(self, rounds: int | None, *, sparse: bool) -> Ensemble:
         model = self.model
         if model.init not in (None, "zero"):
@@ -108,6 +115,12 @@ class SklearnHistogram(SklearnBoosting):
     """Histogram gradient boosting."""
 
     precision = np.float64
+
+    def training_mean(self) -> float | None:
+        start = float(np.ravel(self.model._baseline_prediction)[0])
+        return (
+            float(np.exp(start)) if self.objective and self.objective.link is links.LOG else start
+        )
 
     def read(self, rounds: int | None, *, sparse: bool) -> Ensemble:
         model = self.model
