@@ -64,12 +64,22 @@ ModelFile = Annotated[
     _flag(
         "--model",
         "FILE",
-        "A model that you trust: .rds, .pkl, .joblib, xgboost or LightGBM. Repeat it to compare.",
+        "A model that you trust: .rds, .pkl, .joblib, or a booster's file. Repeat it to compare.",
     ),
 ]
 Package = Annotated[Text, _flag("--package", "NAME", "The R package that predicts the model.")]
 Predict = Annotated[Text, _flag("--predict", "CODE", "An R function(fit, newdata) to predict by.")]
 Timezone = Annotated[Text, _flag("--timezone", "ZONE", "The zone of timestamps that carry none.")]
+CaseWeights = Annotated[
+    Text, _flag("--case-weights", "COL", "The weights that a --model was fitted with, for refits.")
+]
+Margin = Annotated[
+    bool | None,
+    Option("--margin/--no-margin", help="Whether a booster had a margin; detected by default."),
+]
+Missing = Annotated[
+    Text, _flag("--missing", "N|none", "The number that xgboost took as missing; detected too.")
+]
 Levels = Annotated[Texts, _flag("--levels", "COL=A,B,C", "Levels that the model did not store.")]
 
 Classes = Annotated[Texts, _flag("--class", "LABEL", "A class to show, or all. Repeatable.")]

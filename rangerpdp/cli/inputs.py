@@ -26,7 +26,7 @@ Arguments = Mapping[str, Any]
 #: gbm's own defaults, 100 stumps, can show no interaction and give no held-out error.
 GBM_DEFAULTS = {"n_trees": 500, "interaction_depth": 3, "cv_folds": 5}
 
-_FOR_LOADING = ("levels", "package", "predict", "timezone")
+_FOR_LOADING = ("levels", "package", "predict", "timezone", "case_weights", "margin", "missing")
 _FIT_WEIGHTS = ("weights", "case_weights")
 
 
@@ -63,7 +63,7 @@ def get_models(arguments: Arguments, **ranger_defaults: Any) -> tuple[dict[str, 
     )
     spare = [arguments[n] for n in ("weights", "exposure", "by") if arguments.get(n) is not None]
     for name in ("fit", "fit_arg", "status") if loads else _FOR_LOADING:
-        if arguments[name]:
+        if arguments[name] or arguments[name] is False:
             other = "a fit, not with --model" if loads else "--model"
             raise InputError(f"--{name.replace('_', '-')} goes with {other}.")
     if loads:
@@ -81,7 +81,10 @@ def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> dict[str,
     stated = {name: arguments[name] for name in (*_FOR_LOADING, "target")}
     given = pairs("--levels", arguments["levels"])
     stated["levels"] = {name: text.split(",") for name, text in given.items()} or None
-    known: dict[str, Column | None] = dict.fromkeys([*spare, *filter(None, [arguments["target"]])])
+    stated["missing"] = stated["missing"] and _value(stated["missing"])
+    weights = stated.pop("case_weights")
+    named = filter(None, [arguments["target"], weights])
+    known: dict[str, Column | None] = dict.fromkeys([*spare, *named])
     files = [open_model_file(path, arguments["read_by_r"].get(path)) for path in paths]
     every, exclude = [_bare(file, stated) for file in files], arguments["exclude"] or ()
     if all(every) and exclude:
@@ -94,6 +97,7 @@ def _load(arguments: Arguments, reading: Reading, spare: list[str]) -> dict[str,
     )
     apart = len({path.stem for path in paths}) == len(paths)
     names = [path.stem if apart else str(path) for path in paths]
+    stated["weights"] = weights
     return {name: file(frame, **stated) for name, file in zip(names, files, strict=True)}
 
 

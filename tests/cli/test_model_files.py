@@ -4,11 +4,12 @@ import io
 
 import joblib
 import lightgbm as lgb
+import numpy as np
 import pandas as pd
 import pytest
 import xgboost as xgb
 from helpers import close, looped, needs, numbers, r
-from sklearn import compose, ensemble, pipeline, preprocessing
+from sklearn import compose, ensemble, linear_model, pipeline, preprocessing
 
 GRID = {"a": [2.0, 8.0]}
 PD = "pd d.csv --feature a --grid 2,8 --model"
@@ -97,3 +98,24 @@ def test_the_files_of_python_models(run, rows, tmp_path, name):
     close(table["estimate"], [estimator.predict(x.assign(a=a)).mean() for a in GRID["a"]], 1e-5)
     assert "Mean predicted y" in run(f"{PD} {name} --target y")[2]
     assert "--timezone is for models from R" in refusal(run, f"{PD} {name} --timezone UTC")
+
+
+def test_what_a_booster_does_not_record_has_flags(run, rows):
+    x, margin = rows[["a", "b"]], np.full(len(rows), 5.0)
+    rows[["a", "b", "e", "y"]].to_csv("few.csv", index=False)
+    boost = xgb.XGBRegressor(n_estimators=9).fit(x, rows.y, base_margin=margin)
+    boost.save_model("m.json")
+
+    def estimate(flags):
+        code, table, _ = run(f"pd few.csv --model m.json --feature a --grid 5 {flags}")
+        assert code == 0
+        return [float(table.splitlines()[1].split(",")[1])]
+
+    close(estimate(""), boost.predict(x.assign(a=5.0), base_margin=0 * margin).mean(), 1e-5)
+    close(estimate("--no-margin"), boost.predict(x.assign(a=5.0)).mean(), 1e-5)
+    close(estimate("--no-margin --missing 5"), boost.predict(x.assign(a=np.nan)).mean(), 1e-5)
+    joblib.dump(linear_model.Ridge().fit(x, rows.y, sample_weight=rows.e**4), "ridge.joblib")
+    rows.assign(w=rows.e**4)[["a", "b", "w", "y"]].to_csv("few.csv", index=False)
+    line = "pd few.csv --model ridge.joblib --target y --feature a --bootstrap 2 --threads 1"
+    assert "state them with --case-weights" in run(line)[2]
+    assert run(f"{line} --case-weights w")[0] == 0
