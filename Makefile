@@ -34,6 +34,7 @@ lint: setup-dev
 bench: setup-dev
 	$(PYTHON) benchmarks/speed.py
 	$(PYTHON) benchmarks/libraries.py
+	$(PYTHON) benchmarks/checks.py
 	$(PYTHON) benchmarks/jobs.py $(DATA)
 	$(PYTHON) benchmarks/processes.py $(DATA)
 	sh scripts/with_r_package.sh Rscript benchmarks/from_r.R
@@ -45,6 +46,7 @@ coverage: setup-dev
 	$(PYTHON) benchmarks/band_coverage.py
 	$(PYTHON) benchmarks/fast_bands.py
 	$(PYTHON) benchmarks/subgroup_recovery.py
+	$(PYTHON) benchmarks/false_alarms.py
 
 gallery: setup-dev
 	$(PYTHON) scripts/gallery.py $(SMALL) $(DATA)
