@@ -116,6 +116,27 @@ def test_the_manuals_calls_run_and_a_saved_result_draws_without_python(host):
     assert "Run rp_install(" in said
 
 
+def test_results_that_the_released_package_saved_still_serve(host):
+    saved = json.dumps(str(ROOT / "tests" / "stored" / "results0.rds"))
+    said = host.run(f"""results <- readRDS({saved})
+        pdf(NULL)
+        for (result in results) {{
+          print(result)
+          print(autoplot(result))
+          print(autoplot(result, theme = "book", caption = FALSE, labels = c(estimate = "Y")))
+          rp_save(result, "table.csv")
+          stopifnot(all.equal(read.csv("table.csv")$estimate, result$estimate))
+        }}
+        for (one in results[c("curve", "ratio", "classes", "main_effects", "importance")]) {{
+          both <- rp_compare(old = one, again = one)
+          stopifnot(identical(both$estimate[both$model == "again"], one$estimate))
+        }}
+        by_grid <- tapply(results$ice$estimate, results$ice$a, mean)
+        stopifnot(all.equal(mean(results$ice)$estimate, as.vector(by_grid)))
+        cat(length(results), "results")""")
+    assert said.endswith("12 results")
+
+
 def test_ctrl_c_stops_pythons_work_and_then_still_stops_rs(host):
     code = """forest <- ranger::ranger(mpg ~ ., mtcars, num.trees = 20)
         curve <- function(...) rp_dependence(forest, "wt", data = mtcars, ...)
