@@ -90,13 +90,13 @@ rp_dependence <- function(model, features, ..., reference = NULL, contrast = NUL
 #' curves <- rp_ice(forest, "wt", data = mtcars, center = TRUE)
 #' autoplot(curves, color = "cyl")
 #' @export
-rp_ice <- function(model, feature, ..., center = FALSE, center_at = NULL, by = NULL,
-                   n_groups = NULL, oob = FALSE, data = NULL, weights = NULL, exposure = NULL,
-                   grid = NULL, grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL,
-                   scale = NULL, transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
-                   engine = NULL, threads = NULL, progress = NULL, levels = NULL, target = NULL,
-                   package = NULL, predict = NULL, timezone = NULL, case_weights = NULL,
-                   margin = NULL, missing = NULL, file = NULL, plot = list()) {
+rp_ice <- function(model, feature, ..., reference = NULL, contrast = NULL, center = FALSE,
+                   center_at = NULL, by = NULL, n_groups = NULL, oob = FALSE, data = NULL,
+                   weights = NULL, exposure = NULL, grid = NULL, grid_size = NULL, classes = NULL,
+                   times = NULL, quantiles = NULL, scale = NULL, transform = NULL, n_trees = NULL,
+                   sample = NULL, seed = NULL, engine = NULL, threads = NULL, progress = NULL,
+                   levels = NULL, target = NULL, package = NULL, predict = NULL, timezone = NULL,
+                   case_weights = NULL, margin = NULL, missing = NULL, file = NULL, plot = list()) {
   compute("ice", list(...))
 }
 
@@ -111,13 +111,13 @@ rp_ice <- function(model, feature, ..., center = FALSE, center_at = NULL, by = N
 #' forest <- ranger::ranger(mpg ~ ., mtcars, num.trees = 50, seed = 1)
 #' autoplot(rp_ale(forest, "wt", data = mtcars))
 #' @export
-rp_ale <- function(model, features, ..., by = NULL, n_groups = NULL, bootstrap = NULL, level = NULL,
-                   band = NULL, data = NULL, weights = NULL, exposure = NULL, grid = NULL,
-                   grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL, scale = NULL,
-                   transform = NULL, n_trees = NULL, sample = NULL, seed = NULL, engine = NULL,
-                   threads = NULL, progress = NULL, levels = NULL, target = NULL, package = NULL,
-                   predict = NULL, timezone = NULL, case_weights = NULL, margin = NULL,
-                   missing = NULL, file = NULL, plot = list()) {
+rp_ale <- function(model, features, ..., reference = NULL, by = NULL, n_groups = NULL,
+                   bootstrap = NULL, level = NULL, band = NULL, data = NULL, weights = NULL,
+                   exposure = NULL, grid = NULL, grid_size = NULL, classes = NULL, times = NULL,
+                   quantiles = NULL, scale = NULL, transform = NULL, n_trees = NULL, sample = NULL,
+                   seed = NULL, engine = NULL, threads = NULL, progress = NULL, levels = NULL,
+                   target = NULL, package = NULL, predict = NULL, timezone = NULL,
+                   case_weights = NULL, margin = NULL, missing = NULL, file = NULL, plot = list()) {
   compute("ale", list(...))
 }
 
@@ -205,10 +205,10 @@ rp_interactions <- function(model, features = NULL, ..., data = NULL, weights = 
 #' forest <- ranger::ranger(mpg ~ ., mtcars, num.trees = 50, seed = 1)
 #' rp_rules(rp_subgroups(forest, "wt", data = mtcars))
 #' @export
-rp_subgroups <- function(model, feature, ..., depth = 2, min_share = 0.1, data = NULL,
-                         weights = NULL, exposure = NULL, grid = NULL, grid_size = NULL,
-                         classes = NULL, times = NULL, quantiles = NULL, scale = NULL,
-                         transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
+rp_subgroups <- function(model, feature, ..., reference = NULL, contrast = NULL, depth = 2,
+                         min_share = 0.1, data = NULL, weights = NULL, exposure = NULL, grid = NULL,
+                         grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL,
+                         scale = NULL, transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
                          engine = NULL, threads = NULL, progress = NULL, levels = NULL,
                          target = NULL, package = NULL, predict = NULL, timezone = NULL,
                          case_weights = NULL, margin = NULL, missing = NULL, file = NULL,

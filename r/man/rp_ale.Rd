@@ -8,6 +8,7 @@ rp_ale(
   model,
   features,
   ...,
+  reference = NULL,
   by = NULL,
   n_groups = NULL,
   bootstrap = NULL,
@@ -47,6 +48,9 @@ rp_ale(
 \item{features}{Names, or a one-sided formula such as \code{~ age + sex}.}
 
 \item{...}{A data frame without a name is taken as \code{data}. All other options need their names.}
+
+\item{reference}{A value or level that the curve is taken against. \code{TRUE} takes the median or
+the heaviest level. For several features, a named list.}
 
 \item{by}{A column that divides the rows into groups, each with its own curve.}
 

@@ -8,6 +8,8 @@ rp_ice(
   model,
   feature,
   ...,
+  reference = NULL,
+  contrast = NULL,
   center = FALSE,
   center_at = NULL,
   by = NULL,
@@ -47,6 +49,11 @@ rp_ice(
 \item{feature}{A name, or a one-sided formula.}
 
 \item{...}{A data frame without a name is taken as \code{data}. All other options need their names.}
+
+\item{reference}{A value or level that the curve is taken against. \code{TRUE} takes the median or
+the heaviest level. For several features, a named list.}
+
+\item{contrast}{With \code{reference}, \code{"difference"} or \code{"ratio"}.}
 
 \item{center}{Subtract each curve's value at the first grid point.}
 

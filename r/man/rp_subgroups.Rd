@@ -8,6 +8,8 @@ rp_subgroups(
   model,
   feature,
   ...,
+  reference = NULL,
+  contrast = NULL,
   depth = 2,
   min_share = 0.1,
   data = NULL,
@@ -44,6 +46,11 @@ rp_subgroups(
 \item{feature}{A name, or a one-sided formula.}
 
 \item{...}{A data frame without a name is taken as \code{data}. All other options need their names.}
+
+\item{reference}{A value or level that the curve is taken against. \code{TRUE} takes the median or
+the heaviest level. For several features, a named list.}
+
+\item{contrast}{With \code{reference}, \code{"difference"} or \code{"ratio"}.}
 
 \item{depth}{The most conditions in a rule.}
 

@@ -22,11 +22,13 @@ from rangerpdp.data.grids import (
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.axes import given_axis, grid_choices
 from rangerpdp.effects.bootstrap import BandOptions, Bootstrap
+from rangerpdp.effects.contrasts import Contrast
 from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import InputError, Option
+from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.means import ON_MEAN, Centring, Means
 from rangerpdp.estimates.table import features_of
 from rangerpdp.io.progress import Tick, part, progress_bar, silent
@@ -41,6 +43,7 @@ def ale(
     model: Model,
     features: str | Sequence[str],
     *,
+    reference: Any = None,
     by: str | None = None,
     n_groups: int | None = None,
     bootstrap: int | str | None = None,
@@ -60,6 +63,9 @@ def ale(
     model : Model
     features : str or list of str
         One feature of any kind, or two numeric ones.
+    reference : value, level or True, optional
+        As for `partial_dependence`, for one feature. The effect is a straight line between grid
+        values, so the reference moves the curve and does not change its shape.
     by, n_groups
         As for `partial_dependence`. Each group's effect is accumulated and centred over its own
         rows, and has only the grid values that they reach.
@@ -86,6 +92,10 @@ def ale(
             "ALE of two features needs both numeric. Use partial_dependence for factors."
         )
     axes = _keep_rows_on(request, axes)
+    compared = Contrast.of(request, axes, reference, None)
+    if compared.points and len(axes) == 2:
+        problem = " is for one feature: the ALE of two is their interaction alone."
+        raise InputError(Option("reference"), problem)
     request.axes += axes
     groups = groups_of(request, by, n_groups)
     codes = groups.codes if groups else np.zeros(len(request.rows), dtype=np.intp)
@@ -110,7 +120,42 @@ def ale(
         band=refits,
         centring=ON_MEAN if len(axes) == 1 else Centring("main effects"),
     )
-    return Effect(means)
+    return Effect(compared.applied(_through(means, compared)) if compared.points else means)
+
+
+def _through(means: Means, compared: Contrast) -> Means:
+    """One feature's effect on the grid that has its reference, where it is interpolated."""
+    (feature,), (axis,) = means.features, compared.evaluated
+    grid, point = feature.axis.values, compared.points[feature.name]
+
+    added = np.flatnonzero(~np.isin(axis.values, grid))
+
+    def at_point(curve: Floats) -> float:
+        known = ~np.isnan(curve)  # a group has only the grid values that its rows reach
+        if feature.discrete:
+            return float(curve[grid == point].sum()) if point in grid else np.nan
+        return float(np.interp(point, grid[known], curve[known], left=np.nan, right=np.nan))
+
+    def extended(curves: Floats) -> Floats:
+        heights = np.apply_along_axis(at_point, -2, curves)
+        if np.isnan(heights).any():
+            whose = "some groups'" if means.groups else "the"
+            raise InputError(
+                f"ALE is known only where there are rows, and {whose} rows do not reach "
+                f"{feature.name} = {axis.column.show(point)}. Choose another ",
+                *(Option("reference"), "."),
+            )
+        curves = np.insert(curves, added, 0, axis=-2)
+        curves[..., axis.values == point, :] = heights[..., None, :]
+        return curves
+
+    band = means.band
+    return replace(
+        means,
+        features=(replace(feature, axis=axis),),
+        estimate=extended(means.estimate),
+        band=replace(band, curves=extended(band.curves)) if isinstance(band, Refits) else None,
+    )
 
 
 def _edges(request: Request, name: str, choice: Any, size: int) -> Axis:

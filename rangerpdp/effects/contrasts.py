@@ -3,15 +3,63 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rangerpdp.data.grids import Axis
+from rangerpdp.effects.axes import with_point
 from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError, Option, one_of, unknown
+from rangerpdp.estimates.contrast import Curves, against, cut_to
 
 CONTRASTS = ("difference", "ratio")
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """What a call's curves are taken against, if anything.
+
+    An effect computes its curves on the axes `evaluated`, and passes them through `applied`.
+    """
+
+    #: By feature, its encoded reference value.
+    points: dict[str, float]
+    ratio: bool
+    #: The grids with those points, and by feature the grid that the result shows.
+    evaluated: list[Axis]
+    shown: dict[str, Axis]
+
+    @classmethod
+    def of(
+        cls,
+        request: Request,
+        axes: Sequence[Axis],
+        reference: Any,
+        contrast: str | None,
+        *,
+        jointly: bool = True,
+    ) -> Contrast:
+        """Resolve the two options, for features that are taken `jointly` or one at a time."""
+        points = reference_points(request, axes, reference, jointly=jointly)
+        return cls.at(request, axes, points, contrast)
+
+    @classmethod
+    def at(
+        cls, request: Request, axes: Sequence[Axis], points: dict[str, float], contrast: str | None
+    ) -> Contrast:
+        """The contrast with points that are encoded already."""
+        both = [with_point(request, axis, points.get(axis.column.name)) for axis in axes]
+        shown = {axis.column.name: axis for axis, _ in both}
+        return cls(points, is_ratio(request, contrast, points), [axis for _, axis in both], shown)
+
+    def applied(self, curves: Curves) -> Curves:
+        """The curves against the reference, on the grids to show."""
+        if not self.points:
+            return curves
+        contrasted = against(curves, self.points, ratio=self.ratio)
+        return cut_to(contrasted, [self.shown[feature.name] for feature in curves.features])
 
 
 def reference_points(

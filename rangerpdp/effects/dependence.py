@@ -14,9 +14,9 @@ import pandas as pd
 
 from rangerpdp.data.frames import Floats, is_dask
 from rangerpdp.data.grids import Axis, require_room, shape_of
-from rangerpdp.effects.axes import axes_of, with_point
+from rangerpdp.effects.axes import axes_of
 from rangerpdp.effects.bootstrap import BandOptions, Bootstrap
-from rangerpdp.effects.contrasts import is_ratio, reference_points
+from rangerpdp.effects.contrasts import Contrast
 from rangerpdp.effects.groups import group_means, groups_of, require_by
 from rangerpdp.effects.importance import rank_features
 from rangerpdp.effects.observed import observed_table
@@ -27,7 +27,6 @@ from rangerpdp.effects.support import supports_of
 from rangerpdp.effects.traversal import traversal, without_rows
 from rangerpdp.errors import InputError, ModelError, Option, one_of, whole_number
 from rangerpdp.estimates.bands import Refits
-from rangerpdp.estimates.contrast import against, cut_to
 from rangerpdp.estimates.means import Means
 from rangerpdp.estimates.table import Groups, features_of
 from rangerpdp.io.progress import part, progress_bar
@@ -152,12 +151,9 @@ def partial_dependence(
     refits = BandOptions(bootstrap, level, band)
     own = CurveOptions(by, n_groups, oob, support, refits, observed, estimator)
     request, partitions = own.prepare(model, options)
-    axes = axes_of(request, names)
-    points = reference_points(request, axes, reference, jointly=True)
-    shown, evaluated = _with_points(request, axes, points)
-    ratio = is_ratio(request, contrast, points)
-    (means,) = mean_curves(request, [evaluated], own, partitions)
-    return Effect(cut_to(against(means, points, ratio=ratio), shown) if points else means)
+    compared = Contrast.of(request, axes_of(request, names), reference, contrast)
+    (means,) = mean_curves(request, [compared.evaluated], own, partitions)
+    return Effect(compared.applied(means))
 
 
 @takes_options()
@@ -208,24 +204,12 @@ def main_effects(
     request, partitions = own.prepare(model, options)
     names = model.features if features is None else feature_names(features)
     axes = axes_of(request, names, jointly=False)
-    points = reference_points(request, axes, reference, jointly=False)
-    shown, evaluated = _with_points(request, axes, points)
-    ratio, kept = is_ratio(request, contrast, points), list(range(len(names)))
+    compared = Contrast.of(request, axes, reference, contrast, jointly=False)
+    kept = list(range(len(names)))
     if top is not None:
         kept = rank_features(request, axes)[: whole_number("top", top)]
-    every, effects = mean_curves(request, [[evaluated[k]] for k in kept], own, partitions), {}
-    for k, means in zip(kept, every, strict=True):
-        contrasted = cut_to(against(means, points, ratio=ratio), [shown[k]]) if points else means
-        effects[names[k]] = Effect(contrasted)
-    return MainEffects(effects)
-
-
-def _with_points(
-    request: Request, axes: list[Axis], points: dict[str, float]
-) -> tuple[list[Axis], list[Axis]]:
-    """The grids to show, and those to evaluate."""
-    both = [with_point(request, axis, points.get(axis.column.name)) for axis in axes]
-    return [shown for shown, _ in both], [evaluated for _, evaluated in both]
+    every = mean_curves(request, [[compared.evaluated[k]] for k in kept], own, partitions)
+    return MainEffects({means.features[0].name: Effect(compared.applied(means)) for means in every})
 
 
 def _observed(

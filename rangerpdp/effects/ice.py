@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from rangerpdp.data.grids import Axis
-from rangerpdp.effects.axes import axes_of, with_point
+from rangerpdp.effects.axes import axes_of
+from rangerpdp.effects.contrasts import Contrast
 from rangerpdp.effects.groups import groups_of
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
@@ -27,6 +27,8 @@ def ice(
     model: Model,
     feature: str,
     *,
+    reference: Any = None,
+    contrast: str | None = None,
     center: bool = False,
     center_at: Any = None,
     by: str | None = None,
@@ -43,10 +45,13 @@ def ice(
     ----------
     model : Model
     feature : str
+    reference, contrast
+        As for `partial_dependence`, with each row against its own value there. The mean of
+        ratios weights the rows by those values, so that it is the ratio of the means.
     center : bool
         Subtract each curve's value at the first grid value.
     center_at : value or level, optional
-        Subtract its value there instead. An automatic grid gains that point.
+        Subtract its value there instead, as `reference` does.
     by, n_groups, oob
         As for `partial_dependence`.
     **options
@@ -70,16 +75,20 @@ def ice(
         )
     request = Request.prepare(model, options, oob=oob)
     (axis,) = axes_of(request, names)
-    anchor = axis.values[0] if center else None
-    if center_at is not None:
-        anchor = axis.column.encode_values([center_at])[0]
-    return Ice(row_curves(request, axis, anchor, groups_of(request, by, n_groups)))
+    if not center and center_at is None:
+        compared = Contrast.of(request, [axis], reference, contrast)
+    elif reference is None:
+        point = axis.values[0] if center_at is None else axis.column.encode_values([center_at])[0]
+        compared = Contrast.at(request, [axis], {axis.column.name: point}, contrast)
+    else:
+        other = Option("center", True) if center_at is None else Option("center_at")
+        raise InputError(Option("reference"), " does not go with ", other, ". Give one of them.")
+    curves = row_curves(request, compared.evaluated[0], groups_of(request, by, n_groups))
+    return Ice(compared.applied(curves))
 
 
-def row_curves(
-    request: Request, axis: Axis, anchor: float | None = None, groups: Groups | None = None
-) -> RowCurves:
-    """The curves of a request's rows, each less its value at the encoded `anchor`."""
+def row_curves(request: Request, axis: Axis, groups: Groups | None = None) -> RowCurves:
+    """The curves of a request's rows."""
     size = len(request.rows) * len(axis) * len(request.output.labels)
     if size > MAX_ICE_VALUES:
         raise LimitError(
@@ -90,19 +99,15 @@ def row_curves(
             Option("grid_size"),
             "; partial_dependence gives the mean over all rows without the table.",
         )
-    axis, evaluated = with_point(request, axis, anchor)
     request.axes.append(axis)
     with progress_bar("ICE curves", request.options.get("progress")) as tick:
-        values = request.engine.curves(request.rows, [evaluated], tick)
-    curves = RowCurves(
+        values = request.engine.curves(request.rows, [axis], tick)
+    return RowCurves(
         request.provenance(),
-        features_of([evaluated], request.rows, request.weights)[0],
+        features_of([axis], request.rows, request.weights)[0],
         values,
         request.frame if request.options.get("data") is None else request.frame.copy(),
         request.chosen.positions,
         request.weights,
         groups,
     )
-    curves = curves if anchor is None else curves.against(anchor)
-    shown = replace(curves.feature, axis=axis)
-    return replace(curves, feature=shown, values=curves.values[:, : len(axis)])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,13 @@ from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.axes import axes_of
 from rangerpdp.effects.conditions import Condition, rule_of
+from rangerpdp.effects.contrasts import Contrast
 from rangerpdp.effects.ice import row_curves
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.splitting import best_split
 from rangerpdp.errors import InputError, Option, whole_number
+from rangerpdp.estimates.contrast import cut_to
 from rangerpdp.estimates.curves import RowCurves
 from rangerpdp.estimates.table import Groups
 from rangerpdp.models.model import Model
@@ -34,6 +36,8 @@ def subgroups(
     model: Model,
     feature: str,
     *,
+    reference: Any = None,
+    contrast: str | None = None,
     depth: int = DEPTH,
     min_share: float = MIN_SHARE,
     **options: Unpack[Options],
@@ -50,6 +54,8 @@ def subgroups(
     ----------
     model : Model
     feature : str
+    reference, contrast
+        As for `partial_dependence`, for each group's mean. They do not change the groups.
     depth : int
         The most splits in one rule.
     min_share : float
@@ -74,7 +80,13 @@ def subgroups(
     if len(model.features) < 2:
         raise InputError("Subgroups need a model with at least two features.")
     (axis,) = axes_of(request, names)
-    return divide(request, row_curves(request, axis), depth, min_share)
+    compared = Contrast.of(request, [axis], reference, contrast)
+    curves = row_curves(request, compared.evaluated[0])
+    found = divide(request, cut_to(curves, [axis]), depth, min_share)
+    if not compared.points:
+        return found
+    grouped = replace(curves, groups=found.estimates.groups, provenance=found.provenance)
+    return replace(found, estimates=compared.applied(grouped.mean()))
 
 
 def divide(request: Request, curves: RowCurves, depth: int, min_share: float) -> Subgroups:

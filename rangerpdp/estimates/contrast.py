@@ -1,70 +1,106 @@
-"""A mean curve against its own value at a reference: a difference or a ratio."""
+"""Curves against their own value at a reference: a difference or a ratio."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from rangerpdp.data.columns import Column, label_of
-from rangerpdp.data.frames import Floats
+from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.bands import Refits
+from rangerpdp.estimates.curves import RowCurves
 from rangerpdp.estimates.means import Centring, Means
 from rangerpdp.estimates.table import Feature
 
+Curves = TypeVar("Curves", Means, RowCurves)
 
-def centring_at(points: Sequence[tuple[Column, float]], *, ratio: bool = False) -> Centring:
-    """The record of a curve that is taken against these features' encoded values."""
+
+def against(curves: Curves, points: Mapping[str, float], *, ratio: bool = False) -> Curves:
+    """Contrast every curve, refits included, with its value where features are at `points`.
+
+    The points are encoded, and on the grid. Features without one keep their own values, so that
+    there is a contrast at each of them.
+    """
+    axes = [feature.axis for feature in curves.features]
+    centring = _centring_at(
+        [(a.column, points[a.column.name]) for a in axes if a.column.name in points], ratio
+    )
+    base = _cells(
+        axes,
+        [
+            np.full(len(axis), points[axis.column.name])
+            if axis.column.name in points
+            else axis.values
+            for axis in axes
+        ],
+    )
+
+    def contrast(values: Floats, whose: str) -> Floats:
+        at_reference = values[..., base, :]
+        if not ratio:
+            return values - at_reference
+        if (at_reference <= 0).any() or (values < 0).any():
+            raise InputError(
+                Option("contrast", "ratio"),
+                f" needs values that are above 0 at {centring.shown} and nowhere negative, and "
+                f"{whose} are not. Choose another ",
+                *(Option("reference"), ", or use ", Option("contrast", "difference"), "."),
+            )
+        return values / at_reference
+
+    if isinstance(curves, RowCurves):
+        values = contrast(curves.values, "those of some rows")
+        divisors = curves.values[:, base[:1]] if ratio else None
+        return replace(curves, values=values, centring=centring, divisors=divisors)
+    estimate, band, observed = contrast(curves.estimate, "these means"), None, None
+    if isinstance(curves.band, Refits):
+        band = replace(curves.band, curves=contrast(curves.band.curves, "those of some refits"))
+    if curves.observed is not None:
+        (feature,) = curves.features
+        observed = _observed_against(curves.observed, feature, points[feature.name], ratio)
+    return replace(curves, estimate=estimate, centring=centring, band=band, observed=observed)
+
+
+def cut_to(curves: Curves, axes: Sequence[Axis]) -> Curves:
+    """The curves on `axes`, whose values are among those that they were computed on."""
+    if all(f.axis is a for f, a in zip(curves.features, axes, strict=True)):
+        return curves
+    cells = _cells([feature.axis for feature in curves.features], [axis.values for axis in axes])
+    features = tuple(replace(f, axis=a) for f, a in zip(curves.features, axes, strict=True))
+    if isinstance(curves, RowCurves):
+        return replace(curves, feature=features[0], values=curves.values[:, cells])
+    band = curves.band
+    return replace(
+        curves,
+        features=features,
+        estimate=curves.estimate[:, cells],
+        band=replace(band, curves=band.curves[:, :, cells]) if isinstance(band, Refits) else None,
+        support=None if curves.support is None else curves.support[:, cells],
+    )
+
+
+def _cells(axes: Sequence[Axis], values: Sequence[Floats]) -> Ints:
+    """The cells of a grid that lie at every combination of some values on each of its axes."""
+    places = []
+    for axis, own in zip(axes, values, strict=True):
+        order = np.argsort(axis.values, kind="stable")
+        places.append(order[axis.values.searchsorted(own, sorter=order)])
+    return np.ravel(np.ravel_multi_index(np.ix_(*places), [len(axis) for axis in axes]))
+
+
+def _centring_at(points: Sequence[tuple[Column, float]], ratio: bool) -> Centring:
     values = {}
     for column, point in points:
         value = column.decode(np.array([point]))[0]
         values[column.name] = label_of(value) if column.discrete else value
     shown = ", ".join(f"{column.name} = {column.show(point)}" for column, point in points)
     return Centring("value", tuple(values.items()), shown, ratio)
-
-
-def against(means: Means, points: Mapping[str, float], *, ratio: bool = False) -> Means:
-    """Contrast every curve, refits included, with its value where features are at `points`.
-
-    The points are encoded, and on the grid. Features without one keep their own values, so that
-    there is a contrast at each of them.
-    """
-    axes = [feature.axis for feature in means.features]
-    centring = centring_at(
-        [(a.column, points[a.column.name]) for a in axes if a.column.name in points], ratio=ratio
-    )
-    places = [
-        np.full(len(axis), np.argmax(axis.values == points[axis.column.name]))
-        if axis.column.name in points
-        else np.arange(len(axis))
-        for axis in axes
-    ]
-    base = np.ravel_multi_index(np.ix_(*places), [len(axis) for axis in axes]).ravel()
-
-    def contrast(curves: Floats, whose: str) -> Floats:
-        at_reference = curves[..., base, :]
-        if not ratio:
-            return curves - at_reference
-        if (at_reference <= 0).any() or (curves < 0).any():
-            raise InputError(
-                Option("contrast", "ratio"),
-                f" needs means that are above 0 at {centring.shown} and nowhere negative, and "
-                f"{whose} are not. Choose another ",
-                *(Option("reference"), ", or use ", Option("contrast", "difference"), "."),
-            )
-        return curves / at_reference
-
-    estimate, band, observed = contrast(means.estimate, "these"), None, None
-    if isinstance(means.band, Refits):
-        band = replace(means.band, curves=contrast(means.band.curves, "those of some refits"))
-    if means.observed is not None:
-        (feature,) = means.features
-        observed = _observed_against(means.observed, feature, points[feature.name], ratio)
-    return replace(means, estimate=estimate, centring=centring, band=band, observed=observed)
 
 
 def _observed_against(
@@ -81,17 +117,3 @@ def _observed_against(
     contrast = values / np.where(base > 0, base, np.nan) if ratio else values - base
     kept = table.assign(estimate=contrast).dropna(subset="estimate").reset_index(drop=True)
     return kept if len(kept) else None
-
-
-def cut_to(means: Means, axes: Sequence[Axis]) -> Means:
-    """The means on `axes`, each of which is the start of the grid that they were computed on."""
-    whole = [len(feature.axis) for feature in means.features]
-    cells = np.ravel_multi_index(np.ix_(*(np.arange(len(axis)) for axis in axes)), whole).ravel()
-    band = means.band
-    return replace(
-        means,
-        features=tuple(replace(f, axis=a) for f, a in zip(means.features, axes, strict=True)),
-        estimate=means.estimate[:, cells],
-        band=replace(band, curves=band.curves[:, :, cells]) if isinstance(band, Refits) else None,
-        support=None if means.support is None else means.support[:, cells],
-    )

@@ -11,7 +11,6 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints, Selection
 from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.bands import Spread, tails
-from rangerpdp.estimates.contrast import centring_at
 from rangerpdp.estimates.means import Centring, Means
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.estimates.table import Feature, Groups, tidy, with_quantity
@@ -32,6 +31,12 @@ class RowCurves:
     groups: Groups | None
     centring: Centring | None = None
     slopes: bool = False
+    #: For ratios, each row's prediction at the reference: rows by 1 by labels.
+    divisors: Floats | None = None
+
+    @property
+    def features(self) -> tuple[Feature]:
+        return (self.feature,)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -46,10 +51,15 @@ class RowCurves:
     def mean(self, band: float | None = None) -> Means:
         """The weighted mean in each group, and around it the central `band` of the curves."""
         weights = np.ones(len(self.values)) if self.weights is None else self.weights
-        parts = [(self.values, weights)]
+        members: list[Selection] = [slice(None)]
         if self.groups:
-            members = (self.groups.codes == k for k in range(len(self.groups)))
-            parts = [(self.values[rows], weights[rows]) for rows in members]
+            members = [np.flatnonzero(self.groups.codes == k) for k in range(len(self.groups))]
+        parts = [(self.values[rows], weights[rows]) for rows in members]
+        if self.divisors is None:
+            means = [np.average(v, axis=0, weights=w) for v, w in parts]
+        else:  # the ratio of the means, which is what partial dependence gives
+            shares = self.divisors * weights[:, None, None]
+            means = [(self.values[r] * shares[r]).sum(0) / shares[r].sum(0) for r in members]
         spread = None
         if band is not None:
             ends = [
@@ -61,19 +71,13 @@ class RowCurves:
             "dependence",
             self.provenance,
             (self.feature,),
-            np.array([np.average(v, axis=0, weights=w) for v, w in parts]),
+            np.array(means),
             weights=self.weights,
             groups=self.groups,
             centring=self.centring,
             slopes=self.slopes,
             band=spread,
         )
-
-    def against(self, point: float) -> RowCurves:
-        """Each curve less its own value at an encoded point of the grid."""
-        axis = self.feature.axis
-        values = self.values - self.values[:, axis.values == point]
-        return replace(self, values=values, centring=centring_at([(axis.column, point)]))
 
     def derivative(self) -> RowCurves:
         """Each curve's slope, by central differences on the grid."""
@@ -87,6 +91,8 @@ class RowCurves:
                 Option("center_at"),
                 " gives the differences from one level.",
             )
+        if self.divisors is not None:
+            raise InputError("Slopes are for predictions. Leave out ", Option("contrast"), ".")
         order = np.argsort(axis.values)
         slopes = np.gradient(self.values[:, order], axis.values[order], axis=1)
         return replace(self, values=slopes[:, np.argsort(order)], slopes=True, centring=None)

@@ -84,6 +84,8 @@ def _change(output: Output, feature: Feature, slopes: bool) -> str:
 def curves_label(curves: RowCurves) -> str:
     """What one row's curve shows."""
     output = curves.provenance.output
+    if curves.centring and curves.centring.ratio:
+        return f"{_capital(output.quantity())}, ratio to the reference"
     if curves.slopes or curves.centring:
         return _capital(_change(output, curves.feature, curves.slopes))
     return _capital(output.quantity())

@@ -121,7 +121,7 @@ def _glance(findings: Findings, embed: _Embedder) -> dict[str, Any]:
 def _feature(name: str, finding: OnFeature, embed: _Embedder) -> dict[str, Any]:
     said, ice = sentences.of_curve(finding.lead, finding.ice), finding.ice
     curve = against(finding.lead, {name: finding.anchor})
-    described = effect_figure(curve, ice=ice.against(finding.anchor))
+    described = effect_figure(curve, ice=against(ice, {name: finding.anchor}))
     figure = embed(described, f"Centred ICE curves for {name}. {said[0]}", f"curve_{name}")
     figure["caption"] += " The download has the mean before centring."
     if ice.provenance.n_rows < curve.provenance.n_rows:

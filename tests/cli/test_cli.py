@@ -272,7 +272,7 @@ def test_each_answer_is_the_librarys(rows, run, flags, effect, feature, options)
     ("flags", "message"),
     [
         ("--contrast ratio", "the median with --reference auto"),
-        ("--ice --reference 3", "--reference does not go with --ice"),
+        ("--ale --contrast ratio", "--contrast does not go with --ale"),
         ("--depth 0", "--depth goes with --subgroups"),
         ("--center", "--center goes with --ice"),
         ("--ale --ice", "Choose one"),

@@ -141,3 +141,67 @@ def test_a_figure_marks_the_baseline_and_names_every_reference():
     (line,) = (layer for layer in figure.layers if layer.role == "baseline")
     assert line.table[line.mapping["yintercept"]].tolist() == [1, 1]
     assert "Relative to x = 2, arm = b." in figure.caption
+
+
+@pytest.mark.parametrize("contrast", ["difference", "ratio"])
+@pytest.mark.parametrize("more", [{}, {"grid": [3, 1]}, {"by": "arm", "weights": "w"}])
+def test_ice_is_against_each_rows_own_value_and_its_mean_is_the_dependence(contrast, more):
+    options = {"reference": 2.5, "contrast": contrast, **more}
+    curves = rp.ice(LINE, "x", **options)
+    table, slope = curves.data, np.where(ROWS.arm == "b", 3, 1)[curves.data["row"]]
+    rest = ROWS.smokes.to_numpy()[table["row"]]
+    own, base = table["x"] * slope + rest, 2.5 * slope + rest
+    close(curves, own / base if contrast == "ratio" else own - base)
+    mean = rp.partial_dependence(LINE, "x", **options)
+    pd.testing.assert_frame_equal(curves.mean().data, mean.data)
+    assert curves.mean().label == mean.label
+    assert mean.plot(ice=curves).layers
+
+
+def test_ice_takes_one_way_of_centring_and_no_slopes_of_ratios():
+    with pytest.raises(rp.InputError, match="does not go with center=True"):
+        rp.ice(LINE, "x", reference=2, center=True)
+    with pytest.raises(rp.InputError, match="Leave out contrast"):
+        rp.ice(LINE, "x", reference=2, contrast="ratio").derivative()
+    with pytest.raises(rp.InputError, match="those of some rows"):
+        rp.ice(model_of(lambda d: d.x * d.smokes), "x", reference=2, contrast="ratio")
+
+
+def test_a_reference_moves_ale_and_keeps_its_shape():
+    model = model_of(lambda d: d.x**2)
+    moved = rp.ale(model, "x", reference=2.5)
+    assert moved.data["x"].tolist() == [1, 2, 2.5, 3, 10]
+    close(moved, np.array([1, 4, 6.5, 9, 100]) - 6.5)
+    close(rp.ale(model, "x", reference=2.5, grid=[1, 2, 3]), [-5.5, -2.5, 2.5])
+    close(rp.ale(RISK, "arm", reference="b"), [-0.15, 0])
+    both = rp.compare({"ALE": moved, "PD": rp.partial_dependence(model, "x", reference=2.5)})
+    assert both.data.query("x == 2.5")["estimate"].tolist() == [0, 0]
+
+
+def test_ales_band_is_that_of_the_contrast():
+    forest = rp.fit_ranger("mpg ~ wt + hp", rp.r_data("mtcars"), num_trees=20, seed=1)
+    table = rp.ale(forest, "wt", reference=3, bootstrap=5, threads=1).data.set_index("wt")
+    assert table.loc[3].tolist() == [0, 0, 0]
+    assert table["upper"].iloc[0] > table["lower"].iloc[0]
+
+
+@pytest.mark.filterwarnings("ignore:.*outside the data")
+def test_ale_has_no_value_where_it_has_no_rows():
+    rows = pd.DataFrame({"x": [1.0, 2, 3, 4, 5, 6], "z": list("aaabbb")})
+    model = rp.from_function(lambda d: d.x, rows)
+    with pytest.raises(rp.InputError, match="the rows do not reach x = 7"):
+        rp.ale(model, "x", reference=7)
+    with pytest.raises(rp.InputError, match="some groups' rows do not reach x = 2"):
+        rp.ale(model, "x", reference=2, by="z")
+    with pytest.raises(rp.InputError, match="is for one feature"):
+        rp.ale(LINE, ["x", "risk"], reference=True)
+
+
+@pytest.mark.parametrize("contrast", ["difference", "ratio"])
+def test_subgroups_keep_their_rules_and_each_has_its_own_base(contrast):
+    rows = pd.DataFrame({"dose": [1.0, 2, 3] * 4, "age": range(20, 80, 5)})
+    model = rp.from_function(lambda d: 2 + d.dose * (d.age > 50), rows)
+    found = rp.subgroups(model, "dose", reference=1.5, contrast=contrast)
+    assert found.rules.equals(rp.subgroups(model, "dose").rules)
+    means, bases = np.array([2, 2, 2, 2, 3, 3.5, 4, 5]), np.repeat([2, 3.5], 4)
+    close(found, means / bases if contrast == "ratio" else means - bases)
