@@ -19,6 +19,7 @@ from rangerpdp.effects.spread import spreads
 from rangerpdp.errors import InputError, ModelError, Option, one_of, whole_number
 from rangerpdp.estimates.provenance import Provenance, RowsUsed
 from rangerpdp.estimates.scores import Measure, Scores
+from rangerpdp.estimates.vocabulary import Vocabulary
 from rangerpdp.models.capabilities import StoredImportance, stored_importance
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import choose_output
@@ -108,7 +109,8 @@ def importance(
         values = by_class[:, output.picked] if apart else by_class.sum(axis=1, keepdims=True)
         names = list(stored.values.index)
         described = replace(described, recorded=(stored.label, stored.caption))
-        provenance = Provenance(output, "stored", 0, None, (RowsUsed("stored"),))
+        known = Vocabulary.of(model.schema, model.target)
+        provenance = Provenance(output, "stored", 0, None, (RowsUsed("stored"),), (), known)
     elif measure == "spread":
         refuse(stated(given, "repeats"), " counts the shuffles of ", _PERMUTATION, " only.")
         return by_spread(Request.prepare(model, options), scaling)

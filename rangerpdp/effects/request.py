@@ -22,6 +22,7 @@ from rangerpdp.engines.base import Engine
 from rangerpdp.engines.landmarks import landmarks_of
 from rangerpdp.errors import one_of, whole_number
 from rangerpdp.estimates.provenance import Provenance
+from rangerpdp.estimates.vocabulary import Vocabulary
 from rangerpdp.io.progress import Tick, waiting
 from rangerpdp.models.evidence.features import require_training_scales
 from rangerpdp.models.evidence.response import require_response_scale
@@ -155,4 +156,5 @@ class Request:
             seed,
             (self.chosen.used,),
             tuple(self.notes),
+            Vocabulary.of(self.reference.schema, self.model.target),
         )

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from typing import Literal
 
+from rangerpdp.estimates.vocabulary import Vocabulary
 from rangerpdp.models.outputs import Output
 
 
@@ -14,7 +17,7 @@ class RowsUsed:
     """Which of the reference rows went into a result."""
 
     #: "nodes" and "stored" use no rows: they read the trees' weights, or what the fit recorded.
-    choice: Literal["all", "sample", "out of bag", "nodes", "stored"]
+    choice: Literal["all", "sample", "kept", "out of bag", "nodes", "stored"]
     count: int = 0
     total: int = 0
     #: The seed of a sample.
@@ -35,6 +38,7 @@ class Provenance:
     rows: tuple[RowsUsed, ...]
     #: Remarks for the reader, as whole sentences. They are only ever shown.
     notes: tuple[str, ...] = ()
+    vocabulary: Vocabulary = Vocabulary()  # noqa: RUF009 (it is frozen)
 
     @property
     def labels_only(self) -> bool:
@@ -53,4 +57,5 @@ class Provenance:
             seeds.pop() if len(seeds) == 1 else None,
             tuple(dict.fromkeys(rows for p in every for rows in p.rows)),
             tuple(dict.fromkeys(note for p in every for note in p.notes)),
+            reduce(or_, (p.vocabulary for p in every)),
         )

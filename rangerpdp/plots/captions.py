@@ -24,6 +24,7 @@ def means_caption(
     binned, weight = any(not feature.discrete for feature in shown), _weight(means, shown)
     if any(curve.observed is not None for curve in curves):
         sentences.append(f"×: observed response{' by bin' * binned}. Bars: {weight or 'rows'}.")
+        sentences.append("A bar with a gap is cut short." * any(c.has_cut_bar for c in curves))
     elif any(curve.has_ticks for curve in curves):
         sentences.append("Ticks: weighted deciles." if weight else "Ticks: deciles.")
     if any("support" in curve.table for curve in curves):

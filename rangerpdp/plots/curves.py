@@ -15,7 +15,7 @@ from rangerpdp.plots.description import Facets, Figure, Layer, Scale
 from rangerpdp.plots.dimensions import Dimension, is_number
 from rangerpdp.plots.layers import Tables, layers
 from rangerpdp.plots.legends import fitted, with_legends
-from rangerpdp.plots.look import Look
+from rangerpdp.plots.look import Look, Names
 from rangerpdp.plots.marks import Curve
 from rangerpdp.plots.page import HEADING, LINE, Page, panel_layout, title_along
 from rangerpdp.plots.splits import arrange, headings, require_few_panels
@@ -55,6 +55,7 @@ def curves_figure(
     curves: Sequence[Curve],
     label: str,
     caption: str,
+    names: Names,
     *,
     facet: str | None = None,
     share_y: bool,
@@ -74,6 +75,12 @@ def curves_figure(
         raise InputError(Option("color"), problem, fix, ".")
     require_few_panels(len(curves))
     parts = [marks.tables(c, color, by_panel, c.feature.title if several else "") for c in curves]
+    if several:  # as in the result's own table, for a user's facets and layers
+        order = pd.Index([curve.feature.name for curve in curves])
+        for k, part in enumerate(parts):
+            for name, table in part.items():
+                codes = np.full(len(table), k)
+                part[name] = table.assign(feature=pd.Categorical.from_codes(codes, order))
     features = {
         label: curve.feature
         for curve, part in zip(curves, parts, strict=True)
@@ -109,8 +116,8 @@ def curves_figure(
             min(layout.bottom.along, layout.side.along) > 0.6, f"{layout.count} panels"
         )
         free_x, free_y = (not share_y, False) if flipped else (several, not share_y)
-        names = headings(list(features), layout.bottom.along)
-        facets = Facets(layout.columns, names, free_x, free_y, own)
+        texts = headings(list(features), layout.bottom.along)
+        facets = Facets(layout.columns, texts, free_x, free_y, own)
     floor = marks.STRIP * ("strip" in tables) + marks.HISTOGRAM * ("histogram" in tables)
     room = (
         Room((layout.page.wide - label_depth(scales[0])) / layout.columns, 0)
@@ -135,6 +142,7 @@ def curves_figure(
         page.height,
         facets,
         flipped,
+        names.shown,
     )
 
 

@@ -17,7 +17,7 @@ import pandas as pd
 #: no border.
 Geom = Literal[
     "blank", "col", "floor", "hline", "label", "line", "linerange", "path", "point", "rect",
-    "ribbon", "rug", "segment", "step", "strands",
+    "ribbon", "rug", "segment", "step", "strands", "text",
 ]  # fmt: skip
 
 
@@ -135,3 +135,5 @@ class Figure:
     facets: Facets | None = None
     #: x runs up the side, and y along the bottom.
     flipped: bool = False
+    #: By each name that `labels` could give a text for, the text that it has without one.
+    names: dict[str, str] = field(default_factory=dict)

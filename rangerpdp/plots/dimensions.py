@@ -57,9 +57,9 @@ def is_number(feature: Feature) -> bool:
 
 
 def has_few_values(feature: Feature) -> bool:
-    """Whether a numeric feature is plotted at its only few values, as a 0/1 column is."""
-    if feature.discrete or len(feature.axis) > 5:
-        return False
+    """Whether a numeric feature is plotted at one value, or at its only few, as a 0/1 column is."""
+    if feature.discrete or not 1 < len(feature.axis) <= 5:
+        return len(feature.axis) == 1 and not feature.discrete
     return bool(np.isin(feature.values[np.isfinite(feature.values)], feature.axis.values).all())
 
 

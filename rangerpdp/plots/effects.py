@@ -78,8 +78,8 @@ def effect_figure(
     elif ice is not None:
         _require_same_quantity(means, ice)
         curve = over_rows(curve, ice, names)
-    label, caption = _label(wording.means_label(means), names), means_caption(means, [curve])
-    return curves_figure([curve], label, caption, facet=facet, share_y=share_y, look=look)
+    label, caption = _label(wording.means_label(means), names, means), means_caption(means, [curve])
+    return curves_figure([curve], label, caption, names, facet=facet, share_y=share_y, look=look)
 
 
 def main_effects_figure(
@@ -93,11 +93,9 @@ def main_effects_figure(
     names = Names(look.labels)
     names.features([means.features[0].name for means in every])
     curves = _curves(every, None, names, look)
-    label, caption = (
-        _label(wording.means_label(every[0]), names),
-        means_caption(every[0], curves, every[1:]),
-    )
-    return curves_figure(curves, label, caption, facet=facet, share_y=share_y, look=look)
+    label = _label(wording.means_label(every[0]), names, every[0])
+    caption = means_caption(every[0], curves, every[1:])
+    return curves_figure(curves, label, caption, names, facet=facet, share_y=share_y, look=look)
 
 
 def ice_figure(
@@ -119,14 +117,14 @@ def ice_figure(
     means, names = ice.mean(band), Names(look.labels)
     (curve,) = _curves([means], None, names, look)
     curve = over_rows(curve, ice, names, most=most, color=color, highlight=highlight, points=points)
-    label, caption = _label(wording.curves_label(ice), names), means_caption(means, [curve])
-    return curves_figure([curve], label, caption, share_y=share_y, look=look)
+    label, caption = _label(wording.curves_label(ice), names, means), means_caption(means, [curve])
+    return curves_figure([curve], label, caption, names, share_y=share_y, look=look)
 
 
-def _label(usual: str, names: Names) -> str:
+def _label(usual: str, names: Names, means: AnyMeans) -> str:
     """The title of the estimates. It is the last name that a figure of curves looks up."""
     label = names.of("estimate", usual)
-    names.require_all_used()
+    names.require_known(means.provenance.vocabulary)
     return label
 
 

@@ -67,14 +67,17 @@ class facet_features(p9.facet_wrap):  # noqa: N801
     """
 
     def __init__(
-        self, described: dict[str, Scale], build: Callable[[Scale], Any], **options: Any
+        self, scales: dict[str, Scale], build: Callable[[Scale], Any], facet: p9.facet_wrap
     ) -> None:
-        super().__init__("_panel", **options)
-        self.described, self.build = described, build
+        """`facet` with the `scales` of the panels, or of the features, that it divides by."""
+        vars(self).update(vars(facet))
+        self.described, self.build = scales, build
+        self.key = "_panel" if "_panel" in facet.vars else "feature"
+        self.free = {**facet.free, "x": True}
 
     def init_scales(self, layout: pd.DataFrame, x_scale: Any = None, y_scale: Any = None) -> Any:
         scales = super().init_scales(layout, x_scale, y_scale)
-        self.by_panel = [self.described[label] for label in layout["_panel"]]
+        self.by_panel = [self.described[label] for label in layout[self.key]]
         if x_scale is None:
             return scales
         transformed = x_scale.trans not in (None, "identity")

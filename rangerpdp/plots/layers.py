@@ -89,6 +89,9 @@ def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) 
     if "faded" in tables and not (style.book and color):  # segments are too short for dashes
         to = {**_XY, "xend": "_to", "yend": "_next", "alpha": "_fade"}
         yield pen.mark("mean", "segment", tables["faded"], to, _SERIES, size=1.5)
+    if "values" in tables:
+        beside = {**_XY, "label": "_text"}
+        yield _Pen(style.ink).mark("figures", "text", tables["values"], beside, size=11, ha="left")
     if "dots" in tables:
         yield from _dots(tables["dots"], style)
     if color:
@@ -170,8 +173,13 @@ def _rows(lines: pd.DataFrame, style: Style, tint: str | None) -> Parts:
         for scale in series_scales("", ["Mean", *names], [style.ink, *colors], style):
             if scale.aesthetic != "shape":
                 yield replace(scale, keys=keys)
+    if len(picked) and tint is not None:  # its colour is that of its neighbours, so it gets a rim
+        rim = {**_XY, "group": "row"}
+        yield _Pen(style.panel).mark("halo", "line", picked, rim, size=3.8)
+        yield _Pen(style.ink).mark("rim", "line", picked, rim, size=2.4)
     if len(picked):
-        yield _Pen(style.line).mark("highlight", "line", picked, mapping, _SERIES, size=0.85)
+        size = 0.85 if tint is None else 1.5
+        yield _Pen(style.line).mark("highlight", "line", picked, mapping, _SERIES, size=size)
     if tint is not None:
         yield from _tints(lines["_tint"], tint, style)
 

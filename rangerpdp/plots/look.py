@@ -10,6 +10,7 @@ import numpy as np
 
 from rangerpdp.data.columns import label_of
 from rangerpdp.errors import ArgumentError, InputError, Option, Phrase, unknown
+from rangerpdp.estimates.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class Names:
             example = Option("labels", {"age": "Age (years)"})
             raise ArgumentError(Option("labels"), " takes text for each name: ", example, ".")
         self._given = {str(key): text for key, text in labels.items()}
-        self._known: dict[str, None] = {}
+        #: By each name that the figure has looked up, its text without a label.
+        self.shown: dict[str, str] = {}
 
     def of(self, name: str, default: str | None = None) -> str:
         """The text for a feature, another column, or "estimate"."""
@@ -80,19 +82,21 @@ class Names:
             texts.append(self._first([*(f"{column}:{s}" for s in spellings), *spellings], default))
         return _distinct(texts)
 
-    def require_all_used(self) -> None:
-        """Refuse a label for something that the figure does not have."""
+    def require_known(self, vocabulary: Vocabulary) -> None:
+        """Refuse a label for something that neither the figure nor its model has."""
         for key in self._given:
-            if key not in self._known:
-                choices = sorted(self._known, key=lambda name: ":" in name)
-                problem = (
-                    f" names something that is not in this figure. {unknown('name', key, choices)}"
-                )
+            if key not in self.shown and key not in vocabulary:
+                choices = sorted({**self.shown, **dict.fromkeys(vocabulary.columns)}, key=_is_level)
+                problem = f" names something that the model lacks. {unknown('name', key, choices)}"
                 raise InputError(Option("labels"), problem)
 
     def _first(self, keys: Sequence[str], default: str) -> str:
-        self._known |= dict.fromkeys(keys)
+        self.shown |= dict.fromkeys(keys, default)
         return next((self._given[key] for key in keys if key in self._given), default)
+
+
+def _is_level(name: str) -> bool:
+    return ":" in name
 
 
 def _distinct(texts: list[str]) -> list[str]:

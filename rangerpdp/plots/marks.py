@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.columns import show_number
 from rangerpdp.data.frames import Flags, Floats
 from rangerpdp.plots.axes import cell_edges, coordinates
 from rangerpdp.plots.dimensions import Dimension, has_few_values, totals
@@ -18,6 +19,8 @@ STRIP, HISTOGRAM = 0.05, 0.14
 CURVE_KEYS = ["_panel", "_color"]
 #: Curves and cells fade once support falls below this.
 FULL_SUPPORT = 0.5
+#: A bar that is more than this many times as high as any other is cut.
+_DWARFS = 4
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,18 @@ class Curve:
     def has_ticks(self) -> bool:
         """Whether ticks show where the rows lie: nothing else does, and they have deciles."""
         shown = self.feature.discrete or self.observed is not None or self.dots is not None
-        return not shown and int(np.isfinite(self.feature.values).sum()) >= 10
+        return (
+            not shown
+            and len(self.feature.axis) > 1
+            and int(np.isfinite(self.feature.values).sum()) >= 10
+        )
+
+    @property
+    def has_cut_bar(self) -> bool:
+        """Whether one bar of the histogram is cut short, so that the others can be seen."""
+        if self.observed is None:
+            return False
+        return _towers(_histogram(self.feature, np.isfinite(self.feature.values))[2])
 
 
 def tables(
@@ -73,13 +87,15 @@ def tables(
         least = 0.15 if curve.lines is None else 0.4  # it has to stand out from thin lines
         mean["_fade"] = least + (1 - least) * np.minimum(mean["support"] / FULL_SUPPORT, 1)
     by_mark = {"mean": mean}
+    if len(feature.axis) == 1 and not color and curve.lines is None:
+        by_mark["values"] = mean.assign(_text=_in_figures(mean))
     if curve.baseline is not None:
         by_mark["baseline"] = mean[["_panel"]].drop_duplicates().assign(_height=curve.baseline)
     if curve.lines is not None:
         by_mark["lines"] = _stairs(placed(curve.lines), feature, "row")
     if curve.dots is not None:
         by_mark["dots"] = placed(curve.dots)
-    if "lower" in mean and not feature.discrete:
+    if "lower" in mean and not feature.discrete and len(feature.axis) > 1:
         by_mark["band"] = _stairs(mean.dropna(subset="lower"), feature)
     if "support" in mean:
         by_mark["strip"] = _strip(placed(curve.table.dropna(subset="support")), feature, color)
@@ -99,10 +115,20 @@ def tables(
             # A group's panel shows where that group's own rows lie.
             own = np.isfinite(feature.values)
             own &= curve.groups == panel["group"].iloc[0] if grouped else True
-            marks = _ticks(feature, own) if curve.observed is None else _bars(feature, own, floor)
+            if curve.observed is None:
+                marks = _ticks(feature, own)
+            else:
+                marks = _bars(feature, own, floor, may_cut=curve.has_cut_bar)
             below.append(marks.assign(_panel=name))
         by_mark["ticks" if curve.observed is None else "histogram"] = pd.concat(below)
     return by_mark
+
+
+def _in_figures(mean: pd.DataFrame) -> list[str]:
+    """Each estimate, with its interval if it has one. Spaces set it off from its point."""
+    rows = mean.filter(["estimate", "lower", "upper"]).to_numpy()
+    known = ([show_number(value) for value in row if not np.isnan(value)] for row in rows)
+    return [f"   {value}" + (f" ({' to '.join(ends)})" if ends else "") for value, *ends in known]
 
 
 def _dodge(count: int) -> float:
@@ -168,7 +194,9 @@ def _strip(mean: pd.DataFrame, feature: Dimension, color: Split | None) -> pd.Da
         half = 0.3 if color is None else _dodge(len(color.labels)) / 2
         return mean.assign(_from=mean["_x"] - half, _to=mean["_x"] + half, _low=0.0, _high=STRIP)
     shared = mean.groupby(["_panel", "_x"], observed=True)["support"].nunique().le(1).all()
-    strip = mean.drop_duplicates(["_panel", "_x"]) if shared else mean
+    strip = mean
+    if shared and color:  # without the colour's column, it shows in each of a user's facets
+        strip = mean.drop_duplicates(["_panel", "_x"]).drop(columns=color.key)
     lanes = 1 if shared else len(mean["_color"].cat.categories)
     lane = 0 if shared else strip["_color"].cat.codes
     points = np.unique(strip["_x"])
@@ -182,8 +210,25 @@ def _strip(mean: pd.DataFrame, feature: Dimension, color: Split | None) -> pd.Da
     )
 
 
-def _bars(feature: Dimension, own: Flags, floor: float) -> pd.DataFrame:
-    """The rows, or their weight, at each level or in even stretches of the axis."""
+def _bars(feature: Dimension, own: Flags, floor: float, *, may_cut: bool) -> pd.DataFrame:
+    """The histogram as rectangles. A bar that is cut has a gap near its top."""
+    starts, ends, counts = _histogram(feature, own)
+    cut = may_cut and _towers(counts)
+    highest = 1.6 * np.sort(counts)[-2] if cut else counts.max(initial=0) or 1
+    bars = pd.DataFrame({"_from": starts, "_to": ends, "_low": 0.0, "_high": counts / highest})
+    if cut:
+        tip = bars.iloc[[int(counts.argmax())]].assign(_low=0.85, _high=1.0)
+        bars = pd.concat([bars.assign(_high=bars["_high"].clip(upper=0.75)), tip])
+    return bars.assign(**{key: floor + HISTOGRAM * bars[key] for key in ("_low", "_high")})
+
+
+def _towers(counts: Floats) -> bool:
+    """Whether one bar dwarfs several others."""
+    return bool((counts > 0).sum() > 3 and counts.max() > _DWARFS * np.sort(counts)[-2])
+
+
+def _histogram(feature: Dimension, own: Flags) -> tuple[Floats, Floats, Floats]:
+    """Each bar's two ends and its rows, or their weight: by level, or in even stretches."""
     known, weights, grid = feature.values[own], _weights(feature, own), feature.axis.values
     if feature.discrete:
         counts, places = (
@@ -202,5 +247,4 @@ def _bars(feature: Dimension, own: Flags, floor: float) -> pd.DataFrame:
             edges = np.arange(np.ceil(low) - 0.5, high + width, width)
         counts = np.histogram(known, edges, weights=weights)[0].astype(float)
         starts, ends = edges[:-1], edges[1:]
-    top = floor + HISTOGRAM * counts / (counts.max(initial=0) or 1)
-    return pd.DataFrame({"_from": starts, "_to": ends, "_low": floor, "_high": top})
+    return starts.astype(float), ends.astype(float), counts

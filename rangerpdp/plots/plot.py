@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import matplotlib
 import plotnine as p9
+from plotnine.facets.facet import facet
 from plotnine.scales.scale import scale
 
-from rangerpdp.errors import ArgumentError, Option
+from rangerpdp.plots.added_facets import in_each_panel, with_own_axes
 from rangerpdp.plots.description import Figure
 from rangerpdp.plots.look import Look
+from rangerpdp.plots.plotnine_internals import forget_drawing, share_of_page
 from rangerpdp.plots.render import draw
-from rangerpdp.plots.render_theme import settled
+from rangerpdp.plots.render_theme import chosen_theme, settled
 from rangerpdp.plots.saving import save_figure
 
 
@@ -41,33 +43,42 @@ class Plot(p9.ggplot):
     def _themes(self) -> list[p9.theme]:
         return [part for part in self._additions if isinstance(part, p9.theme)]
 
-    def _lay_out(self) -> None:
+    def _lay_out(self, size: tuple[float, float] | None = None) -> None:
         themes = self._themes()
         complete = next((theme for theme in reversed(themes) if theme.complete), None)
         self._look = settled(self._design.look, themes)
-        figure = self._design.describe(look=self._look)
-        plot = draw(figure, complete)
+        figure = self._design.describe(look=replace(self._look, size=size or self._look.size))
+        facets = [part for part in self._additions if isinstance(part, facet)]
+        plot = draw(in_each_panel(figure, facets[-1]) if facets else figure, complete)
         kept = plot.theme
         for part in deepcopy(self._additions):
             if isinstance(part, scale):  # plotnine has warned once that it replaces another
                 plot.scales[:] = [s for s in plot.scales if part.aesthetics[0] not in s.aesthetics]
             if not isinstance(part, p9.theme):
-                plot += part
+                plot += with_own_axes(part, figure) if isinstance(part, facet) else part
         last = max((k for k, theme in enumerate(themes) if theme.complete), default=-1)
         for theme in themes[last + 1 :]:
             kept += theme
-        for drawn in ("figure", "axs", "_gridspec"):
-            vars(self).pop(drawn, None)
         vars(self).update(vars(plot))
+
+    def draw(self, *, show: bool = False) -> Any:
+        """As `ggplot.draw`. Among other plots, it is laid out for its part of the page."""
+        if (share := share_of_page(self)) != (1, 1):
+            width, height = self.theme.getp("figure_size")
+            self._lay_out((width * share[0], height * share[1]))
+            self.theme += p9.theme(figure_size=(width, height))
+        return super().draw(show=show)
 
     def __iadd__(self, other: Any) -> Self:  # type: ignore[misc]
         for part in other if isinstance(other, Sequence) else [other]:
             added = deepcopy(part)
             super().__iadd__(part)
             self._additions.append(added)
-            if isinstance(part, p9.theme) and (
+            restyled = isinstance(part, p9.theme) and (
                 part.complete or settled(self._design.look, self._themes()) != self._look
-            ):
+            )
+            if restyled or isinstance(part, facet):
+                forget_drawing(self)
                 self._lay_out()
         return self
 
@@ -79,11 +90,7 @@ class Plot(p9.ggplot):
             save_figure(view.figure, tiff_dpi=options.get("dpi"), **view.kwargs)
 
 
-def plot(describe: Callable[..., Figure], theme: str | p9.theme, **options: Any) -> p9.ggplot:
+def plot(describe: Callable[..., Figure], theme: Any, **options: Any) -> p9.ggplot:
     """The plot of a function that describes a figure for a `look`."""
-    if isinstance(theme, str):
-        return Plot(_Design(describe, Look(theme, **options)))
-    if not isinstance(theme, p9.theme):
-        problem = " takes 'slide', 'book', or a plotnine theme such as theme_minimal()."
-        raise ArgumentError(Option("theme"), problem)
-    return Plot(_Design(describe, Look(**options)), [theme])
+    name, own = chosen_theme(theme)
+    return Plot(_Design(describe, Look(name, **options)), own)

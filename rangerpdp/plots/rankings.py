@@ -36,7 +36,7 @@ def ranking_figure(
     style, names = Style.of(look), Names(look.labels)
     table, splits = _named(scores, names)
     label = names.of("estimate", wording.scores_label(scores))
-    names.require_all_used()
+    names.require_known(scores.provenance.vocabulary)
     count = table.assign(_panel=panel_labels(table, splits))["_panel"].nunique()
     caption = wording.scores_caption(scores)
     if top == "auto":
@@ -85,6 +85,7 @@ def ranking_figure(
         page.height,
         Facets(columns, headings(panels, wide - depth), free_side=True) if panels[1:] else None,
         flipped=True,
+        names=names.shown,
     )
 
 

@@ -28,7 +28,7 @@ _MARKS = {
 
 def draw(figure: Figure, theme: p9.theme | None = None) -> p9.ggplot:
     """The figure as a ggplot, in its own theme or in a complete one of the user's."""
-    parts = [*map(_layer, figure.layers), *map(_scale, figure.scales), theme_of(figure, theme)]
+    parts = [*map(_layer, figure.layers), *map(scale_of, figure.scales), theme_of(figure, theme)]
     parts += [_facets(figure.facets)] if figure.facets else []
     parts += [p9.coord_flip()] if figure.flipped else []
     # Legends are titled apart from their scales, so that a scale that the user adds keeps it.
@@ -77,7 +77,7 @@ class _RoundTicks:
         return [float(tick) for tick in ticks if low <= tick <= high]
 
 
-def _scale(scale: Scale) -> Any:
+def scale_of(scale: Scale) -> Any:
     labels: Any = number_labels if scale.labels is None else list(map(literal, scale.labels))
     breaks = (
         _RoundTicks(scale.breaks, scale.unticked) if isinstance(scale.breaks, int) else scale.breaks
@@ -114,6 +114,5 @@ def _facets(facets: Facets) -> Any:
     scales = [["fixed", "free_y"], ["free_x", "free"]][facets.free_bottom][facets.free_side]
     headings = {panel: literal(text) for panel, text in facets.headings.items()}
     options: dict[str, Any] = {"ncol": facets.columns, "scales": scales, "labeller": headings.get}
-    if facets.x_scales:
-        return facet_features(facets.x_scales, _scale, **options)
-    return p9.facet_wrap("_panel", **options)
+    facet = p9.facet_wrap("_panel", **options)
+    return facet_features(facets.x_scales, scale_of, facet) if facets.x_scales else facet

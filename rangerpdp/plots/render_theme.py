@@ -10,13 +10,27 @@ from typing import Any
 import plotnine as p9
 from matplotlib.colors import to_hex, to_rgba
 
+from rangerpdp.errors import ArgumentError, Option
 from rangerpdp.plots.description import Figure, Theme
 from rangerpdp.plots.look import Look
+from rangerpdp.plots.plotnine_internals import use_settings
 from rangerpdp.plots.saving import EDITABLE_TEXT
 
 _TEXTS = {"title": "axis_title_x", "label": "axis_text_x", "caption": "plot_caption"}
 #: The text size of a plotnine theme for which none was chosen.
 _USUAL = 11
+
+
+def chosen_theme(theme: Any) -> tuple[str, list[p9.theme]]:
+    """The option `theme` as the name of one of our styles, and any theme of the user's own."""
+    if theme is None:
+        theme = p9.theme_get() if p9.options.get_option("current_theme") else "slide"
+    if isinstance(theme, str):
+        return theme, []
+    if not isinstance(theme, p9.theme):
+        problem = " takes 'slide', 'book', or a plotnine theme such as theme_minimal()."
+        raise ArgumentError(Option("theme"), problem)
+    return "slide", [theme]
 
 
 def theme_of(figure: Figure, own: p9.theme | None = None) -> p9.theme:
@@ -28,8 +42,7 @@ def theme_of(figure: Figure, own: p9.theme | None = None) -> p9.theme:
     ):
         # Its stated angle of 0 would undo the turning of one panel's crowded labels.
         text.properties.pop("rotation", None)
-    theme._rcParams.update(EDITABLE_TEXT)  # they hold only while plotnine draws or saves
-    theme._rcParams.pop("backend", None)  # theme_matplotlib's does not survive a copy
+    use_settings(theme, EDITABLE_TEXT)
     needs: dict[str, Any] = {"figure_size": (figure.width, figure.height)}
     seen = {"x": "y", "y": "x"} if figure.flipped else {"x": "x", "y": "y"}
     blank = [f"axis_title_{seen[name]}" for name in seen if name not in figure.titles]

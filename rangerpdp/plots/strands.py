@@ -64,7 +64,8 @@ def over_rows(
             named = lines["row"].map(dict(zip(positions, texts, strict=True)))
             lines["_name"] = pd.Categorical(named, texts)
         else:
-            notes.append(f"Stronger lines: row{'s' * (len(picked) > 1)} {listing(positions)}.")
+            kind = "Stronger" if color is None else "Outlined"
+            notes.append(f"{kind} lines: row{'s' * (len(picked) > 1)} {listing(positions)}.")
         notes[0] = note if len(rows) > len(picked) else ""
     if 1 < len(rows) == len(ice.values) <= _FEW and "_name" not in lines:
         notes.append("Thick line: their mean.")

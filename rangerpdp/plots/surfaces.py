@@ -65,7 +65,7 @@ def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
         names.of("estimate", wording.means_label(means)),
         _panels(means, x, y, others, names),
     )
-    names.require_all_used()
+    names.require_known(means.provenance.vocabulary)
     tiles = pd.concat(panels, ignore_index=True)
     tiles["_panel"] = tiles["_panel"].cat.remove_unused_categories()
     # What the model does far from the data does not get to set the colours and contours.
@@ -128,6 +128,7 @@ def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
         page.width,
         page.height,
         facets,
+        names=names.shown,
     )
 
 

@@ -106,7 +106,7 @@ class Effect(Result):
         log_x: bool | str | Sequence[str] = False,
         color: str | None = None,
         caption: bool = True,
-        theme: str | Theme = "slide",
+        theme: str | Theme | None = None,
     ) -> ggplot:
         """Draw the curve or surface, as a plotnine `ggplot` that you can add to.
 
@@ -136,7 +136,8 @@ class Effect(Result):
         caption : bool
             Whether to say beneath the figure how it was computed.
         theme : {"slide", "book"} or plotnine theme
-            Colour, black and white, or a theme of your own.
+            Colour, black and white, or a theme of your own. By default the one given to
+            plotnine's `theme_set`, or else "slide".
         """
         from rangerpdp.plots.effects import effect_figure
         from rangerpdp.plots.plot import plot
@@ -163,7 +164,7 @@ class Effect(Result):
         *,
         view: tuple[float, float] = (25, -125),
         labels: Mapping[str, str] | None = None,
-        theme: str = "slide",
+        theme: str | Theme | None = None,
     ) -> Figure:
         """Draw one surface over two numeric features in three dimensions.
 
@@ -173,8 +174,8 @@ class Effect(Result):
             The elevation and azimuth of the eye, in degrees.
         labels : dict, optional
             Text for the two features and "estimate".
-        theme : {"slide", "book"}
-            Colour, or a black mesh.
+        theme : {"slide", "book"} or plotnine theme
+            Colour, a black mesh, or the background and text of a theme of your own.
 
         Returns
         -------

@@ -75,7 +75,7 @@ class Ice(Result):
         labels: Mapping[Any, str] | None = None,
         log_x: bool | str | Sequence[str] = False,
         caption: bool = True,
-        theme: str | Theme = "slide",
+        theme: str | Theme | None = None,
     ) -> ggplot:
         """Draw the curves under their mean, as a plotnine `ggplot` that you can add to.
 

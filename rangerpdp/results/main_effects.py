@@ -85,7 +85,7 @@ class MainEffects(Drawable, Mapping[str, Effect]):
         log_x: bool | str | Sequence[str] = False,
         color: str | None = None,
         caption: bool = True,
-        theme: str | Theme = "slide",
+        theme: str | Theme | None = None,
     ) -> ggplot:
         """Draw a panel for each feature, as one plotnine `ggplot`.
 

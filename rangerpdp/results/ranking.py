@@ -56,7 +56,7 @@ class Ranking(Result):
         labels: Mapping[Any, str] | None = None,
         color: str | None = None,
         caption: bool = True,
-        theme: str | Theme = "slide",
+        theme: str | Theme | None = None,
     ) -> ggplot:
         """Draw bars, as a plotnine `ggplot` that you can add to.
 
