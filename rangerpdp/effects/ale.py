@@ -154,7 +154,7 @@ def _through(means: Means, compared: Contrast) -> Means:
         means,
         features=(replace(feature, axis=axis),),
         estimate=extended(means.estimate),
-        band=replace(band, curves=extended(band.curves)) if isinstance(band, Refits) else None,
+        band=band.with_curves(extended(band.curves)) if isinstance(band, Refits) else None,
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,12 @@ class Refits:
     simultaneous: bool = False
     #: Each refit is a forest of so few trees.
     few_trees: int | None = None
+    #: The band as a record has it. A simultaneous one would shrink if worked out for fewer cells.
+    ends: Floats | None = None
+
+    def with_curves(self, curves: Floats) -> Refits:
+        """The band of other curves from the same refits."""
+        return replace(self, curves=curves, ends=None)
 
     @property
     def of_quantiles(self) -> bool:

@@ -28,7 +28,7 @@ def against(curves: Curves, points: Mapping[str, float], *, ratio: bool = False)
     there is a contrast at each of them.
     """
     axes = [feature.axis for feature in curves.features]
-    centring = _centring_at(
+    centring = centring_at(
         [(a.column, points[a.column.name]) for a in axes if a.column.name in points], ratio
     )
     base = _cells(
@@ -60,7 +60,7 @@ def against(curves: Curves, points: Mapping[str, float], *, ratio: bool = False)
         return replace(curves, values=values, centring=centring, divisors=divisors)
     estimate, band, observed = contrast(curves.estimate, "these means"), None, None
     if isinstance(curves.band, Refits):
-        band = replace(curves.band, curves=contrast(curves.band.curves, "those of some refits"))
+        band = curves.band.with_curves(contrast(curves.band.curves, "those of some refits"))
     if curves.observed is not None:
         (feature,) = curves.features
         observed = _observed_against(curves.observed, feature, points[feature.name], ratio)
@@ -80,7 +80,7 @@ def cut_to(curves: Curves, axes: Sequence[Axis]) -> Curves:
         curves,
         features=features,
         estimate=curves.estimate[:, cells],
-        band=replace(band, curves=band.curves[:, :, cells]) if isinstance(band, Refits) else None,
+        band=band.with_curves(band.curves[:, :, cells]) if isinstance(band, Refits) else None,
         support=None if curves.support is None else curves.support[:, cells],
     )
 
@@ -94,7 +94,8 @@ def _cells(axes: Sequence[Axis], values: Sequence[Floats]) -> Ints:
     return np.ravel(np.ravel_multi_index(np.ix_(*places), [len(axis) for axis in axes]))
 
 
-def _centring_at(points: Sequence[tuple[Column, float]], ratio: bool) -> Centring:
+def centring_at(points: Sequence[tuple[Column, float]], ratio: bool) -> Centring:
+    """How to note that curves are taken against these features' encoded values."""
     values = {}
     for column, point in points:
         value = column.decode(np.array([point]))[0]

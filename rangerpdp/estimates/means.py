@@ -55,6 +55,8 @@ class Means:
     support: Floats | None = None
     #: A table, since its bins are not the grid and differ between groups.
     observed: pd.DataFrame | None = None
+    #: Lines have been dropped from its table, and their estimates are NaN.
+    has_gaps: bool = False
 
     @property
     def by(self) -> str | None:
@@ -74,7 +76,7 @@ class Means:
     @cached_property
     def ends(self) -> Floats | None:
         """The lower and the upper end of the band."""
-        if not isinstance(self.band, Refits):
+        if not isinstance(self.band, Refits) or self.band.ends is not None:
             return self.band.ends if self.band else None
         ratio = bool(self.centring and self.centring.ratio)
         ends = self.band.ends_around(self.estimate, ratio=ratio)
@@ -98,7 +100,7 @@ class Means:
 
     def _where_known(self, table: pd.DataFrame) -> pd.DataFrame:
         """A group's ALE ends where its rows do, and so does what is known of a bin."""
-        partial = self.method == "binned" or (self.method == "ale" and self.groups)
+        partial = self.has_gaps or self.method == "binned" or (self.method == "ale" and self.groups)
         return table.dropna(subset="estimate").reset_index(drop=True) if partial else table
 
     def refit_table(self, key: str) -> pd.DataFrame | None:
@@ -123,6 +125,8 @@ class Means:
             raise InputError(
                 "This result is a contrast or a slope already, so it cannot be centred."
             )
+        if self.has_gaps:
+            raise InputError("Centre the whole result first, and then drop lines from it.")
         shares = self._cell_shares()[..., None]
 
         def less_mean(curves: Floats) -> Floats:
@@ -130,7 +134,7 @@ class Means:
 
         band = None
         if isinstance(self.band, Refits):  # each loses its own mean, which narrows the band
-            band = replace(self.band, curves=less_mean(self.band.curves))
+            band = self.band.with_curves(less_mean(self.band.curves))
         estimate = less_mean(self.estimate)
         return replace(self, estimate=estimate, centring=ON_MEAN, band=band, observed=None)
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats
+from rangerpdp.errors import InputError
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.estimates.table import output_column, stack, with_quantity
 
@@ -40,11 +41,14 @@ class Scores:
     provenance: Provenance
     #: `feature`, and for interactions `feature2`, which is missing for one feature with all.
     keys: pd.DataFrame
-    #: By column of the table, keys by labels; or in one column, unless they are `apart`.
+    #: One array for each numeric column of the table. Its rows follow `keys`. It has a column
+    #: for each class, time or quantile if those are `apart`, and else one.
     values: Mapping[str, Floats]
     apart: bool
     #: The values are the mean of ones that were apart.
     averaged: bool = False
+    #: Lines have been dropped from its table, and their values are NaN.
+    has_gaps: bool = False
 
     @property
     def parts(self) -> dict[str, Scores]:
@@ -60,6 +64,8 @@ class Scores:
             table["output"] = output_column(self.provenance.output).repeat(len(self.keys))
         for name, array in self.values.items():
             table[name] = np.take_along_axis(array, order, 0).T.ravel()
+        if self.has_gaps:
+            table = table.dropna(subset="estimate", ignore_index=True)
         if "feature2" in table and not self.averaged:
             table = table.sort_values(
                 "feature2", key=pd.Series.isna, kind="stable", ignore_index=True
@@ -70,6 +76,8 @@ class Scores:
         """The mean over the labels."""
         if self.values["estimate"].shape[1] == 1:
             return self
+        if self.has_gaps:
+            raise InputError("Pool the whole ranking first, and then drop lines from it.")
         means = {name: array.mean(axis=1, keepdims=True) for name, array in self.values.items()}
         return replace(self, values=means, apart=False, averaged=True)
 

@@ -46,6 +46,7 @@ def _rows(used: RowsUsed) -> str:
     text = {
         "all": f"all {used.total:,} rows" if used.total > 1 else "1 row",
         "sample": f"a sample of {used.count:,} of {used.total:,} rows (seed {used.seed})",
+        "kept": f"{used.count:,} of {used.total:,} rows",
         "out of bag": f"the {used.count:,} of {used.total:,} rows that are ever out of bag",
         "nodes": "the trees' node weights",
         "stored": "as recorded in the fit",
