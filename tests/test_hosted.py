@@ -106,6 +106,11 @@ def test_the_manuals_calls_run_and_a_saved_result_draws_without_python(host):
     assert "rp_report(forest" in (host.folder / "report.html").read_text()
     said = host.run(
         """curve <- readRDS("curve.rds"); curve; rp_save(curve, "again.png")
+        labels <- c(Petal.Length = "Length", estimate = "P")
+        plain <- autoplot(curve, caption = FALSE, labels = labels)
+        stopifnot(is.null(plain$labels$caption), plain$labels$x == "Length", plain$labels$y == "P")
+        rp_save(curve, "again.csv")
+        stopifnot(all.equal(read.csv("again.csv")$estimate, curve$estimate))
         stopifnot(!reticulate::py_available())
         tryCatch(rp_centered(curve), rangerpdp_setup_error = conditionMessage)""",
         RETICULATE_PYTHON=str(host.folder / "absent"),

@@ -7,8 +7,9 @@ NULL
 
 #' Draw a result
 #'
-#' A result carries its usual figure, so it draws without Python, also after [readRDS()]. Options
-#' need Python, but not the model. Whatever you add with `+` needs neither.
+#' A result carries its usual figure, so it draws without Python, also after [readRDS()], and takes
+#' `labels` and `caption`. Other options need Python, but not the model; so do a result from which
+#' rows were dropped, and the lighter colours for a dark theme.
 #'
 #' @param object,x A result.
 #' @param ... Options of the figure.
@@ -22,7 +23,8 @@ NULL
 #'   * ICE curves: `color` is a column of the data; `band`, a central share of the curves;
 #'     `max_lines`; `highlight`, positions of rows from 1; `points = TRUE`.
 #'   * Rankings: `top`, with `Inf` for all.
-#' @param theme `"slide"`, `"book"` for black and white, or a ggplot2 theme.
+#' @param theme `"slide"`, `"book"` for black and white, or a ggplot2 theme. By default the one
+#'   given to [ggplot2::theme_set()], or else `"slide"`.
 #' @param width,height,units The size for which text is laid out, in `"in"`, `"cm"` or `"mm"`.
 #' @param data The reference rows, to colour ICE curves that were read from a file.
 #' @return A ggplot.
@@ -34,34 +36,49 @@ NULL
 #' @export
 autoplot.rp_result <- function(object, ..., theme = NULL, width = NULL, height = NULL,
                                units = "in", data = NULL) {
+  theme <- theme %||% theme_that_was_set()
   own <- if (inherits(theme, "theme")) theme
-  options <- c(list(...), if (is.null(own)) list(theme = theme))
-  page <- list(
-    size = if (length(c(width, height))) list(width = width, height = height, units = units),
-    panel = panel_color(own)
-  )
-  figure <- figure_of(object, Filter(Negate(is.null), options), Filter(length, page), data)
-  structure(draw(figure, own), inches = c(figure$width, figure$height))
+  options <- Filter(Negate(is.null), c(list(...), if (is.null(own)) list(theme = theme)))
+  page <- if (length(c(width, height))) {
+    list(size = list(width = width, height = height, units = units))
+  }
+  describe <- describer(parts_of(object), options, page, data, inherits(object, "rp_ice"))
+  figure <- describe()
+  structure(adaptable(draw(figure, own), figure, describe), inches = c(figure$width, figure$height))
+}
+
+theme_that_was_set <- function() {
+  theme <- ggplot2::theme_get()
+  if (!isTRUE(all.equal(theme, ggplot2::theme_grey()))) theme
 }
 
 #' @rdname rp_figures
 #' @export
 plot.rp_result <- function(x, ...) autoplot(x, ...)
 
-figure_of <- function(result, options, page, data) {
-  parts <- parts_of(result)
-  if (!length(options) && !length(page)) {
-    if (!is.null(parts$figure$error)) raise(parts$figure$error)
-    return(parts$figure)
-  }
+# A function that gives the figure's description, for a panel of any colour.
+describer <- function(parts, options, page, data, of_rows) {
   if (!rlang::is_named2(options)) refuse("Options need their names, as in `caption = FALSE`.")
+  force(list(parts, page, data, of_rows))
+  function(panel = NULL) {
+    page <- c(page, if (!is.null(panel)) list(panel = panel))
+    only_text <- all(names(options) %in% c("labels", "caption")) && !length(page)
+    if (only_text && (!length(options) || !rp_available())) {
+      if (!is.null(parts$figure$error)) raise(parts$figure$error)
+      return(reworded(parts$figure, options[["labels"]], options[["caption"]]))
+    }
+    ask_for_figure(parts, options, page, data, of_rows)
+  }
+}
+
+ask_for_figure <- function(parts, options, page, data, of_rows) {
   names(options)[names(options) == "colour"] <- "color"
   ice <- options[["ice"]]
   options[["ice"]] <- NULL
   options <- Map(as_option, options, names(options))
   if (!is.null(ice)) options$ice <- parts_of(ice, "rp_ice", "the result of rp_ice as `ice`")$state
   if (identical(options[["top"]], Inf)) options["top"] <- list(NULL)
-  if (!is.null(options[["color"]]) && !inherits(result, "rp_ice")) {
+  if (!is.null(options[["color"]]) && !of_rows) {
     options$color <- tryCatch(hex(options$color), error = function(e) options$color)
   }
   request <- list(state = parts$state, options = options, page = page)
@@ -70,16 +87,6 @@ figure_of <- function(result, options, page, data) {
 
 # R and Python know different colours by name.
 hex <- function(color) grDevices::rgb(t(grDevices::col2rgb(color)), maxColorValue = 255)
-
-# The colour behind the marks, where a theme makes it other than white.
-panel_color <- function(theme) {
-  for (name in c("panel.background", "plot.background")) {
-    fill <- if (inherits(theme[[name]], "element_rect")) theme[[name]]$fill
-    if (length(fill) && grDevices::col2rgb(fill, alpha = TRUE)[4] > 0) {
-      return(if (hex(fill) != "#FFFFFF") hex(fill))
-    }
-  }
-}
 
 #' Write a result to a file
 #'
@@ -102,7 +109,9 @@ rp_save <- function(result, path, ..., dpi = 300) {
     png = "png", svg = grDevices::svg, pdf = grDevices::cairo_pdf, tif = tiff, tiff = tiff
   )
   device <- devices[[tolower(tools::file_ext(path))]]
-  if (is.null(device)) {
+  if (tolower(tools::file_ext(path)) == "csv" && !...length() && !rp_available()) {
+    write_csv(as.data.frame(result), path)
+  } else if (is.null(device)) {
     options <- I(rlang::names2(list(...)))
     state <- parts_of(result)$state
     ask_python("save_table", list(state = state, path = path.expand(path), options = options))
@@ -115,4 +124,15 @@ rp_save <- function(result, path, ..., dpi = 300) {
     )
   }
   invisible(path)
+}
+
+# Without Python. An apostrophe keeps a spreadsheet from running text as a formula.
+write_csv <- function(table, path) {
+  as_text <- function(x) {
+    ifelse(grepl("^[-=+@\t\r]", x) & is.na(suppressWarnings(as.numeric(x))), paste0("'", x), x)
+  }
+  texts <- vapply(table, function(x) is.factor(x) || is.character(x), TRUE)
+  table[texts] <- lapply(table[texts], function(x) as_text(as.character(x)))
+  names(table) <- as_text(names(table))
+  utils::write.csv(table, path, row.names = FALSE, na = "", fileEncoding = "UTF-8")
 }

@@ -40,20 +40,36 @@ offset_position <- function() {
   )
 }
 
-# Panels that each have their own feature, and so their own scale, along x.
-feature_facet <- function(facet, described) {
+# Panels that each have their own feature, and so their own scale, along x. `facet` is the figure's
+# or the user's; `described` are the scales of the figure's panels, whose lines `table` holds.
+feature_facet <- function(facet, described, table) {
+  by <- if (inherits(facet, "FacetWrap")) names(facet$params$facets)
+  if (!any(c("_panel", "feature") %in% by)) {
+    refuse(
+      "Each feature here has its own x axis, so a facet has to wrap by it, as in ",
+      "`facet_wrap(~ feature + group)`. Or use `facet`."
+    )
+  }
+  params <- facet$params
+  params$free$x <- TRUE
   ggplot2::ggproto("FacetFeatures", facet,
+    params = params,
     init_scales = function(layout, x_scale = NULL, y_scale = NULL, params) {
       scales <- facet$init_scales(layout, x_scale, y_scale, params)
       if (is.null(x_scale)) {
         return(scales)
       }
-      # An added scale has moved the marks, and the panels' own ticks would then be wrong.
-      if (!identical(x_scale$trans$name %||% "identity", "identity")) {
-        refuse("Each panel has its own x axis. Use `log_x`, or draw the features apart.")
+      panels <- layout[["_panel"]] %||% table[["_panel"]][match(layout$feature, table$feature)]
+      own <- described[match(panels, names(described))]
+      numeric <- vapply(own, function(scale) is.null(scale$labels), TRUE)
+      # A transform has moved the marks, and the panels' own ticks would then be wrong.
+      transformed <- !identical(x_scale$trans$name %||% "identity", "identity")
+      if (transformed && !all(numeric)) {
+        refuse("Each panel has its own x axis. Use `log_x`, or draw the numeric features apart.")
       }
-      own <- described[match(layout[["_panel"]], names(described))]
-      scales$x[layout$SCALE_X] <- lapply(own, draw_scale)
+      added <- transformed || !is.null(x_scale$limits) || !inherits(x_scale$breaks, "waiver")
+      ours <- !(added & numeric) # a scale that the user added serves the numeric panels
+      scales$x[layout$SCALE_X[ours]] <- lapply(own[ours], draw_scale)
       scales
     }
   )

@@ -10,9 +10,14 @@ draw <- function(figure, own_theme = NULL) {
   scales <- Filter(function(scale) scale$aesthetic %in% c("x", "y", mapped), figure$scales)
   for (scale in scales) if (!is.null(scale$title)) titles[[scale$aesthetic]] <- scale$title
   if (nzchar(figure$caption)) titles$caption <- figure$caption
+  layers <- lapply(figure$layers, draw_layer, panels, figure$table, along)
+  scales <- lapply(scales, draw_scale, along)
+  # Marked as our own, so that they and not the user's take the colours for a dark theme.
+  for (k in seq_along(layers)) layers[[k]]$rangerpdp <- k
+  for (scale in scales) if (!any(c("x", "y") %in% scale$aesthetics)) scale$rangerpdp <- TRUE
   ggplot2::ggplot(in_panels(figure$table, panels), mapping_of(figure$mapping)) +
-    lapply(figure$layers, draw_layer, panels, along) +
-    lapply(scales, draw_scale, along) +
+    layers +
+    scales +
     draw_facets(figure$facets) +
     (if (figure$flipped) ggplot2::coord_flip()) +
     do.call(ggplot2::labs, titles) +
@@ -26,16 +31,17 @@ in_panels <- function(table, panels) {
   table
 }
 
-table_of <- function(columns, like) {
-  list2DF(lapply(columns, function(x) {
+table_of <- function(columns, whole, along) {
+  column <- function(x, name) {
     if (!is.list(x)) {
       x
     } else if (is.null(x$seconds)) {
       structure(as.integer(x$codes), levels = x$levels, class = "factor")
     } else {
-      as_time(x$seconds, like)
+      as_time(x$seconds, whole[[name]] %||% along)
     }
-  }))
+  }
+  list2DF(Map(column, columns, names(columns)))
 }
 
 # Times have the type of the feature, so that the user can add marks of that type.
@@ -57,8 +63,10 @@ in_units <- function(fixed, geom) {
     fixed$size <- point_size(size * size_unit) * if (stroke > 0) 0.75 else 1
     fixed$stroke <- stroke * 2 / (ggplot2::.stroke * 72 / 96)
     if (!is.null(fixed$shape)) fixed$shape <- shapes[[fixed$shape]]
-  } else if (geom == "label") {
+  } else if (geom %in% c("label", "text")) {
     fixed$size <- size / ggplot2::.pt
+    if (!is.null(fixed$ha)) fixed$hjust <- fixed$ha
+    fixed$ha <- NULL
   } else if (!is.null(size)) {
     fixed$size <- NULL
     fixed$linewidth <- line_width(size * size_unit)
@@ -70,7 +78,7 @@ in_units <- function(fixed, geom) {
   fixed
 }
 
-draw_layer <- function(layer, panels, along) {
+draw_layer <- function(layer, panels, whole, along) {
   mapping <- mapping_of(layer$mapping)
   if (layer$fill_as_color) mapping$fill <- rlang::quo(ggplot2::after_scale(!!as.name("colour")))
   params <- in_units(layer$fixed, layer$geom)
@@ -84,7 +92,8 @@ draw_layer <- function(layer, panels, along) {
       strands = "line",
       layer$geom
     ),
-    stat = "identity", data = in_panels(table_of(layer$table, along), panels), mapping = mapping,
+    stat = "identity", mapping = mapping,
+    data = in_panels(table_of(layer$table, whole, along), panels),
     position = if (any(endsWith(names(mapping), "_by"))) offset_position() else "identity",
     params = c(params, na.rm = TRUE), inherit.aes = FALSE, check.aes = FALSE,
     show.legend = if (any(shown)) shown else FALSE
@@ -95,7 +104,7 @@ draw_facets <- function(facets) {
   if (is.null(facets)) {
     return(NULL)
   }
-  facet <- ggplot2::facet_wrap(
+  ggplot2::facet_wrap(
     ggplot2::vars(!!as.name("_panel")),
     ncol = facets$columns,
     scales = c("fixed", "free_x", "free_y", "free")[1 + facets$free_bottom + 2 * facets$free_side],
@@ -103,5 +112,4 @@ draw_facets <- function(facets) {
       list(unlist(facets$headings)[match(keys[[1]], names(facets$headings))])
     }
   )
-  if (length(facets$x_scales)) feature_facet(facet, facets$x_scales) else facet
 }

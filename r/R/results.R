@@ -10,16 +10,32 @@ is_intact <- function(x) {
   !is.null(table) && identical(.subset(x, names(table)), .subset(table, names(table)))
 }
 
-# The figure and the details are those of the table as it was computed.
+# The figure and the details of a result, or of the lines that are left of it.
 parts_of <- function(x, class = "rp_result", what = "a result of rangerpdp") {
   if (!inherits(x, class)) refuse("This needs ", what, ", not a ", class(x)[1], ".")
-  if (!is_intact(x)) {
+  parts <- attr(x, "rangerpdp")
+  if (is_intact(x)) {
+    return(parts)
+  }
+  lines <- lines_of(x, parts$table)
+  left <- new_result(ask_python("subset", list(state = parts$state, lines = I(lines))))
+  c(attr(left, "rangerpdp"), list(rows = parts$rows))
+}
+
+# Where a table's lines are in the table as it was computed.
+lines_of <- function(x, table) {
+  if (!nrow(x)) refuse("This result has no rows left.")
+  lines <- tryCatch(
+    vctrs::vec_match(list2DF(.subset(x, names(table))), list2DF(as.list(table))),
+    error = function(e) NA
+  )
+  if (is.null(table) || anyNA(lines) || anyDuplicated(lines)) {
     refuse(
-      "This result's rows or columns have been changed, so its figure and details no longer ",
-      "belong to it. Use the result as it was computed, or draw this table with ggplot()."
+      "This result's values or columns have been changed, so its figure and details no longer ",
+      "belong to it. Only drop rows from it, or draw this table with ggplot()."
     )
   }
-  attr(x, "rangerpdp")
+  lines
 }
 
 # ICE curves can be coloured by any column. A weak reference is empty once saved, so the rows
@@ -43,12 +59,18 @@ as.data.frame.rp_result <- function(x, ...) {
 
 #' @export
 `[.rp_result` <- function(x, ...) {
+  whole <- x
   x <- as.data.frame(x)
-  NextMethod()
+  kept <- NextMethod()
+  parts <- attr(whole, "rangerpdp")
+  if (!is.data.frame(kept) || !all(names(parts$table) %in% names(kept))) {
+    return(kept)
+  }
+  structure(kept, class = class(whole), rangerpdp = parts)
 }
 
 #' @export
-print.rp_result <- function(x, n = 6, ...) {
+print.rp_result <- function(x, n = if (is_intact(x)) 6 else Inf, ...) {
   if (is_intact(x)) writeLines(attr(x, "rangerpdp")$heading)
   print(utils::head(as.data.frame(x), n), ...)
   if (nrow(x) > n) cat("... and", format(nrow(x) - n, big.mark = ","), "more rows\n")

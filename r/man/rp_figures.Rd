@@ -34,7 +34,8 @@
 \item Rankings: \code{top}, with \code{Inf} for all.
 }}
 
-\item{theme}{\code{"slide"}, \code{"book"} for black and white, or a ggplot2 theme.}
+\item{theme}{\code{"slide"}, \code{"book"} for black and white, or a ggplot2 theme. By default the one
+given to \code{\link[ggplot2:theme_set]{ggplot2::theme_set()}}, or else \code{"slide"}.}
 
 \item{width, height, units}{The size for which text is laid out, in \code{"in"}, \code{"cm"} or \code{"mm"}.}
 
@@ -44,8 +45,9 @@
 A ggplot.
 }
 \description{
-A result carries its usual figure, so it draws without Python, also after \code{\link[=readRDS]{readRDS()}}. Options
-need Python, but not the model. Whatever you add with \code{+} needs neither.
+A result carries its usual figure, so it draws without Python, also after \code{\link[=readRDS]{readRDS()}}, and takes
+\code{labels} and \code{caption}. Other options need Python, but not the model; so do a result from which
+rows were dropped, and the lighter colours for a dark theme.
 }
 \examples{
 \dontshow{if (rp_available()) withAutoprint(\{ # examplesIf}

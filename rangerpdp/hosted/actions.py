@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import rangerpdp
@@ -16,10 +17,13 @@ from rangerpdp.data.columns import label_of
 from rangerpdp.hosted.answers import answer
 from rangerpdp.hosted.arguments import RFunction, take
 from rangerpdp.hosted.figures import figure_of
-from rangerpdp.hosted.storage import restored, with_rows
+from rangerpdp.hosted.storage import record_in, restored, with_rows
 from rangerpdp.models.model import Model
 from rangerpdp.results.files import check_file, inches
 from rangerpdp.results.ice import Ice
+from rangerpdp.results.record import result_of
+
+State = dict[str, Any] | bytes
 
 #: The wrapped models, under the keys that R gives them. R decides when one is stale.
 _MODELS: dict[str, Model] = {}
@@ -57,22 +61,26 @@ def _compute(verb: str, models: Any, kept: list[str], options: dict[str, Any]) -
     return answer(result)
 
 
-def _derive(state: bytes, method: str) -> Any:
+def _derive(state: State, method: str) -> Any:
     return answer(getattr(restored(state), method)())
 
 
-def _compare(states: dict[str, bytes]) -> Any:
+def _subset(state: State, lines: list[int]) -> Any:
+    return answer(result_of(record_in(state).subset(np.array(lines) - 1)))
+
+
+def _compare(states: dict[str, State]) -> Any:
     return answer(rangerpdp.compare({name: restored(state) for name, state in states.items()}))
 
 
-def _worked_table(state: bytes, own: bool) -> RObject:
+def _worked_table(state: State, own: bool) -> RObject:
     table = restored(state).table(own=own).reset_index()
     names = [" ".join(map(label_of, n if isinstance(n, tuple) else [n])).strip() for n in table]
     table = table.set_axis(names, axis=1)
     return frame_to_r(table.astype(dict.fromkeys(table.select_dtypes(object), str)), faithful=True)
 
 
-def _figure(state: bytes, options: dict[str, Any], page: dict[str, Any]) -> Any:
+def _figure(state: State, options: dict[str, Any], page: dict[str, Any]) -> Any:
     result, options, page = restored(state), dict(options or {}), dict(page or {})
     if "ice" in options:
         options["ice"] = restored(options["ice"]).estimates
@@ -84,7 +92,7 @@ def _figure(state: bytes, options: dict[str, Any], page: dict[str, Any]) -> Any:
     return figure_of(result, options, page)
 
 
-def _save_table(state: bytes, path: str, options: list[str]) -> None:
+def _save_table(state: State, path: str, options: list[str]) -> None:
     check_file(path, dict.fromkeys(options))
     restored(state).save(path)
 
@@ -92,6 +100,7 @@ def _save_table(state: bytes, path: str, options: list[str]) -> None:
 ACTIONS: dict[str, Callable[..., Any]] = {
     "compute": _compute,
     "derive": _derive,
+    "subset": _subset,
     "compare": _compare,
     "worked_table": _worked_table,
     "figure": _figure,

@@ -11,19 +11,10 @@ from rangerpdp.errors import RangerPDPError, RangerPDPWarning, silenced
 from rangerpdp.hosted.figures import figure_of
 from rangerpdp.hosted.messages import condition
 from rangerpdp.hosted.storage import stored
-from rangerpdp.results.effect import Effect
-from rangerpdp.results.ice import Ice
 from rangerpdp.results.main_effects import MainEffects
-from rangerpdp.results.ranking import Ranking
+from rangerpdp.results.record import KINDS
 from rangerpdp.results.subgroups import Subgroups
 
-_CLASSES = {
-    Subgroups: "rp_subgroups",
-    Effect: "rp_effect",
-    Ice: "rp_ice",
-    MainEffects: "rp_main_effects",
-    Ranking: "rp_ranking",
-}
 _FACTS = (
     "title", "label", "features", "scale", "engine", "n_trees", "n_rows", "seed", "measure",
     "scaling", "n_repaired", "explained", "observed", "refits", "rules",
@@ -37,13 +28,16 @@ def answer(result: Any) -> dict[str, Any]:
             figure = figure_of(result, {}, {})
     except RangerPDPError as problem:  # the table is of use all the same
         figure = {"error": condition(problem)}
+    table = frame_to_r(data := result.data, faithful=True)
     return {
-        "table": frame_to_r(result.data, faithful=True),
-        "class": [name for kind, name in _CLASSES.items() if isinstance(result, kind)],
+        "table": table,
+        "class": [f"rp_{name}" for name, kind in KINDS.items() if isinstance(result, kind)],
         "heading": repr(result) if isinstance(result, MainEffects) else result.heading(),
         "details": _details(result),
         "figure": figure,
-        "state": stored(result),
+        "state": stored(
+            result, lambda own: table if own is data else frame_to_r(own, faithful=True)
+        ),
     }
 
 

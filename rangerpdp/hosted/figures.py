@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.bridge.dataframes import frame_to_r
+from rangerpdp.data.columns import label_of
 from rangerpdp.errors import ArgumentError, unknown
 from rangerpdp.plots.description import Figure, Layer
 from rangerpdp.plots.effects import effect_figure, ice_figure, main_effects_figure
@@ -21,6 +22,8 @@ from rangerpdp.plots.text import wrapped
 from rangerpdp.results.ice import Ice
 from rangerpdp.results.main_effects import MainEffects
 from rangerpdp.results.ranking import Ranking
+
+_VALUES = ("estimate", "lower", "upper", "support")
 
 
 def figure_of(result: Any, options: dict[str, Any], page: dict[str, Any]) -> dict[str, Any]:
@@ -53,9 +56,12 @@ def _describer(result: Any) -> Callable[..., Figure]:
 
 
 def _lean(layer: Layer, figure: Figure) -> Layer:
-    """The layer with only the columns that are drawn."""
-    used = dict.fromkeys([*layer.mapping.values(), *["_panel"] * bool(figure.facets)])
-    return dataclasses.replace(layer, table=layer.table[list(used)])
+    """The layer with the columns that are drawn, and those that a user could divide it by."""
+    keys = (
+        name for name in figure.table.columns if name not in _VALUES and not name.startswith("_")
+    )
+    used = [*layer.mapping.values(), *["_panel"] * bool(figure.facets), *keys]
+    return dataclasses.replace(layer, table=layer.table.filter(list(dict.fromkeys(used))))
 
 
 def _plain(value: Any) -> Any:
@@ -79,8 +85,10 @@ def _column(series: pd.Series) -> Any:
     """Numbers, seconds since 1970, or the codes and levels of a factor."""
     if series.dtype.kind == "M":
         return {"seconds": (series - pd.Timestamp(0, tz=series.dt.tz)).dt.total_seconds().array}
+    if series.dtype == bool:
+        return series.to_numpy()
     if series.dtype.kind in "fiub":
         return series.to_numpy(np.float64)
     levels = pd.Categorical(series)
     codes = np.where(levels.codes < 0, np.nan, levels.codes + 1.0)
-    return {"codes": codes, "levels": [str(level) for level in levels.categories]}
+    return {"codes": codes, "levels": list(map(label_of, levels.categories))}

@@ -1,9 +1,10 @@
-"""A result as the bytes that its R data frame carries, so that it outlives the session."""
+"""A result's record as the lists and data frames that R holds, so that it outlives the session."""
 
 from __future__ import annotations
 
-import io
+import json
 import pickle
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,34 +12,50 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.errors import InputError, Option
-from rangerpdp.hosted.arguments import RFunction
+from rangerpdp.estimates.parts import Part
 from rangerpdp.results.ice import Ice
+from rangerpdp.results.record import FORMAT, Record, record_of, result_of
 
 
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, RFunction):  # it has done its work, and its variables may be data
-            return RFunction, (value.fingerprint, value.name)
-        return NotImplemented
+def stored(result: Any, to_r: Callable[[pd.DataFrame], Any]) -> dict[str, Any]:
+    """The record. Its metadata are JSON, since R cannot tell a number from a list of one."""
+    record = record_of(result)
+    parts = [
+        {
+            "about": json.dumps(part.about, default=lambda array: array.tolist()),
+            "tables": {name: to_r(table) for name, table in part.tables.items()},
+        }
+        for part in record.parts
+    ]
+    return {"format": FORMAT, "kind": record.kind, "parts": parts}
 
 
-def stored(result: Any) -> bytes:
-    """The result, without the reference rows that ICE curves keep for colouring them."""
-    if isinstance(result, Ice):
-        result = Ice(replace(result.estimates, frame=pd.DataFrame()))
-    file = io.BytesIO()
-    _Pickler(file).dump(result)
-    return file.getvalue()
+def record_in(state: dict[str, Any] | bytes) -> Record:
+    """The record that was `stored`, in any format so far."""
+    if isinstance(state, bytes):
+        return _from_pickle(state)
+    if state["format"] > FORMAT:
+        raise InputError(
+            "This result was saved by a later rangerpdp. It still draws with no options; for "
+            "more, upgrade."
+        )
+    parts = [Part(json.loads(part["about"]), part["tables"]) for part in state["parts"]]
+    return Record(state["kind"], parts)
 
 
-def restored(state: bytes) -> Any:
+def restored(state: dict[str, Any] | bytes) -> Any:
     """The result that was `stored`."""
+    return result_of(record_in(state))
+
+
+def _from_pickle(state: bytes) -> Record:
+    """Before formats had numbers, R held the pickled result."""
     try:
-        return pickle.loads(state)
+        return record_of(pickle.loads(state))
     except (pickle.UnpicklingError, AttributeError, ImportError, TypeError) as error:
         raise InputError(
-            "This result was saved with other versions of rangerpdp or pandas. It still draws "
-            "with no options; for more, compute it again."
+            "This result was saved with another version of pandas. It still draws with no "
+            "options; for more, compute it again."
         ) from error
 
 

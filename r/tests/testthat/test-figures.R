@@ -68,3 +68,36 @@ test_that("every kind of figure draws in silence, in every theme", {
   }
   expect_error(autoplot(curves, hilight = 1), "Did you mean 'highlight'")
 })
+
+test_that("marks stay visible on a dark theme, added or set", {
+  curves <- rp_ice(forest, "a", data = rows[1:20, ])
+  lightness <- function(plot) mean(grDevices::col2rgb(ggplot2::layer_data(plot, 2)$colour[1]))
+  expect_lt(lightness(autoplot(curves)), 100)
+  expect_gt(lightness(autoplot(curves) + ggplot2::theme_dark()), 200)
+  previous <- ggplot2::theme_set(ggplot2::theme_dark())
+  on.exit(ggplot2::theme_set(previous))
+  expect_gt(lightness(autoplot(curves)), 200)
+  expect_lt(lightness(autoplot(curves, theme = "slide")), 100)
+})
+
+test_that("an added x scale serves the numeric panels of main effects", {
+  each <- autoplot(rp_main_effects(forest, ~ a + f, data = rows)) +
+    ggplot2::scale_x_continuous(breaks = c(2, 7))
+  expect_equal(axis_of(each, 1)$x$get_breaks(), c(2, 7))
+  expect_length(axis_of(each, 2)$x$get_breaks(), 3)
+  expect_error(axis_of(each + ggplot2::facet_null()), "has to wrap by it")
+})
+
+test_that("captions stay in their own column of a patchwork", {
+  skip_if_not_installed("patchwork")
+  grDevices::png(tempfile(), 8, 4.8, "in", res = 72)
+  on.exit(grDevices::dev.off())
+  one <- autoplot(curve("a", by = "f", observed = TRUE))
+  print(patchwork::wrap_plots(one, one))
+  grid::grid.force()
+  texts <- grid::grid.get("text", grep = TRUE, global = TRUE)
+  captions <- Filter(function(text) any(startsWith(as.character(text$label), "Mean over")), texts)
+  widths <- vapply(captions, function(x) grid::convertWidth(grid::grobWidth(x), "in", TRUE), 0)
+  expect_length(widths, 2)
+  expect_lt(max(widths), 4)
+})

@@ -12,13 +12,33 @@ test_that("a result prints briefly and keeps its details", {
 })
 
 test_that("a changed table is not drawn as the one that it was", {
-  expect_identical(class(curve[1:3, ]), "data.frame")
+  expect_identical(class(curve[1:3, "a", drop = FALSE]), "data.frame")
   expect_identical(curve[, "a"], curve$a)
   expect_error(autoplot(rbind(curve, curve)), "have been changed")
   curve$extra <- 1
   expect_s3_class(autoplot(curve), "ggplot")
   curve$estimate <- exp(curve$estimate)
   expect_error(autoplot(curve), "have been changed")
+})
+
+test_that("the rows that are left are drawn", {
+  grouped <- rp_dependence(forest, "day", data = rows, by = "f", observed = TRUE)
+  left <- subset(grouped, group != "z" & day > median(day))
+  line <- Filter(function(layer) inherits(layer$geom, "GeomLine"), autoplot(left)$layers)[[1]]$data
+  expect_setequal(line$estimate, left$estimate)
+  expect_setequal(as.character(rp_observed(left)$group), c("é", "$x$"))
+  ranking <- rp_importance(forest, "permutation", data = rows)
+  expect_setequal(ggplot2::layer_data(autoplot(ranking[-1, ]))$y, ranking$estimate[-1])
+  expect_error(autoplot(curve[0, ]), "no rows left")
+})
+
+test_that("a result holds only lists, data frames and text", {
+  state <- attr(curve, "rangerpdp")$state
+  expect_identical(state$format, 1)
+  expect_named(state$parts[[1]]$tables, c("estimates", "observed", "rows"))
+  expect_length(grepRaw("rangerpdp.estimates", serialize(curve, NULL), fixed = TRUE), 0)
+  attr(curve, "rangerpdp")$state$format <- 99
+  expect_error(rp_centered(curve), "a later rangerpdp")
 })
 
 test_that("saved results can be compared and derived from", {
