@@ -20,6 +20,14 @@ Selection = Ints | slice
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 
 
+def in_memory(data: Any) -> Any:
+    """The data; of a Dask table, a few thousand rows from all through it, as it may be sorted."""
+    if not is_dask(data):
+        return data
+    each = 1 + 4_000 // data.npartitions
+    return data.map_partitions(lambda rows: rows.iloc[:: 1 + len(rows) // each]).compute()
+
+
 def is_dask(data: object) -> bool:
     """Whether `data` is a Dask collection, without importing Dask."""
     return hasattr(data, "__dask_graph__")

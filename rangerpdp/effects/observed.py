@@ -16,7 +16,7 @@ from rangerpdp.estimates.means import Means
 from rangerpdp.estimates.table import Groups, features_of, free_name, grid_column, output_column
 from rangerpdp.models.capabilities import HasOffset
 from rangerpdp.models.evidence.response import Paired, exposure_behind, require_response_scale
-from rangerpdp.models.exposure import exposure_of, log_exposure
+from rangerpdp.models.exposure import exposure_of, log_exposure, response_holds_rates
 from rangerpdp.models.outputs import Output
 
 _BINS = 12
@@ -95,7 +95,7 @@ def response_of(request: Request) -> Floats:
     model, frame, rows = request.model, request.frame, replace(request.rows, oob=None)
     response = model.observed(frame)
     if name := request.output.exposure:
-        return response * exposure_of(frame, name) if model.target.holds_rates else response
+        return response * exposure_of(frame, name) if response_holds_rates(model) else response
     if model.start.margin:
         problem = "This model's predictions leave out its margin, so to set them beside the "
         problem += "response, name the column whose logarithm that is with "
@@ -106,10 +106,10 @@ def response_of(request: Request) -> Floats:
 
     def find() -> str | None:
         paired = Paired.of(model, frame, rows)
-        features = set(model.features) - {request.chosen.used.weights}
-        return exposure_behind(paired, features) if paired else None
+        return exposure_behind(paired, model.features, weights) if paired else None
 
-    if name := model.memory.once(("exposure", rows.digest, tuple(frame.columns)), find):
+    weights = request.chosen.used.weights
+    if name := model.memory.once(("exposure", rows.digest, tuple(frame.columns), weights), find):
         raise InputError(
             f"The model seems to predict {model.target.name} per unit of {name!r}, and the "
             "response is not per unit. Pass ",

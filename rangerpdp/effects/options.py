@@ -9,7 +9,7 @@ from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
 
-from rangerpdp.data.frames import as_frame, is_dask
+from rangerpdp.data.frames import as_frame, in_memory, is_dask
 from rangerpdp.errors import (
     ArgumentError,
     InputError,
@@ -142,8 +142,7 @@ def _prepared(thing: Any, options: dict[str, Any]) -> Model:
         options["weights"] = exposure
     if data is None:
         return per_unit(model, exposure, model.reference(None)[0])
-    some = data.head(1_000, npartitions=-1) if is_dask(data) else data
-    return per_unit(model, exposure, as_frame(some))
+    return per_unit(model, exposure, as_frame(in_memory(data)))
 
 
 def _prepared_together(things: Mapping[Any, Any], options: dict[str, Any]) -> dict[str, Model]:

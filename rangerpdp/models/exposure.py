@@ -40,6 +40,18 @@ def log_exposure(frame: pd.DataFrame, name: str) -> Floats:
         return np.log(exposure_of(frame, name))
 
 
+def response_holds_rates(model: Model) -> bool:
+    """For a model per unit of an exposure, whether its response's column is per unit too."""
+    name, exposure = model.target.name, model.rate_of
+    if model.target.holds_rates is None:
+        raise InputError(
+            f"These rows cannot tell whether {name!r} holds amounts, or rates per unit of "
+            f"{exposure!r}. Put the other of the two beside it, as a column of any name.",
+            column=name,
+        )
+    return model.target.holds_rates
+
+
 def per_unit(model: Model, name: str, frame: pd.DataFrame) -> Model:
     """The model, checked on `frame` to predict per unit of the column `name`."""
     option, logs, target = Option("exposure", name), log_exposure(frame, name), model.target

@@ -40,8 +40,9 @@ class Target:
     has_quantiles: bool = False
     #: The model was fitted with an offset, which its predictions leave out.
     omits_offset: bool = False
-    #: With `exposure`: the response column holds rates already, and not counts or amounts.
-    holds_rates: bool = False
+    #: With `exposure`: the response column holds rates already, and not counts or amounts. None
+    #: where the rows cannot tell.
+    holds_rates: bool | None = False
     #: The fit gave the classes other weights than their shares, so its probabilities are shifted.
     reweighted: bool = False
     max_trees: int | None = None

@@ -93,7 +93,7 @@ def _effects(results: dict[str, Effect]) -> Effect:
     features = {name: part.features for name, part in parts.items()}
     outputs = {name: part.provenance.output for name, part in parts.items()}
     # A column of rates has another name than the counts behind it.
-    named = {name: o for name, o in outputs.items() if o.target.named and not o.target.holds_rates}
+    named = {n: o for n, o in outputs.items() if o.target.named and o.target.holds_rates is False}
     targets = {name: o.restored or o.target.name for name, o in named.items()}
     _require_same(
         features,

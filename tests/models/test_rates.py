@@ -235,3 +235,69 @@ def test_a_report_sets_a_booster_beside_a_glm(glm, tmp_path):
     close(
         curves.groupby("model").estimate.agg(np.ptp), [3 * np.exp(0.5) - 3 / np.exp(0.5)] * 3, 0.6
     )
+
+
+def crosses(model, rows, target, **options):
+    """The observed response over all bins, or None if there is none."""
+    wrapped = rp.from_python(model, rows[["a", "b", "years", target]], target=target)
+    table = rp.partial_dependence(wrapped, "a", grid=GRID, **options).observed
+    return None if table is None else np.average(table.estimate, weights=table.weight)
+
+
+def with_costs(rows, seed):
+    sizes = np.random.default_rng(seed).gamma(0.8 * np.maximum(rows.claims, 1), 2500)
+    cost = np.where(rows.claims > 0, sizes, 0).round(2)
+    return rows.assign(cost=cost, premium=cost / rows.years)
+
+
+@pytest.mark.parametrize("n", [300, 2000, 12000])
+def test_amounts_and_rates_are_told_apart_or_not_drawn(n):
+    rows = with_costs(policies(0.1, 12000), 0)
+    model = lgb.LGBMRegressor(**LGB | {"objective": "tweedie"})
+    model.fit(rows[["a", "b"]], rows.premium, sample_weight=rows.years)
+    for seed in range(5):
+        some = with_costs(rows.sample(n, random_state=seed), seed)
+        truth = pytest.approx(some.cost.sum() / some.years.sum())
+        assert crosses(model, some, "premium", exposure="years") == truth
+        assert crosses(model, some, "cost", exposure="years") in [truth] + [None] * (n < 12000)
+    with pytest.raises(rp.InputError, match="Pass exposure='years'"):
+        crosses(model, rows, "cost", weights="years", observed=True)
+
+
+def test_rows_that_cannot_tell_amounts_from_rates_take_the_other_as_a_column():
+    rows = with_costs(policies(0.1, 12000), 0)
+    model = lgb.LGBMRegressor(**LGB).fit(rows[["a", "b"]], rows.premium, sample_weight=rows.years)
+    few = pd.concat([rows.query("claims > 0").head(3), rows.query("claims == 0").head(40)])
+    with pytest.raises(rp.InputError, match="Put the other of the two beside it"):
+        crosses(model, few, "cost", exposure="years", observed=True)
+    wrapped = rp.from_python(model, few, target="cost")
+    table = rp.partial_dependence(wrapped, "a", exposure="years", observed=True).observed
+    close(np.average(table.estimate, weights=table.weight), few.cost.sum() / few.years.sum())
+
+
+@pytest.mark.parametrize("library", [xgb.XGBRegressor(**XGB), lgb.LGBMRegressor(**LGB)])
+@pytest.mark.parametrize("lengths", [[1, 0.5, 0.25], np.arange(2_000, 90_000, 500) / 1e3])
+def test_a_rate_in_whole_numbers_is_still_a_rate(library, lengths):
+    random = np.random.default_rng(2)
+    rows = ROWS.assign(years=random.choice(lengths, len(ROWS)))
+    rows["rate"] = (random.poisson(rows.years * 3 * np.exp(rows.a)) / rows.years).round()
+    library.fit(X, rows.rate, sample_weight=rows.years)
+    truth = np.average(rows.rate, weights=rows.years)
+    assert crosses(library, rows, "rate", exposure="years") == pytest.approx(truth)
+
+
+def test_rows_with_more_claims_do_not_give_a_model_of_a_rate_a_margin():
+    rows = policies(0.6, 8000)
+    model = xgb.XGBRegressor(**XGB).fit(rows[["a", "b"]], rows.rate, sample_weight=rows.years)
+    with pytest.raises(rp.ModelError, match="merely have a higher rate"):
+        crosses(model, policies(0.6 * 1.75, 8000), "claims", exposure="years")
+
+
+def test_sorted_dask_rows_are_judged_as_a_whole():
+    dd = pytest.importorskip("dask.dataframe")
+    rows = policies(0.1, 20000).sort_values("claims", ascending=False, ignore_index=True)
+    model = lgb.LGBMRegressor(**LGB).fit(rows[["a", "b"]], rows.rate, sample_weight=rows.years)
+    wrapped, options = rp.from_python(model, target="claims"), {"exposure": "years", "grid": GRID}
+    table = dd.from_pandas(rows, npartitions=20)
+    expected = rp.partial_dependence(wrapped, "a", data=rows, **options).data["estimate"]
+    close(rp.partial_dependence(wrapped, "a", data=table, **options), expected)

@@ -9,21 +9,26 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import ON_LOADING, ModelError, Option
-from rangerpdp.models.evidence.response import Level, Paired, rises_with
+from rangerpdp.models.evidence import amounts
+from rangerpdp.models.evidence.response import Level, Paired
 from rangerpdp.models.model import Model
 
 #: How far a model's total may be from the rows' and still be taken to agree with it.
 _AGREES = 0.15
+_IF_RATES_CHANGED = (
+    " If it was, and these rows merely have a higher rate, give it its training rows",
+    *(ON_LOADING, ", or drop the response from these."),
+)
 
 
 def read_as_rates(
     model: Model, frame: pd.DataFrame, rows: Rows, name: str
-) -> tuple[Model | None, bool]:
+) -> tuple[Model | None, bool | None]:
     """The model with a margin, if only the response shows that it had one; and whether the
-    response column holds rates. Raises if the model does not predict per unit of `name`."""
+    response column holds rates, or None if that is unclear. Raises if the model does not predict
+    per unit of `name`."""
     option, start = Option("exposure", name), model.start
     paired = Paired.of(model, frame, rows)
     if paired is None:
@@ -36,9 +41,13 @@ def read_as_rates(
             )
         return None, False
     exposure = paired.frame[name].to_numpy(np.float64)
-    holds_rates = _holds_rates(paired, exposure)
-    if holds_rates and not start.margin and model.fitted_without_weights:
-        holds_rates = _is_whole(paired.response * exposure)
+    holds_rates = amounts.holds_rates(paired, exposure)
+    if holds_rates is None and start.margin:  # it was fitted to amounts, and this is its response
+        holds_rates = False
+    if holds_rates is not False and not start.margin and model.fitted_without_weights:
+        holds_rates = amounts.is_whole(paired.response * exposure)
+    if holds_rates is None:
+        return None, None
     counts = paired.response * exposure if holds_rates else paired.response
     per_unit = Level.of(counts, paired.predicted * exposure)
     predicts_counts = Level.of(counts, paired.predicted).within(_AGREES)
@@ -50,7 +59,10 @@ def read_as_rates(
     if may_have_margin and (other := model.with_margin()):
         again = Paired.of(other, frame, rows)
         if again and Level.of(counts, again.predicted * exposure).within(_AGREES):
-            return other, holds_rates
+            # Against the first tree, only the exact total of its training rows is proof.
+            exact = abs(Level.of(counts, again.predicted * exposure).gap) < 0.02
+            if start.margin is None or exact:
+                return other, holds_rates
     if predicts_counts and not start.margin:
         raise _of_counts(model, option)
     rate, observed = np.average(paired.predicted, weights=exposure), counts.sum() / exposure.sum()
@@ -76,23 +88,5 @@ def _of_counts(model: Model, option: Option) -> ModelError:
         f"it predicts {model.target.name} whatever the exposure. Fit it with that offset, or to a "
         "rate with ",
         *(Option("weights", name), "."),
+        *(() if model.records_response else _IF_RATES_CHANGED),
     )
-
-
-def _holds_rates(paired: Paired, exposure: Floats) -> bool:
-    """Whether the response is per unit already."""
-    y = paired.response
-    # Amounts may be rounded either way, so whole numbers decide only where they are small.
-    if _is_whole(y) and np.median(np.r_[y[y > 0], 1]) < 50:
-        return False
-    if not _is_whole(y) and _is_whole(y * exposure):
-        return True
-    as_counts = Level.of(y, paired.predicted * exposure)
-    as_rates = Level.of(y * exposure, paired.predicted * exposure)
-    if as_counts.within(_AGREES) and not as_rates.within(_AGREES):
-        return False
-    return not rises_with(paired, exposure)
-
-
-def _is_whole(values: Floats) -> bool:
-    return bool(np.allclose(values, np.round(values), rtol=0, atol=1e-3))

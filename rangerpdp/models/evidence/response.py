@@ -18,7 +18,7 @@ from rangerpdp.models.outputs import choose_output
 Predict = Callable[[Rows], Floats]
 
 _TRANSFORMS = (np.log, np.log1p, np.log10, np.log2, np.sqrt)
-_FEWEST_ROWS, _ROWS_FOR_SCALE, _ROWS_FOR_LEVEL = 20, 300, 5_000
+_FEWEST_ROWS, _ROWS_FOR_SCALE, _ROWS_FOR_LEVEL = 20, 300, 20_000
 
 
 class Paired(NamedTuple):
@@ -94,18 +94,33 @@ def rises_with(paired: Paired, values: Floats) -> bool:
     return bool(scores.sum() > max(3 * np.sqrt(scores @ scores), 0.3 * expected))
 
 
-def exposure_behind(paired: Paired, features: Collection[str]) -> str | None:
-    """A column by which the predictions have to be multiplied to give the response."""
+def exposure_behind(
+    paired: Paired, features: Collection[str], weights: str | bool = False
+) -> str | None:
+    """A column by which the predictions have to be multiplied to give the response.
+
+    The column of `weights` is the likeliest, so it needs less evidence.
+    """
     y, p = paired.response, paired.predicted
-    as_is = Level.of(y, p)
-    if (y < 0).any() or as_is.within(0.03):
+    if (y < 0).any():
         return None
-    for name in paired.frame.select_dtypes("number").columns.difference(list(features)):
+    as_is = Level.of(y, p)
+    names = [] if as_is.within(0.03) else paired.frame.select_dtypes("number").columns
+    others = [name for name in names if name not in features and name != weights]
+    # A few large amounts hide a trend that their number shows.
+    events = Paired(paired.frame, (y > 0).astype(float), p)
+    for name in [weights] * isinstance(weights, str) + others:
         values = paired.frame[name].to_numpy(np.float64, na_value=np.nan)
         if (values >= 0).all() and not np.array_equal(values, y):
             level = Level.of(y, p * values)
             closer = abs(level.gap) < abs(as_is.gap) / 2
-            if closer and level.within(0.1) and rises_with(paired, values):
+            if name == weights:
+                closer |= name not in features
+            if (
+                closer
+                and level.within(0.1)
+                and any(rises_with(r, values) for r in (paired, events))
+            ):
                 return str(name)
     return None
 
@@ -171,9 +186,13 @@ def _transform_behind(paired: Paired, name: str) -> str | None:
     far = gap > y.std() and (y.std() > 3 or gap > 5)
     if related and looks_standard and far and 0.5 < _slope(y, own) / y.std() < 2:
         return f"{name} standardised"
+    if related and abs(own.mean()) < 0.1 * y.std() < gap / 10 and 0.7 < _slope(y, own) < 1.5:
+        return f"{name} less its mean"
+    if ranks < -0.5 and ranks * np.sqrt(len(y)) < -5:
+        return f"{name} negated or inverted"
     # Any other change of scale: the order is right, and both the size and the spread are far off.
     size, spread = np.linalg.norm(y) / np.linalg.norm(own), y.std() / own.std()
-    if related and ranks > 0.5 and (min(size, spread) > 8 or max(size, spread) < 1 / 8):
+    if related and ranks > 0.5 and (min(size, spread) > 4 or max(size, spread) < 1 / 4):
         return f"{name} in other units"
     return None
 

@@ -6,7 +6,7 @@ import weakref
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rangerpdp.data.frames import is_dask
+from rangerpdp.data.frames import in_memory
 from rangerpdp.errors import ArgumentError
 from rangerpdp.models.model import Memory, Model
 from rangerpdp.models.python.estimator import EstimatorModel, Stated
@@ -40,7 +40,7 @@ def as_model(thing: Any, data: Any, exposure: str | None = None) -> Model:
             "an R object with from_r, a file with load_model, or a function with from_function."
         )
     require_fitted(thing)
-    some = data.head(1_000, npartitions=-1) if is_dask(data) else data
+    some = in_memory(data)
     # The model lasts for one call, so it asks the user's own object and needs no copy.
     return EstimatorModel(thing, some, replace(stated, exposure=exposure), _memories_of(thing))
 
