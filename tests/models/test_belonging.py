@@ -214,3 +214,43 @@ def test_a_step_is_not_taken_for_the_range_of_its_feature():
     for estimator in (ensemble.RandomForestRegressor(100, max_depth=1), stumps):
         estimator.fit(x, np.sign(x.age) + Y / 9)
         assert len(rp.partial_dependence(estimator, "dose", data=x[x.age > 10]).data) > 9
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda x: (x - x.mean()) / x.std(ddof=0), "standardised"),
+        (lambda x: x - x.mean(), "less its mean"),
+        (lambda x: x / 12, "divided by 12"),
+        (lambda x: x * 10, "times 10"),
+    ],
+)
+def test_the_training_rows_show_even_a_slight_change(change, said):
+    rows = X.assign(dose=X.dose * 0.6)
+    model = xgb.XGBRegressor(**SMALL).fit(rows.assign(dose=change(rows.dose)), Y)
+    with pytest.raises(rp.InputError, match=said):
+        rp.partial_dependence(model, "dose", data=rows)
+
+
+@pytest.mark.parametrize("library", [xgb.XGBRegressor, ensemble.RandomForestRegressor])
+def test_the_first_days_of_a_year_are_not_days_in_other_units(library):
+    rows = X.assign(day=1.0 + np.arange(len(X)) * 365 // len(X))
+    model = library(**SMALL).fit(rows, Y + np.sqrt(rows.day) * (rows.day > 70))
+    first = pd.concat([rows.head(6)] * 5)
+    expected = model.predict(first.assign(age=30)).mean()
+    close(rp.partial_dependence(model, "age", data=first, grid=[30]), [expected], 1e-5)
+
+
+@pytest.mark.parametrize("marker", [-998, -999.9, -7, -32768])
+def test_any_marker_that_stands_out_is_found(marker):
+    rows = X.mask(np.random.default_rng(0).random(X.shape) < 0.2, marker)
+    model = xgb.XGBRegressor(**SMALL, max_depth=3, missing=marker).fit(rows, Y)
+    expected = model.predict(rows.assign(age=30)).mean()
+    close(rp.partial_dependence(model.get_booster(), "age", data=rows, grid=[30]), [expected], 1e-5)
+
+
+def test_an_estimator_that_records_no_marker_is_given_none():
+    rows = X.mask(np.random.default_rng(0).random(X.shape) < 0.2)
+    model, filled = xgb.XGBRegressor(**SMALL, max_depth=3).fit(rows, Y), rows.fillna(-999)
+    expected = model.predict(filled.assign(age=30)).mean()
+    close(rp.partial_dependence(model, "age", data=filled, grid=[30]), [expected], 1e-5)

@@ -28,8 +28,8 @@ def _standardised(values: Floats) -> Floats:
     return np.asarray((values - values.mean()) / values.std())
 
 
-def _times(power: int) -> Change:
-    return lambda values: values * 10.0**power
+def _times(factor: float) -> Change:
+    return lambda values: values * factor
 
 
 #: What may have been done to a feature, as in "it was trained on ...".
@@ -39,7 +39,7 @@ _STANDARDISED: dict[str, Change] = {
 }
 _RESCALED: dict[str, Change] = {
     "it scaled from 0 to 1": lambda x: (x - x.min()) / np.ptp(x),
-    **{f"it times {10.0**k:g}": _times(k) for k in (-6, -3, -2, 2, 3, 6)},
+    **{f"it times {10.0**k:g}": _times(10.0**k) for k in (-6, -3, -2, 2, 3, 6)},
 }
 _CHANGES: dict[str, Change] = {
     "its logarithm": np.log,
@@ -50,6 +50,12 @@ _CHANGES: dict[str, Change] = {
     "its exponential": np.exp,
     **_STANDARDISED,
     **_RESCALED,
+}
+#: Changes that a subset or a shift can mimic. Only an exact match of the landmarks shows them.
+_SLIGHT: dict[str, Change] = {
+    "it less its mean": lambda x: x - x.mean(),
+    **{f"it times {k}": _times(k) for k in (10, 12, 10_000)},
+    **{f"it divided by {k}": _times(1 / k) for k in (7, 10, 12, 24, 60, 365, 365.25, 10_000)},
 }
 
 
@@ -100,9 +106,25 @@ class _Feature:
         around_zero = self.low < 0 < self.high
         if change in _STANDARDISED:
             return around_zero and not self.spans and bool(factor > 1.8 or self.beyond(0.5) > 1)
+        if change == "it scaled from 0 to 1":  # any tail of a skewed column would fit so
+            rescaled &= len(self.some) >= 100 and self.marks[0] >= 0 and self.marks[-1] <= 1
+        if change in _RESCALED and not self._could_split(changed):
+            return False
         if change in _RESCALED:
             return rescaled and not around_zero and not self.spans and len(self.marks) >= 20
         return rescaled
+
+    def _could_split(self, changed: Floats) -> bool:
+        """Values that are all multiples of 100 would have left landmarks at multiples of 50."""
+        if (changed % 100).any():
+            return True
+        return bool(np.mean(np.abs((self.marks + 25) % 50 - 25) < 0.01) > 0.8)
+
+    def is_home_of(self, values: Floats) -> bool:
+        """Whether sorted values spread over the landmarks, as the feature's own would."""
+        marks = np.quantile(self.marks, [0.1, 0.3, 0.7, 0.9])
+        low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])
+        return self.fits(values) and low <= marks[1] and high >= marks[2] and middle <= marks[3]
 
     def fits(self, values: Floats) -> bool:
         """Whether sorted values lie among the landmarks, and reach about as far as those do."""
@@ -112,8 +134,9 @@ class _Feature:
         inside = np.mean((values >= self.low - near) & (values <= self.high + near))
         return bool(inside > 0.6 and values[0] < self.low + near and values[-1] > self.high - near)
 
-    def matches(self, values: Floats) -> bool:
-        """Whether many more landmarks than by chance are among sorted values or their midpoints."""
+    def matches(self, values: Floats, *, most: bool = False) -> bool:
+        """Whether many more landmarks than by chance are among sorted values or their midpoints;
+        and if asked, `most` of the landmarks."""
         if len(values) == 0 or not np.isfinite(values).all():
             return False
         values = values[np.r_[True, values[1:] > values[:-1]]]
@@ -122,7 +145,7 @@ class _Feature:
             sum(self._count(values[:-1] + share * steps) for share in shares)
             for shares in ((0, 0.5), (0.29, 0.71))
         )
-        return hits >= _FEWEST_LANDMARKS + 3 * chance
+        return hits >= max(_FEWEST_LANDMARKS + 3 * chance, most * 0.5 * len(self.marks))
 
     def _count(self, points: Floats) -> int:
         """Of ascending points, those that are a landmark but for the rounding of float32."""
@@ -165,12 +188,18 @@ def _change_behind(feature: _Feature, matching: bool) -> str | None:
     with np.errstate(all="ignore"):
         tried = {text: change(some) for text, change in _CHANGES.items()}
         fitting = [text for text in tried if feature.fits(tried[text])]
-        for text in fitting if matching else ():
-            changed = _CHANGES[text](feature.values)
+        exact = {text: _CHANGES[text] for text in fitting}
+        exact |= {text: change for text, change in _SLIGHT.items() if feature.fits(change(some))}
+        for text, change in exact.items() if matching else ():
+            changed = change(feature.values)
             # Rows that were only shifted, or are a subset, also match once they are rescaled.
             spread, shift = changed.std() / some.std(), (changed.mean() - some.mean()) / some.std()
-            moved = not 0.5 < spread < 2 or abs(shift) > 3
-            if moved and feature.matches(changed) and not feature.matches(feature.values):
+            moved = not 0.65 < spread < 1.55 or abs(shift) > 1.2
+            # Whole numbers match whole landmarks by chance, unless they account for nearly all.
+            sure = moved and feature.matches(
+                changed, most=text not in _CHANGES or text in _RESCALED
+            )
+            if sure and not feature.matches(feature.values):
                 return text
     if not far or (matching and _is_fine(feature.values) and feature.matches(feature.values)):
         return None
@@ -192,7 +221,9 @@ def _require_order(features: list[_Feature], matching: bool) -> None:
         for f in usable
         if f.is_far and not f.spans
         for g in astray
-        if f.fits(g.some) and not g.some[0] <= np.median(f.some) <= g.some[-1]
+        if f.is_home_of(g.some) and not g.some[0] <= np.median(f.some) <= g.some[-1]
+        # In the tail of related columns one may lie where another did, but not the other way too.
+        if any(not h.usable or h.is_home_of(f.some) for h in astray if h is not f)
     )
     pair = next(pairs, None)
     if pair is None and matching and usable:

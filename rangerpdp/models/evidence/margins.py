@@ -47,6 +47,9 @@ def has_own_objective(
 
 def xgboost_start(first: FirstRounds) -> Start:
     """With a margin, xgboost still stores a `base_score`, which its trees did not start from."""
+    # A tree that is grown has no split that loses. These were refreshed on other rows.
+    if any((gains < 0).any() for gains in first.gains):
+        return Start()
     if not first.base_is_estimated or first.base_score == _UNSET or len(first.trees.base) > 1:
         return Start()
     start, steps = float(first.trees.base[0]), first.root_steps
@@ -105,6 +108,8 @@ def lightgbm_start(text: str) -> Start:
     objective, shrinkage = settings.get("objective"), float(tree["shrinkage"])
     at_zero = {
         "regression": 1,
+        "huber": 1,
+        "fair": np.nan,  # its hessian varies, so the first tree's mark has to do
         "gamma": 1,
         "tweedie": 1,
         "poisson": np.exp(float(settings.get("poisson_max_delta_step", _POISSON_DAMPING))),

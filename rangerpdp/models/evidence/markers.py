@@ -25,17 +25,24 @@ Leaves = Callable[[Rows], Floats]
 
 
 def find_marker(
-    rows: Rows, first: Ensemble, whole: Callable[[], Ensemble], leaves: Leaves
+    rows: Rows,
+    first: Ensemble,
+    whole: Callable[[], Ensemble],
+    leaves: Leaves,
+    *,
+    only_zero: bool = False,
 ) -> float | None:
     """The number in `rows` that stood for a missing value in training, if there is one.
 
     `first` are the first trees, with their covers. Raises if there seems to be such a number, and
-    the rows do not settle it.
+    the rows do not settle it. `only_zero` is for a model that would have recorded any other.
     """
     if not _saw_missing(first):
         return None
     whole = cache(whole)
     for marker in _candidates(rows, first):
+        if only_zero and marker != 0:
+            continue
         some = rows.spread(_ROWS)
         as_is, as_missing = (_distances(first, leaves(r)) for r in (some, blanked(some, marker)))
         apart = as_is != as_missing
@@ -47,8 +54,10 @@ def find_marker(
             close = 0.3 if apart.sum() >= _FEWEST_TREES else 0.02
             if as_missing < min(0.6 * as_is, close) and marker in _candidates(rows, whole()):
                 return marker
-        if _unseen_in(rows, first, marker, 1) and (
-            name := _unseen_in(rows, whole(), marker, _FEWEST_SPLITS)
+        if (
+            (marker == 0 or _is_usual(marker))
+            and _unseen_in(rows, first, marker, 1)
+            and (name := _unseen_in(rows, whole(), marker, _FEWEST_SPLITS))
         ):
             how = ", as when it is trained on a sparse matrix" * (marker == 0)
             raise ModelError(
@@ -105,7 +114,8 @@ def _is_count(thresholds: Floats) -> bool:
 
 
 def _candidates(rows: Rows, trees: Ensemble) -> list[float]:
-    """Zero, unless some split sets it apart from one, and the ends of columns such as -1 or 999."""
+    """Zero, unless some split sets it apart from one, and the ends of columns that look like
+    markers: numbers such as -1 or 999, and others that many rows have and that lie far out."""
     numeric = [j for j, column in enumerate(rows.schema) if column.kind != "factor"]
     found, zero_was_seen = set(), False
     for j in numeric:
@@ -114,9 +124,22 @@ def _candidates(rows: Rows, trees: Ensemble) -> list[float]:
             continue
         zero_was_seen |= _is_count(cuts) and 0.4 < cuts[0] < 1.1
         ends = (np.nanmin(values), np.nanmax(values))
-        found |= {float(end) for end in ends if re.fullmatch(r"-1|-?9+|-?100+", f"{end:.15g}")}
+        found |= {float(end) for end in ends if _is_usual(end) or _stands_out(end, values, cuts)}
         found |= {0.0} if (values == 0).any() else set()
     return sorted(found - {0.0} if zero_was_seen else found)
+
+
+def _is_usual(marker: float) -> bool:
+    return re.fullmatch(r"-1|-?9+|-?100+", f"{marker:.15g}") is not None
+
+
+def _stands_out(end: float, values: Floats, cuts: Floats) -> bool:
+    """Whether many rows have this value, and it is the only negative one or beyond all splits."""
+    far = max(cuts[0] - end, end - cuts[-1]) > np.ptp(cuts) > 0
+    if not (far or end < 0):
+        return False
+    count = np.count_nonzero(values == end)
+    return bool(count >= max(3, len(values) / 100) and (far or count == (values < 0).sum()))
 
 
 def _unseen_in(rows: Rows, trees: Ensemble, marker: float, splits: int) -> str | None:
@@ -128,7 +151,8 @@ def _unseen_in(rows: Rows, trees: Ensemble, marker: float, splits: int) -> str |
         if column.kind == "factor" or len(cuts) == 0 or not (values == marker).any():
             continue
         if marker == 0:
-            from_two = _is_count(cuts) and 1.4 < cuts[0] < 2.1
+            # Zeros that are rare may simply never have been worth a split.
+            from_two = _is_count(cuts) and 1.4 < cuts[0] < 2.1 and np.mean(values == 0) > 0.15
             unseen = _beside_one(cuts).all() or (from_two and (trees.feature == j).sum() >= splits)
         else:
             unseen = max(cuts[0] - marker, marker - cuts[-1]) > max(np.ptp(cuts), abs(marker) / 2)

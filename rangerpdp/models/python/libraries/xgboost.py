@@ -95,7 +95,10 @@ class Xgboost(TreeLibrary):
             matrix = _matrix(table_of(some))
             return self._booster.predict(matrix, pred_leaf=True, iteration_range=rounds)
 
-        return find_marker(rows, self._first.trees, partial(self.read, None, sparse=False), leaves)
+        whole = partial(self.read, None, sparse=False)
+        # An estimator that was fitted in Python has its `missing`. One from a file has lost it.
+        fitted_here = self._wrapped and bool(self._settings.get("metrics"))
+        return find_marker(rows, self._first.trees, whole, leaves, only_zero=fitted_here)
 
     def _text(self) -> str:
         return bytes(self._booster.save_raw("json")).decode()
