@@ -22,7 +22,7 @@ from rangerpdp.errors import (
     silenced,
 )
 from rangerpdp.models.capabilities import Refit
-from rangerpdp.models.exposure import exposure_of, log_exposure
+from rangerpdp.models.exposure import exposure_of, log_exposure, response_holds_rates
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import choose_output
 
@@ -120,7 +120,7 @@ def _ways_to_fit(model: Model, plain: Draw, takes_margin: bool) -> list[Draw]:
     if name is None:
         return [plain]
     exposure, counts, rates = exposure_of(frame, name), frame, frame
-    if target.name in frame and target.holds_rates:
+    if target.name in frame and response_holds_rates(model):
         counts = frame.assign(**{target.name: model.observed(frame) * exposure})
     elif target.name in frame:
         per_unit = model.observed(frame) / np.where(exposure > 0, exposure, 1)
@@ -185,9 +185,10 @@ class _Trial:
     def is_passed_by(self, plan: Refit) -> bool:
         again: list[Floats] = []
         for count in (_TRIALS, _MORE_TRIALS):
-            # In another order, so that a seed among the settings cannot make the refits all alike.
+            # The first has the rows' own order, on which folds depend. The others have another, so
+            # that a seed among the settings cannot make the refits all alike.
             for k in range(len(again), len(again) + count):
-                order = self._random.permutation(plan.n_rows)
+                order = self._random.permutation(plan.n_rows) if k else np.arange(plan.n_rows)
                 again.append(self._predictions(plan.fit(order, 1009 * k + 1013)))
             if any(other.shape != self._own.shape for other in again):
                 return False

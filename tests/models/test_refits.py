@@ -249,3 +249,40 @@ def test_a_band_that_lies_far_from_its_estimate_is_refused():
     with pytest.raises(rp.ModelError, match="far from the model's own curve"):
         band(rp.from_function(lambda d: 4 * d.a + d.b, X, refit=refit), bootstrap=20)
     lies_about(band(rp.from_function(refit(X), X, refit=refit), bootstrap=20), 0.05)
+
+
+def test_a_model_whose_folds_follow_the_order_of_its_rows_has_a_band():
+    from sklearn.linear_model import LassoCV
+
+    homes = rp.r_data("Boston", package="MASS")
+    model = rp.from_python(
+        LassoCV().fit(homes.drop(columns="medv"), homes.medv), homes, target="medv"
+    )
+    table = rp.partial_dependence(model, "rm", grid=[6], bootstrap=5, threads=1).data
+    assert table["lower"][0] < table["upper"][0]
+
+
+def test_catboost_with_categories_has_a_band():
+    catboost = pytest.importorskip("catboost")
+    homes = rp.r_data("Boston", package="MASS")[["rm", "rad", "medv"]].astype({"rad": str})
+    fit = catboost.CatBoostRegressor(
+        30, cat_features=["rad"], verbose=0, thread_count=1, allow_writing_files=False
+    ).fit(homes[["rm", "rad"]], homes.medv)
+    model = rp.from_python(fit, homes, target="medv")
+    table = rp.partial_dependence(model, "rm", grid=[6], bootstrap=5, threads=1).data
+    assert table["lower"][0] < table["upper"][0]
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "MASS::glm.nb(Claims ~ Age, d)",
+        "mgcv::gam(Claims ~ Age, offset = log(Holders), family = poisson, data = d)",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::rangerpdp.RangerPDPWarning")
+def test_a_call_with_a_link_or_an_offset_is_repeated(fit):
+    needs("mgcv")
+    model = rp.from_r(r(f"d <- MASS::Insurance; {fit}"), rp.r_data("Insurance", package="MASS"))
+    table = rp.partial_dependence(model, "Age", bootstrap=5, threads=1).data
+    assert (table["lower"] < table["upper"]).all()

@@ -80,6 +80,8 @@ call_recipe <- function(model, data, kept) {
       args$subset <- if (!kept) subset_flags(if_it_works(argument_value(expr, data, env)), data)
     } else if (name == "offset" && all(all.vars(expr) %in% names(data))) {
       args$offset <- expr # predict() evaluates it again in new rows
+    } else if (name == "link") {
+      args$link <- expr # functions read its name, and do not evaluate it
     } else {
       args[name] <- list(tryCatch(argument_value(expr, data, env), error = function(e) {
         bad_model(

@@ -39,12 +39,10 @@ def _unfitted(estimator: Any, library: TreeLibrary | None, n_trees: int | None) 
 
     A resample repeats rows, so it could choose neither by validation.
     """
-    from sklearn.base import clone
-
     name = class_name(estimator)
     if name in SEARCHES:
         return _unfitted(estimator.best_estimator_, library, n_trees)
-    blank = clone(estimator)
+    blank = _clone(estimator)
     if name == "sklearn.Pipeline":
         label, last = estimator.steps[-1]
         blank.steps[-1] = label, _unfitted(last, library, n_trees)
@@ -54,6 +52,21 @@ def _unfitted(estimator: Any, library: TreeLibrary | None, n_trees: int | None) 
         settings = blank.get_params(deep=False) | library.refit_settings(n_trees or library.rounds)
         blank = type(blank)(**settings)
     return blank
+
+
+def _clone(estimator: Any) -> Any:
+    """scikit-learn's `clone`, which refuses CatBoost once that has a list among its settings."""
+    from sklearn.base import clone
+
+    if class_name(estimator) == "sklearn.Pipeline":
+        steps = [
+            (k, step if isinstance(step, str | None) else _clone(step))
+            for k, step in estimator.steps
+        ]
+        return type(estimator)(**estimator.get_params(deep=False) | {"steps": steps})
+    if class_name(estimator).startswith("catboost."):
+        return type(estimator)(**estimator.get_params())
+    return clone(estimator)
 
 
 def _fit(
@@ -67,9 +80,8 @@ def _fit(
     margin: Floats | None,
 ) -> Any:
     from sklearn import config_context
-    from sklearn.base import clone
 
-    estimator = clone(template)
+    estimator = _clone(template)
     fixed = {"n_jobs": 1, **dict.fromkeys(_SEEDS, seed)}
     short = {name: name.rpartition("__")[2] for name in estimator.get_params()}
     estimator.set_params(**{name: fixed[own] for name, own in short.items() if own in fixed})

@@ -312,7 +312,12 @@ class GenericModel(RModel):
             frame = self.reference(None)[0] if kept is None else kept
             self.observed(frame)
             data = self.arguments_in(frame, columns)
-            made = self.ask(_Recipe, "refit_recipe", self.inputs.model, data, kept is not None)
+            try:
+                made = self.ask(_Recipe, "refit_recipe", self.inputs.model, data, kept is not None)
+            except ModelError:
+                if kept is sources[-1]:
+                    raise
+                continue  # its call reads a column that only the reference rows have
             if not made.lost_weights:
                 break
         if made.lost_weights and not stated and self.rate_of is None:
