@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import gc
+import multiprocessing
 import os
 import pickle
 import signal
@@ -13,10 +14,11 @@ import tempfile
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
-from multiprocessing.connection import wait
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from pathlib import Path
 from types import FrameType
-from typing import Any, BinaryIO, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from rangerpdp.bridge.orphans import end_with
 from rangerpdp.bridge.session import LOCK, stop_compiling
@@ -29,7 +31,8 @@ R = TypeVar("R")
 #: Modules whose threads only display and relay, and those in which any thread only waits.
 _RELAYS = ("rangerpdp.io.", "rich.", "tqdm.", "ipykernel.", "IPython.", "zmq.", "execnet.")
 _WAITS = ("threading", "queue", "selectors")
-_in_copy = False
+#: In a copy, what it does for the position of an item.
+_work: Callable[[int], Any] | None = None
 
 
 class CrashError(RError):
@@ -42,6 +45,8 @@ def safe_to_fork(*, for_python: bool = False) -> bool:
     No other thread may be at work: OpenBLAS hangs in the fork itself if one is using it.
     """
     if not hasattr(os, "fork") or (for_python and sys.platform != "linux"):
+        return False
+    if multiprocessing.current_process().daemon:  # it may have no children
         return False
     others = sys._current_frames()
     del others[threading.get_ident()]
@@ -56,7 +61,7 @@ def _harmless(innermost: FrameType) -> bool:
 
 def in_copy() -> bool:
     """Whether this process is such a copy, and so may crash without harm."""
-    return _in_copy
+    return _work is not None
 
 
 def on_all_cores(
@@ -75,105 +80,72 @@ def in_forks(work: Callable[[T], R], items: Sequence[T], count: int) -> Generato
 
     However it ends, every process that it started has ended too.
     """
-    with contextlib.ExitStack() as copies:
-        asking = dict(copies.enter_context(_copy(work, items)) for _ in items[:count])
-        waiting = iter(range(len(items)))
-        busy: dict[Any, int] = {}
-        done: dict[int, Any] = {}
-
-        def ask(answers: BinaryIO) -> None:
-            if (position := next(waiting, None)) is not None:
-                busy[answers] = position
-                pickle.dump(position, asking[answers])
-
-        for position in range(len(items)):
-            try:
-                for answers in asking if position == 0 else ():
-                    ask(answers)
-                while position not in done:
-                    ready: Any = wait(list(busy))[0]
-                    done[busy.pop(ready)] = pickle.load(ready)
-                    ask(ready)
-            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-                raise CrashError("The process died.") from None
-            value, error, warned = done.pop(position)
-            for message, category in warned:
-                warn(message, category)
-            if error is not None:
-                raise error
-            yield value
-
-
-@contextlib.contextmanager
-def _copy(work: Callable[[T], Any], items: Sequence[T]) -> Iterator[tuple[BinaryIO, BinaryIO]]:
-    """Yield the file on which a new copy answers, and the one on which it is asked."""
-    _flush()  # or the copy would print it again
-    # R's own workers inherit neither: Python's pipes close when a program is started.
-    down, up, parent = os.pipe(), os.pipe(), os.getpid()
-    with (
-        open(down[0], "rb") as asked,
-        open(down[1], "wb", buffering=0) as asking,
-        open(up[0], "rb") as answers,
-        open(up[1], "wb") as answering,
-        tempfile.TemporaryDirectory() as scratch,
-    ):
-        with LOCK, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            child = os.fork()
-        if child == 0:
-            asking.close()  # so that it ends if this process is killed
-            answers.close()
-            _serve(lambda position: work(items[position]), asked, answering, scratch, parent)
+    with tempfile.TemporaryDirectory() as scratch:
+        others = set(multiprocessing.active_children())
+        setting = lambda position: work(items[position]), scratch, os.getpid()
+        context = multiprocessing.get_context("fork")
+        pool = ProcessPoolExecutor(min(count, len(items)), context, _prepare, setting)
         try:
-            asked.close()
-            answering.close()
-            yield answers, asking
+            with LOCK, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                futures = [pool.submit(_answer, k, scratch) for k in range(len(items))]
+            for future in futures:
+                yield _collected(future.result())
+        except BrokenExecutor:
+            raise CrashError("The process died.") from None
         finally:
-            for kill in (os.killpg, os.kill):  # it may not have its own group yet
-                with contextlib.suppress(ProcessLookupError):
-                    kill(child, signal.SIGKILL)
-            with contextlib.suppress(ChildProcessError):  # where SIGCHLD is ignored
-                os.waitpid(child, 0)
+            for copy in set(multiprocessing.active_children()) - others:
+                with contextlib.suppress(ProcessLookupError):  # it may not have its group yet
+                    os.killpg(copy.pid, signal.SIGKILL)  # type: ignore[arg-type]
+                copy.kill()
+            pool.shutdown()
 
 
-def _flush() -> None:
-    with contextlib.suppress(AttributeError, ValueError):  # there may be no output, or a closed one
-        sys.stdout.flush()
+def _prepare(work: Callable[[int], Any], scratch: str, parent: int) -> None:
+    """Set a new copy apart from the process that it was made of."""
+    import resource
+
+    global _work
+    _work = work
+    gc.freeze()  # a collection would copy every page, and could finalise the parent's objects
+    os.setsid()  # one group with any cluster that R starts, out of the terminal's reach
+    end_with(parent)
+    os.environ["TMPDIR"] = scratch
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    faulthandler.disable()
+    signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # R's handler deletes the shared tempdir()
+    sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (a progress bar may hold the old one's lock)
+    os.dup2(sys.stderr.fileno(), 2)
+    stop_compiling()
 
 
-def _serve(
-    work: Callable[[int], Any], asked: BinaryIO, sink: BinaryIO, scratch: str, parent: int
-) -> NoReturn:
-    global _in_copy
-    try:
-        import resource
+def _answer(position: int, scratch: str) -> Path:
+    """Work on one item, and leave the outcome in a file.
 
-        _in_copy = True
-        gc.freeze()  # a collection would copy every page, and could finalise the parent's objects
-        os.setsid()  # one group with any cluster that R starts, out of the terminal's reach
-        end_with(parent)
-        os.environ["TMPDIR"] = scratch
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        faulthandler.disable()
-        signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # R's handler deletes the shared tempdir()
-        with open(os.devnull, "w") as sys.stderr:  # a progress bar may hold the old one's lock
-            os.dup2(sys.stderr.fileno(), 2)
-            stop_compiling()
-            while True:
-                answer = _attempt(work, pickle.load(asked))
-                _flush()
-                pickle.dump(answer, sink, pickle.HIGHEST_PROTOCOL)
-                sink.flush()
-    finally:
-        os._exit(0)
-
-
-def _attempt(work: Callable[[int], Any], position: int) -> tuple[Any, Exception | None, list[Any]]:
+    The pool would wait for ever if a copy were killed halfway through a long message to it.
+    """
+    assert _work is not None
     value = error = None
     with warnings.catch_warnings(record=True) as caught:
         try:
-            value = work(position)
+            value = _work(position)
         except Exception as raised:
             error = raised
             if not isinstance(error, RangerPDPError):
                 error.add_note(f"In a worker process:\n{traceback.format_exc()}")
-    return value, error, [(str(warning.message), warning.category) for warning in caught]
+    if sys.stdout and not sys.stdout.closed:
+        sys.stdout.flush()
+    warned = [(str(warning.message), warning.category) for warning in caught]
+    with (path := Path(scratch, f"answer{position}")).open("wb") as file:
+        pickle.dump((value, error, warned), file, pickle.HIGHEST_PROTOCOL)
+    return path
+
+
+def _collected(path: Path) -> Any:
+    with path.open("rb") as file:
+        value, error, warned = pickle.load(file)
+    path.unlink()
+    for message, category in warned:
+        warn(message, category)
+    if error is not None:
+        raise error
+    return value
