@@ -24,7 +24,7 @@ from rangerpdp.effects.options import Options, feature_names, refuse, stated, ta
 from rangerpdp.effects.partitions import Partitions
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.support import supports_of
-from rangerpdp.effects.traversal import traversal, without_rows
+from rangerpdp.effects.traversal import require_traversable, traversals
 from rangerpdp.errors import InputError, ModelError, Option, one_of, whole_number
 from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.means import Means
@@ -52,17 +52,8 @@ class CurveOptions:
         require_by(self.by, self.n_groups)
         refits = {Option("bootstrap"): bool(self.refits.count)}
         picking = {Option("oob", True): self.oob, **refits, **stated(options, "sample")}
-        traversing = one_of("estimator", self.estimator, ("mean", "traversal")) == "traversal"
-        estimator = Option("estimator", "traversal")
-        if traversing:
-            given = {
-                Option("by"): self.by is not None,
-                **stated(options, "exposure", "transform", "weights"),
-                **picking,
-            }
-            given[Option("engine", "substitute")] = options.get("engine") == "substitute"
-            given[Option("scale", "label")] = options.get("scale") == "label"
-            _refuse_beside(given, estimator, "it reads the trees and averages over no rows")
+        if one_of("estimator", self.estimator, ("mean", "traversal")) == "traversal":
+            require_traversable(options, {Option("by"): self.by is not None, **picking})
         if self.oob:
             _refuse_beside(refits, Option("oob", True), "each refit has other bags")
         if not is_dask(options.get("data")):
@@ -71,10 +62,22 @@ class CurveOptions:
             Option("support", True): self.support,
             Option("observed", True): bool(self.observed),
         }
-        given |= {**picking, estimator: traversing}
-        _refuse_beside(given, "a Dask DataFrame", "it needs rows in memory")
+        _refuse_beside(given | picking, "a Dask DataFrame", "it needs rows in memory")
         partitions = Partitions(model, options, self.by)
         return partitions.request, partitions
+
+    def curves(
+        self, request: Request, grids: list[list[Axis]], partitions: Partitions | None
+    ) -> list[Means]:
+        """The curve on each grid, by the estimator that was asked for."""
+        if self.estimator == "mean":
+            return mean_curves(request, grids, self, partitions)
+        curves = traversals(request, grids)
+        if not (self.support or self.observed):
+            return curves
+        beside = mean_curves(request, grids, self)  # these describe the rows, whatever the curve
+        pairs = zip(curves, beside, strict=True)
+        return [replace(c, support=rows.support, observed=rows.observed) for c, rows in pairs]
 
 
 def _refuse_beside(given: dict[Option, bool], other: str | Option, reason: str) -> None:
@@ -152,7 +155,7 @@ def partial_dependence(
     own = CurveOptions(by, n_groups, oob, support, refits, observed, estimator)
     request, partitions = own.prepare(model, options)
     compared = Contrast.of(request, axes_of(request, names), reference, contrast)
-    (means,) = mean_curves(request, [compared.evaluated], own, partitions)
+    (means,) = own.curves(request, [compared.evaluated], partitions)
     return Effect(compared.applied(means))
 
 
@@ -208,7 +211,7 @@ def main_effects(
     kept = list(range(len(names)))
     if top is not None:
         kept = rank_features(request, axes)[: whole_number("top", top)]
-    every = mean_curves(request, [[compared.evaluated[k]] for k in kept], own, partitions)
+    every = own.curves(request, [[compared.evaluated[k]] for k in kept], partitions)
     return MainEffects({means.features[0].name: Effect(compared.applied(means)) for means in every})
 
 
@@ -253,8 +256,6 @@ def mean_curves(
             supports = supports_of(request, grids, groups, part(tick, for_support))
         if partitions:
             groups, estimates = partitions.means(grids, own.n_groups)
-        elif own.estimator == "traversal":
-            estimates = [traversal(request, axes) for axes in grids]
         elif groups is None:
             estimates = [mean[None] for mean in request.means(grids, part(tick, for_means))]
         else:
@@ -266,11 +267,9 @@ def mean_curves(
     provenance = request.provenance()
     if partitions:
         provenance = replace(provenance, n_rows=partitions.n_rows)
-    elif own.estimator == "traversal":
-        provenance = without_rows(provenance)
     return [
         Means(
-            "traversal" if own.estimator == "traversal" else "dependence",
+            "dependence",
             provenance,
             features_of(axes, request.rows, request.weights),
             estimates[k],
