@@ -1,6 +1,7 @@
 """How often the checks refuse honest use, and how often they notice a changed input.
 
-Each trial draws features of many shapes, a response and a model. The checks were tuned on seed 1.
+Each trial draws features of many shapes, a response and a model.
+The checks were tuned on seeds 1 and 2.
 Usage: false_alarms.py [TRIALS [SEED]]
 """
 
@@ -139,7 +140,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     warnings.simplefilter("error", rp.RangerPDPWarning)
     given = [int(argument) for argument in sys.argv[1:]]
-    count, seed = given + [400, 2][len(given) :]
+    count, seed = given + [400, 3][len(given) :]
     tried, alarms = Counter(), Counter()
     for k in range(count):
         np.random.seed(k)  # for the estimators

@@ -105,7 +105,7 @@ def exposure_behind(
     if (y < 0).any():
         return None
     as_is = Level.of(y, p)
-    names = [] if as_is.within(0.03) else paired.frame.select_dtypes("number").columns
+    names = [] if as_is.within(0.03) else list(paired.frame.select_dtypes("number").columns)
     others = [name for name in names if name not in features and name != weights]
     # A few large amounts hide a trend that their number shows.
     events = Paired(paired.frame, (y > 0).astype(float), p)
