@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,15 @@ _DAYS = (
 )
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _SAMPLE = 200
+
+
+def iso_dates(cells: Cells) -> pd.Series | None:
+    """The dates, if Arrow reads them all as ISO 8601: all with an offset, or all without."""
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")) if len(cells) else ():
+        with suppress(pa.ArrowInvalid):
+            cells.text[:8].cast(kind)  # Arrow does not stop at the first failure
+            return cells.series(cells.text.cast(kind).to_pandas().array)
+    return None
 
 
 def look_like_dates(cells: Cells) -> bool:

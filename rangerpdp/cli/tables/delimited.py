@@ -18,12 +18,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
-from rangerpdp.cli.tables.cells import flags
-from rangerpdp.cli.tables.layout import Grid
+from rangerpdp.cli.tables.cells import Cells, flags
+from rangerpdp.cli.tables.layout import find_table
 from rangerpdp.cli.tables.separator import BLANKS, choose_separator, split
 from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.cli.tables.spelling import trim
+from rangerpdp.data.frames import Ints
 from rangerpdp.errors import InputError, listing
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
@@ -51,17 +53,26 @@ COMPRESSED: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def read_delimited(path: Path, reading: Reading) -> tuple[Grid, str]:
-    """The file's cells, and its separator."""
+def read_delimited(path: Path, reading: Reading) -> tuple[list[Cells], str]:
+    """The file's columns, and its separator."""
     separator = _NAMED.get(reading.sep or "", reading.sep)
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise InputError(f"--sep takes one character, tab or space, not {separator!r}.")
     opener = COMPRESSED.get(path.suffix.lower(), partial(open, mode="rb"))
     try:
-        with opener(path) as raw, io.TextIOWrapper(raw, reading.encoding or "utf-8") as stream:
-            head = _head(stream, path)
-            separator = separator or choose_separator(head, reading.no_header)
-            return _grid(chain(head, stream), separator, path), separator
+        with opener(path) as raw:
+            content = raw.read()
+        if reading.encoding:
+            content = content.decode(reading.encoding).encode()
+        stream = io.TextIOWrapper(io.BytesIO(content), "utf-8")
+        head = _head(stream, path)
+        separator = separator or choose_separator(head, reading.no_header)
+        columns, lengths = _by_arrow(
+            content, separator, len(next(split(head, separator)))
+        ) or _by_python(chain(head, stream), separator, path)
+        rows, typed = np.arange(len(lengths)) + 1, np.zeros(len(lengths), dtype=bool)
+        grid = [Cells("", trim(text), rows, typed) for text in columns]
+        return find_table(grid, lengths, path, reading.no_header), separator
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"Cannot read {path.name} as {reading.encoding or 'UTF-8'} text ({error}). Name its "
@@ -92,7 +103,30 @@ def _head(stream: io.TextIOWrapper, path: Path) -> list[str]:
     return lines
 
 
-def _grid(lines: Iterator[str], separator: str, path: Path) -> Grid:
+def _by_arrow(content: bytes, separator: str, width: int) -> tuple[list[pa.Array], Ints] | None:
+    """The columns and each row's length, if every line is a row of that width."""
+    # Arrow neither takes a run of blanks for one, nor sees a quote that follows a blank.
+    if separator == BLANKS or not separator.isascii() or (b'"' in content and b' "' in content):
+        return None
+    names = list(map(str, range(width)))
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if b'"' in content and len(table) != content.count(b"\n") + (content[-1:] != b"\n"):
+        return None
+    return [column.combine_chunks() for column in table.columns], np.full(len(table), width)
+
+
+def _by_python(lines: Iterator[str], separator: str, path: Path) -> tuple[list[pa.Array], Ints]:
+    """The same for any other file, such as one with a title above its header."""
     rows, kind = split(lines, separator), pa.list_(pa.large_string())
     batches = iter(lambda: list(islice(rows, _BATCH)), [])
     table = pa.concat_arrays([pa.array(batch, kind) for batch in batches])
@@ -107,4 +141,6 @@ def _grid(lines: Iterator[str], separator: str, path: Path) -> Grid:
             raise InputError(
                 f"Row {row[hit.argmax()] + 1} of {path.name} opens a quote that it never closes."
             )
-    return Grid(trim(text), lengths, np.zeros(len(text), dtype=bool))
+    starts = lengths.cumsum() - lengths
+    places = (pa.array(starts + k, mask=lengths <= k) for k in range(lengths.max()))
+    return [text.take(place).fill_null("") for place in places], lengths

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from rangerpdp.cli.tables.cells import Cells
+from rangerpdp.cli.tables.dates import iso_dates
 from rangerpdp.cli.tables.headers import match_headers, require_header
 from rangerpdp.cli.tables.kinds import read_column, without_missing
 from rangerpdp.cli.tables.labelled import Labelled, apply_labels
@@ -21,6 +24,7 @@ from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.cli.tables.sources import Stored, open_table
 from rangerpdp.data.columns import Column
 from rangerpdp.errors import InputError, listing, one_of, unknown
+from rangerpdp.io.machine import cores
 
 _ROW_NAMES = ("row.names", "row_names", "rownames", "rowname")
 #: What readr and pandas call a first column that has no name.
@@ -49,24 +53,36 @@ def read_table(
     for name in (*exclude, *reading.factors):
         if name not in named:
             raise InputError(unknown("column", name, named))
-    opened = {
-        name: _open(name, column, reading, known.get(name))
-        for name, column in named.items()
-        if name in known or (others and name not in exclude)
-    }
+    used = [name for name in named if name in known or (others and name not in exclude)]
+    opened = _each(lambda name: _open(name, named[name], reading, known.get(name)), used)
     cells = {name: column for name, column in opened.items() if isinstance(column, Cells)}
+    # Each column keeps the answer, which the search for the decimal mark would ask for in turn.
+    _each(lambda name: cells[name].plain_numbers(reading.decimal or "."), cells)
     settled = replace(reading, decimal=reading.decimal or _decimal(cells, reading, known))
-    columns = {
-        name: read_column(column, settled, known.get(name)) if isinstance(column, Cells) else column
-        for name, column in opened.items()
-    }
+    columns = opened | _each(lambda name: read_column(cells[name], settled, known.get(name)), cells)
     if reading.sep is None:
         written = [columns[name] for name, column in cells.items() if not column.typed.all()]
         _refuse_idle_flags(written, reading, path)
     if codes := reading.na_numbers:
         numeric = {name: c for name, c in columns.items() if c.dtype.kind in "iuf"}
         columns |= {name: column.mask(column.isin(codes)) for name, column in numeric.items()}
-    return pd.DataFrame(columns, index=rows).reset_index(drop=True)
+    spread = _each(lambda name: _on_rows(columns[name], rows), columns)
+    return pd.DataFrame(spread, index=pd.RangeIndex(len(rows)), copy=False)
+
+
+def _each(work: Callable[[str], Any], names: Collection[str]) -> dict[str, Any]:
+    """By name, the outcome of work on each column. Arrow lets go of the interpreter's lock."""
+    with ThreadPoolExecutor(cores()) as pool:
+        return dict(zip(names, pool.map(work, names), strict=True))
+
+
+def _on_rows(column: pd.Series, rows: pd.Index) -> Any:
+    """A column's values, with missing ones in the rows where it had no cell."""
+    if column.index.equals(rows):
+        return column.array
+    place = np.full(rows[-1] + 1, -1)
+    place[column.index] = np.arange(len(column))
+    return column.array.take(place[rows], allow_fill=True)
 
 
 def _rows(column: Stored) -> pd.Index:
@@ -118,7 +134,11 @@ def _open(name: str, column: Stored, reading: Reading, known: Column | None) -> 
         if not (is_text or name in reading.factors or (known and known.discrete)):
             return column
         column = Cells.of(name, column)
-    return without_missing(replace(column, name=name), reading, known)
+    cells = without_missing(replace(column, name=name), reading, known)
+    may_be_dates = known is None or known.kind in ("date", "datetime")
+    if may_be_dates and reading.date_format is None and name not in reading.factors:
+        return cells if (dates := iso_dates(cells)) is None else dates
+    return cells
 
 
 def _decimal(

@@ -13,7 +13,6 @@ from rangerpdp.bridge.dataframes import read_r_table
 from rangerpdp.cli.tables.cells import Cells
 from rangerpdp.cli.tables.delimited import COMPRESSED, TEXT_SUFFIXES, read_delimited
 from rangerpdp.cli.tables.labelled import Labelled, read_labelled
-from rangerpdp.cli.tables.layout import find_table
 from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.cli.tables.workbook import read_sheet
 from rangerpdp.errors import InputError, listing
@@ -50,10 +49,10 @@ def open_table(path: Path, reading: Reading) -> tuple[list[Stored], Reading]:
                 f"it is for {' or '.join(forms)} files."
             )
     if form == "text":
-        grid, separator = read_delimited(path, reading)
-        return [*find_table(grid, path, reading)], replace(reading, sep=separator)
+        columns, separator = read_delimited(path, reading)
+        return [*columns], replace(reading, sep=separator)
     if form == "Excel":
-        return [*find_table(read_sheet(path, reading), path, reading)], reading
+        return [*read_sheet(path, reading)], reading
     if form in ("Stata", "SPSS"):
         return [*read_labelled(path, reading)], reading
     if form == "Parquet":

@@ -8,20 +8,23 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rangerpdp.cli.tables.layout import Grid
+from rangerpdp.cli.tables.cells import Cells
+from rangerpdp.cli.tables.layout import find_table
 from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.cli.tables.spelling import trim
 from rangerpdp.errors import InputError, listing, unknown
 
 
-def read_sheet(path: Path, reading: Reading) -> Grid:
-    """The cells of the only sheet that can hold a table, or of `--sheet`."""
+def read_sheet(path: Path, reading: Reading) -> list[Cells]:
+    """The columns of the only sheet that can hold a table, or of `--sheet`."""
     sheet = _choose(path, reading).to_numpy(dtype=object, na_value="")
-    cells = sheet.ravel()
-    # str() of a double reads back as the same double, and that of a date is ISO.
-    text = pa.array(map(_spell, cells), pa.large_string())
-    typed = np.array([not isinstance(cell, str) for cell in cells], dtype=bool)
-    return Grid(trim(text), np.full(len(sheet), sheet.shape[1]), typed)
+    grid = []
+    for cells in sheet.T:
+        # str() of a double reads back as the same double, and that of a date is ISO.
+        text = trim(pa.array(map(_spell, cells), pa.large_string()))
+        typed = np.array([not isinstance(cell, str) for cell in cells], dtype=bool)
+        grid.append(Cells("", text, np.arange(len(sheet)) + 1, typed))
+    return find_table(grid, np.full(len(sheet), len(grid)), path, reading.no_header)
 
 
 def _spell(cell: object) -> str:
