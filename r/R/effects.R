@@ -31,10 +31,12 @@
 #'   `"uniform"`, `"full"`, `"quantile"` or `"steps"`.
 #' @param grid_size The most points of an automatic numeric grid; 51 by default.
 #' @param classes Labels, or `"all"`. By default the second of two classes, or all of more.
-#' @param times For a survival forest; by default the quartiles of the event times.
+#' @param times For a survival forest: numbers, or `"all"`. By default the quartiles of the event
+#'   times.
 #' @param quantiles For a forest grown with `quantreg = TRUE`.
 #' @param scale `"response"` (the default), `"link"`, `"label"`, `"clr"` or `"cumhaz"`.
-#' @param transform A vectorised function, applied to each row's prediction before averaging.
+#' @param transform A vectorised function, or `"exp"`. It is applied to each row's prediction
+#'   before averaging.
 #' @param n_trees Use the first so many trees.
 #' @param sample Average over this many rows, drawn without replacement.
 #' @param seed For whatever is random; 0 by default. R's random stream is neither used nor moved.

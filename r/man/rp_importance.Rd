@@ -64,13 +64,15 @@ then per unit of it.}
 
 \item{classes}{Labels, or \code{"all"}. By default the second of two classes, or all of more.}
 
-\item{times}{For a survival forest; by default the quartiles of the event times.}
+\item{times}{For a survival forest: numbers, or \code{"all"}. By default the quartiles of the event
+times.}
 
 \item{quantiles}{For a forest grown with \code{quantreg = TRUE}.}
 
 \item{scale}{\code{"response"} (the default), \code{"link"}, \code{"label"}, \code{"clr"} or \code{"cumhaz"}.}
 
-\item{transform}{A vectorised function, applied to each row's prediction before averaging.}
+\item{transform}{A vectorised function, or \code{"exp"}. It is applied to each row's prediction
+before averaging.}
 
 \item{n_trees}{Use the first so many trees.}
 

@@ -16,6 +16,7 @@ from rangerpdp.effects.ale import ale
 from rangerpdp.effects.dependence import partial_dependence
 from rangerpdp.effects.ice import ice
 from rangerpdp.effects.interaction import interactions
+from rangerpdp.effects.options import Options
 from rangerpdp.effects.subgroups import subgroups
 from rangerpdp.errors import InputError, Option, listing
 from rangerpdp.io.files import destination
@@ -25,10 +26,12 @@ from rangerpdp.reporting.page import SUFFIXES, report
 from rangerpdp.results.compare import compare
 from rangerpdp.results.files import FIGURES, TABLES, check_file
 
+#: The common options whose flags are not passed on as they are typed, or that have none.
+_READ_APART = ("data", "grid", "classes", "times", "quantiles", "progress")
 _COMMON = (
-    "scale", "transform", "weights", "exposure", "grid_size", "n_trees", "sample", "seed", "engine",
-    "threads", "contrast", "bootstrap", "level", "band",
-)  # fmt: skip
+    *(name for name in Options.__annotations__ if name not in _READ_APART),
+    *("contrast", "bootstrap", "level", "band"),
+)
 _OF_PD = ("by", "n_groups", "oob", "support", "observed", "center", "depth", "min_share")
 #: What `pd` can compute in place of the mean curve, by its flag.
 _INSTEAD: dict[str, Callable[..., Any]] = {

@@ -83,7 +83,7 @@ Missing = Annotated[
 Levels = Annotated[Texts, _flag("--levels", "COL=A,B,C", "Levels that the model did not store.")]
 
 Classes = Annotated[Texts, _flag("--class", "LABEL", "A class to show, or all. Repeatable.")]
-Times = Annotated[Text, _flag("--times", "T1,T2", "Times for a survival forest.")]
+Times = Annotated[Text, _flag("--times", "T1,T2", "Times for a survival forest, or all.")]
 Quantiles = Annotated[Text, _flag("--quantiles", "Q1,Q2", "Levels for a quantile forest.")]
 Scale = Annotated[Text, _flag("--scale", "NAME", "response, link, label, clr or cumhaz.")]
 Weights = Annotated[
