@@ -4,7 +4,7 @@ DATA ?=
 # Where the gallery's small copies go.
 SMALL ?= docs/figures
 
-.PHONY: setup setup-dev demo test lint check-r bench coverage gallery
+.PHONY: setup setup-dev demo test test-quick lint check-r bench coverage gallery
 
 setup: .venv/.ready
 
@@ -23,6 +23,13 @@ demo: setup
 
 test: setup-dev
 	$(PYTHON) -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+QUICK := tests/engines tests/trees tests/estimates tests/results/test_record.py \
+	tests/effects/test_dependence.py tests/effects/test_contrasts.py tests/effects/test_ice.py \
+	tests/effects/test_ale.py tests/plots/test_description.py tests/test_common_options.py
+
+test-quick: setup-dev
+	$(PYTHON) -m pytest -q -n auto --maxprocesses 4 --dist loadfile $(QUICK)
 
 lint: setup-dev
 	$(PYTHON) -m ruff check .
