@@ -129,3 +129,39 @@ def looped(answer, grids):
     """The same curves from a plain R loop over `answer`, an expression of `m` and the rows `x`."""
     loop = "brute_force(function(x) {{ {} }}, d, '{}', grid)"
     return np.concatenate([numbers(loop.format(answer, name), grid=grids[name]) for name in grids])
+
+
+class Host:
+    """An R of its own, with the package in a scratch library."""
+
+    def __init__(self, folder):
+        from rangerpdp.bridge.install import r_sources
+
+        needs("reticulate", "ggplot2")
+        self.folder, self.programs = folder, Path(r("R.home('bin')")[0])
+        self.env = {
+            **os.environ,
+            "R_LIBS": str(folder),
+            "R_USER_DATA_DIR": str(folder),
+            "RETICULATE_PYTHON": sys.executable,
+        }
+        install = [self.programs / "R", "CMD", "INSTALL", "-l", folder, r_sources()]
+        subprocess.run(install, env=self.env, check=True, capture_output=True)
+
+    def start(self, code, **env):
+        script = self.folder / "script.R"
+        script.write_text(f"library(rangerpdp)\n{code}\n")
+        return subprocess.Popen(
+            [self.programs / "Rscript", script],
+            env=self.env | env,
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def run(self, code, **env):
+        with self.start(code, **env) as process:
+            said = process.communicate(timeout=280)[0]
+        assert process.returncode == 0, said
+        return said

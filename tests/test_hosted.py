@@ -2,17 +2,14 @@
 
 import inspect
 import json
-import os
 import re
 import signal
-import subprocess
-import sys
 import threading
 import time
-from pathlib import Path
 
+import pandas as pd
 import pytest
-from helpers import ROOT, needs, r
+from helpers import ROOT, Host, needs, r
 
 import rangerpdp as rp
 from rangerpdp.bridge.install import r_sources
@@ -22,43 +19,8 @@ from rangerpdp.hosted.messages import condition
 EFFECTS = ("ice", "ale", "main_effects", "importance", "interactions", "subgroups", "report")
 
 
-class Host:
-    """An R of its own, with the package in a scratch library."""
-
-    def __init__(self, folder):
-        self.folder, self.programs = folder, Path(r("R.home('bin')")[0])
-        self.env = {
-            **os.environ,
-            "R_LIBS": str(folder),
-            "R_USER_DATA_DIR": str(folder),
-            "RETICULATE_PYTHON": sys.executable,
-        }
-        install = [self.programs / "R", "CMD", "INSTALL", "-l", folder, r_sources()]
-        subprocess.run(install, env=self.env, check=True, capture_output=True)
-
-    def start(self, code, **env):
-        script = self.folder / "script.R"
-        script.write_text(f"library(rangerpdp)\n{code}\n")
-        return subprocess.Popen(
-            [self.programs / "Rscript", script],
-            env=self.env | env,
-            cwd=self.folder,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-
-    def run(self, code, **env):
-        with self.start(code, **env) as process:
-            said = process.communicate(timeout=280)[0]
-        assert process.returncode == 0, said
-        return said
-
-
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):
-    needs("reticulate")
-    needs("ggplot2")
     return Host(tmp_path_factory.mktemp("library"))
 
 
@@ -121,8 +83,11 @@ def test_the_manuals_calls_run_and_a_saved_result_draws_without_python(host):
     assert "Run rp_install(" in said
 
 
-def test_results_that_the_released_package_saved_still_serve(host):
-    saved = json.dumps(str(ROOT / "tests" / "stored" / "results0.rds"))
+@pytest.mark.parametrize("format", [0, 1])
+def test_results_that_were_saved_in_any_format_still_serve(host, format):
+    if format == 0 and int(pd.__version__.partition(".")[0]) < 3:
+        pytest.skip("that sample holds pickles of pandas 3")
+    saved = json.dumps(str(ROOT / "tests" / "stored" / f"results{format}.rds"))
     said = host.run(f"""results <- readRDS({saved})
         pdf(NULL)
         for (result in results) {{
@@ -136,6 +101,8 @@ def test_results_that_the_released_package_saved_still_serve(host):
           both <- rp_compare(old = one, again = one)
           stopifnot(identical(both$estimate[both$model == "again"], one$estimate))
         }}
+        left <- subset(results$curve, group == "v")
+        stopifnot(identical(rp_compare(left = left)$estimate, left$estimate))
         by_grid <- tapply(results$ice$estimate, results$ice$a, mean)
         stopifnot(all.equal(mean(results$ice)$estimate, as.vector(by_grid)))
         cat(length(results), "results")""")

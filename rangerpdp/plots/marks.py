@@ -128,7 +128,9 @@ def _in_figures(mean: pd.DataFrame) -> list[str]:
     """Each estimate, with its interval if it has one. Spaces set it off from its point."""
     rows = mean.filter(["estimate", "lower", "upper"]).to_numpy()
     known = ([show_number(value) for value in row if not np.isnan(value)] for row in rows)
-    return [f"   {value}" + (f" ({' to '.join(ends)})" if ends else "") for value, *ends in known]
+    return [
+        f"   {value}" + (f"\n   ({' to '.join(ends)})" if ends else "") for value, *ends in known
+    ]
 
 
 def _dodge(count: int) -> float:

@@ -149,3 +149,63 @@ def test_main_effects_stop_at_100_panels():
     wide = pd.DataFrame(np.eye(3, 101)).add_prefix("x")
     with pytest.raises(rp.LimitError, match="more than 100 panels"):
         rp.main_effects(rp.from_function(lambda d: d.x0, wide)).plot()
+
+
+def test_one_dict_of_labels_serves_all_of_a_models_figures(model):
+    labels = {
+        "x": "Dose",
+        "f": "Smokes",
+        "g:Yes": "Daily",
+        "No": "Never",
+        "y": "Risk",
+        "row:3": "A",
+    }
+    assert pd_(model, "z").plot(labels=labels).labels.x == "z"
+    assert pd_(model, "x").plot(labels=labels).labels.x == "Dose"
+    for name in ("flags", "g:Yess", "gg:Yes"):
+        with pytest.raises(rp.InputError, match="the model lacks"):
+            pd_(model, "z").plot(labels={name: "Text"})
+
+
+def test_a_theme_that_was_set_is_used(model):
+    curve, surface = pd_(model, "x"), pd_(model, ["x", "z"], grid_size=3)
+    previous = p9.theme_set(NIGHT)
+    try:
+        figures = [curve.plot().draw(), surface.perspective(), curve.plot(theme="slide").draw()]
+    finally:
+        p9.options.set_option("current_theme", previous)
+    assert to_hex(figures[1].get_facecolor()) == "#101010"
+    lines = [to_hex(figures[k].axes[0].lines[-1].get_color()) for k in (0, 2)]
+    assert lines == ["#7ccbfa", "#0072b2"]
+
+
+def test_captions_stay_in_their_own_half_of_a_composition(model):
+    one, other = (pd_(model, name, by="g", observed=True).plot() for name in "xz")
+    figure = (one | other).draw()
+    figure.draw_without_rendering()
+    captions = [text for text in figure.findobj(Text) if text.get_text().startswith("Mean over")]
+    left, right = (text.get_window_extent() for text in captions)
+    assert left.x1 < right.x0 < right.x1 <= figure.bbox.x1
+
+
+def test_one_value_is_a_labelled_point(model):
+    shown = texts(pd_(model, "x", grid=[100], reference=10).plot().draw())
+    assert {"100", f"   {model.data.z.mean():.3g}"} <= shown
+    assert not any(text.startswith("99.") for text in shown)
+
+
+def test_a_bar_that_dwarfs_the_others_is_cut():
+    rows = pd.DataFrame({"x": np.r_[[50.0] * 200, np.linspace(51, 150, 200)], "y": 1.0})
+    plot = pd_(rp.from_function(lambda d: 0 * d.x + 1, rows, target="y"), "x", observed=True).plot()
+    bars = plot.layers[0].geom.data
+    assert bars["_high"].median() > bars["_high"].max() / 3
+    assert "cut short" in plot.labels.caption.replace("\n", " ")
+
+
+def test_features_keep_their_own_axes_under_an_added_facet(model):
+    plot = rp.main_effects(model, ["x", "f"], by="g").plot()
+    figure = (plot + p9.facet_wrap(["feature", "group"])).draw()
+    ticks = [[tick.get_text() for tick in axes.get_xticklabels()] for axes in figure.axes]
+    assert ticks[2:] == [["No\nn=30", "Yes\nn=30"]] * 2
+    with pytest.raises(rp.InputError, match="has to wrap by it"):
+        plot + p9.facet_wrap("group")
