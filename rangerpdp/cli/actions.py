@@ -189,6 +189,6 @@ def _reference(specs: Sequence[str], features: list[str], models: list[Model]) -
 
 def _value(text: str, feature: str, models: list[Model]) -> Any:
     """A typed value of a feature. The library reads all but true and false from their text."""
-    columns = (column for model in models for column in model.reference(None)[1].schema)
+    columns = (column for model in models for column in model.table_and_rows(None)[1].schema)
     logical = any(column.name == feature and column.kind == "logical" for column in columns)
     return {"true": 1, "false": 0}.get(text.lower(), text) if logical else text

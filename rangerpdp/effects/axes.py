@@ -66,7 +66,7 @@ def takes_size(request: Request, choices: Mapping[str, Any]) -> bool:
 
 def ranged_among(request: Request, names: Iterable[str]) -> list[str]:
     """Those of the features that are numbers or dates."""
-    reference = request.reference
+    reference = request.all_rows
     return [name for name in names if not reference.schema[reference.index(name)].discrete]
 
 
@@ -77,7 +77,7 @@ def axes_of(request: Request, names: Sequence[str], *, jointly: bool = True) -> 
     paneled = ranged[2] if jointly and len(ranged) == 3 and size is None else None
     axes = [
         _axis(
-            request, request.reference.index(name), choice, size or grids.GRID_SIZE, name == paneled
+            request, request.all_rows.index(name), choice, size or grids.GRID_SIZE, name == paneled
         )
         for name, choice in grid_choices(request, names).items()
     ]
@@ -89,15 +89,15 @@ def axes_of(request: Request, names: Sequence[str], *, jointly: bool = True) -> 
 
 def known_values(request: Request, j: int) -> Floats:
     """A feature's values in the reference rows and, if those are others, the model's own."""
-    values = request.reference.columns[j]
-    if request.options.get("data") is not None and request.model.has_reference:
-        values = np.concatenate([values, request.model.reference(None)[1].columns[j]])
+    values = request.all_rows.columns[j]
+    if request.options.get("data") is not None and request.model.has_rows:
+        values = np.concatenate([values, request.model.table_and_rows(None)[1].columns[j]])
     return values
 
 
 def _says_nothing(request: Request, j: int, values: Floats) -> bool:
     """Whether values are too few to show a numeric feature's range, as those of one row are."""
-    if request.reference.schema[j].discrete or request.model.trained_on_reference:
+    if request.all_rows.schema[j].discrete or request.model.trained_on_own_rows:
         return False
     return len(values) < _FEWEST_ROWS or not np.nanmax(values, initial=-np.inf) > np.nanmin(
         values, initial=np.inf
@@ -106,7 +106,7 @@ def _says_nothing(request: Request, j: int, values: Floats) -> bool:
 
 def _widened(request: Request, j: int, values: Floats) -> Floats:
     """The values, with the range that the model itself knows for the feature."""
-    every = landmarks_of(request.model, request.reference)
+    every = landmarks_of(request.model, request.all_rows)
     marks = np.empty(0) if every is None else every[j][np.abs(every[j]) < 1e30]
     if len(marks) == 0:
         return values
@@ -122,12 +122,12 @@ def _widened(request: Request, j: int, values: Floats) -> Floats:
 
 def warn_beyond(request: Request, j: int, points: Floats) -> None:
     """Warn of points beyond both the rows and what the model itself knows of the feature."""
-    column, values = request.reference.schema[j], known_values(request, j)
+    column, values = request.all_rows.schema[j], known_values(request, j)
     if column.discrete or not np.isfinite(values).any():
         return
     if np.nanmin(values) <= points.min() and points.max() <= np.nanmax(values):
         return
-    if not request.model.trained_on_reference:
+    if not request.model.trained_on_own_rows:
         few, values = _says_nothing(request, j, values), _widened(request, j, values)
         if few and np.ptp(values[np.isfinite(values)]) == 0:
             return
@@ -160,23 +160,23 @@ def translated(axis: Axis, rows: Rows) -> Axis:
 
 def given_axis(request: Request, j: int, given: Iterable[Any]) -> Axis:
     """Exactly the user's values."""
-    axis = grids.given_axis(j, request.reference.schema[j], given)
+    axis = grids.given_axis(j, request.all_rows.schema[j], given)
     warn_beyond(request, j, axis.values)
     return axis
 
 
 def _grid_source(request: Request, j: int) -> Floats:
     """The values that lay out an automatic grid: the model's own, since `data` may be one row."""
-    if request.model.has_reference:
-        own = request.model.reference(None)[1]
-        alike = own.schema[j].kind == request.reference.schema[j].kind
+    if request.model.has_rows:
+        own = request.model.table_and_rows(None)[1]
+        alike = own.schema[j].kind == request.all_rows.schema[j].kind
         if alike and np.isfinite(own.columns[j]).any():
             return own.columns[j]
-    return request.reference.columns[j]
+    return request.all_rows.columns[j]
 
 
 def _axis(request: Request, j: int, choice: Any, size: int, paneled: bool) -> Axis:
-    column, values = request.reference.schema[j], request.reference.columns[j]
+    column, values = request.all_rows.schema[j], request.all_rows.columns[j]
     if choice is not None and not isinstance(choice, str):
         return given_axis(request, j, choice)
     if column.discrete:

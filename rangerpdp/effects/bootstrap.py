@@ -58,7 +58,8 @@ class BandOptions:
 
     count: int | str | None = None
     level: float | None = None
-    band: str | None = None
+    #: "pointwise" or "simultaneous".
+    kind: str | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Bootstrap:
         level = LEVEL if given.level is None else given.level
         if not isinstance(level, float) or not 0 < level < 1:
             raise InputError(Option("level"), f" must be a share between 0 and 1, not {level!r}.")
-        simultaneous = one_of("band", given.band or BANDS[0], BANDS) == "simultaneous"
+        simultaneous = one_of("band", given.kind or BANDS[0], BANDS) == "simultaneous"
         few_trees = None
         if isinstance(given.count, str):
             count, few_trees = _fast_sizes(request, given.count)

@@ -122,7 +122,7 @@ def is_ratio(request: Request, contrast: str | None, points: Mapping[str, float]
 
 def typical_value(request: Request, axis: Axis) -> float:
     """The heaviest level, or the weighted median; of two middle values, the lower."""
-    values, weights = request.reference.columns[axis.index], request.reference_weights
+    values, weights = request.all_rows.columns[axis.index], request.all_weights
     weights = np.ones(len(values)) if weights is None else weights
     known = np.isfinite(values) & (weights > 0)
     if not known.any():

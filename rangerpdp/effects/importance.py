@@ -89,7 +89,7 @@ def importance(
     )
     recorded = stored_importance(model, output.n_trees)
     usable = _usable(recorded, options)
-    if measure == "permutation" and repeats is not None and model.has_reference:
+    if measure == "permutation" and repeats is not None and model.has_rows:
         usable.pop(measure, None)  # shuffles are made on rows
     if measure is None:
         measure = next(iter(usable), "spread")
@@ -119,7 +119,7 @@ def importance(
         request = Request.prepare(model, options)
         repeats = _REPEATS if repeats is None else whole_number("repeats", repeats)
         values, loss = rises_in_loss(request, repeats, apart)
-        own_rows = options.get("data") is None and model.trained_on_reference
+        own_rows = options.get("data") is None and model.trained_on_own_rows
         described = replace(described, loss=loss, repeats=repeats, own_rows=own_rows)
         provenance = request.provenance()
     elif measure in recorded:

@@ -141,7 +141,7 @@ def _prepared(thing: Any, options: dict[str, Any]) -> Model:
     if options.get("weights") is None:
         options["weights"] = exposure
     if data is None:
-        return per_unit(model, exposure, model.reference(None)[0])
+        return per_unit(model, exposure, model.table_and_rows(None)[0])
     return per_unit(model, exposure, as_frame(in_memory(data)))
 
 
@@ -151,7 +151,7 @@ def _prepared_together(things: Mapping[Any, Any], options: dict[str, Any]) -> di
         raise ArgumentError('Give each model a name of its own: {"May": a, "April": b}.')
     first = next(iter(things.values()))
     if options.get("data") is None:
-        options["data"] = as_model(first, None).reference(None)[0]
+        options["data"] = as_model(first, None).table_and_rows(None)[0]
     data, models = options["data"], {}
     for name, thing in things.items():
         models[str(name)] = _prepared(thing, options)

@@ -51,7 +51,7 @@ class Partitions:
             request.drew = True
             used = replace(request.chosen.used, count=self.n_rows, total=self.n_rows)
             request.chosen = replace(request.chosen, used=used)
-            sampled = "Ticks and counts" if model.has_reference else "Grid, ticks and counts"
+            sampled = "Ticks and counts" if model.has_rows else "Grid, ticks and counts"
             request.notes.append(f"{sampled}: from a sample of {len(request.rows):,} rows.")
 
     def means(

@@ -14,8 +14,8 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, require_some_weight
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
+from rangerpdp.effects.chosen import ChosenRows
 from rangerpdp.effects.options import Options
-from rangerpdp.effects.reference import ChosenRows
 from rangerpdp.effects.streams import Stream
 from rangerpdp.engines import ENGINES, choose_engine
 from rangerpdp.engines.base import Engine
@@ -39,8 +39,8 @@ class Request:
     options: Options
     output: Output
     #: All the reference rows, and their weights.
-    reference: Rows
-    reference_weights: Floats | None
+    all_rows: Rows
+    all_weights: Floats | None
     #: Those of them to average.
     chosen: ChosenRows
     #: Sentences for the caption, which the steps of the work add to.
@@ -122,14 +122,14 @@ class Request:
         name, threads = self.options.get("engine") or "auto", self.options.get("threads")
         with self.waiting("Reading the trees"):
             engine = choose_engine(name, self.model, self.output, self.rows, threads, self.axes)
-        if not (self.model.trained_on_reference and self.options.get("data") is None):
+        if not (self.model.trained_on_own_rows and self.options.get("data") is None):
             check = functools.partial(self._require_belonging, engine)
-            self.model.memory.once(("belong", self.reference.digest), check)
+            self.model.memory.once(("belong", self.all_rows.digest), check)
         return engine
 
     def _require_belonging(self, engine: Engine) -> None:
         """Refuse rows that are not of the kind on which the model was trained."""
-        model, rows = self.model, self.reference
+        model, rows = self.model, self.all_rows
         if (landmarks := landmarks_of(model, rows)) is not None:
             require_training_scales(landmarks, rows, by_position=model.by_position)
         # With trees the predictions cost nothing. Otherwise this waits until the response is used.
@@ -156,5 +156,5 @@ class Request:
             seed,
             (self.chosen.used,),
             tuple(self.notes),
-            Vocabulary.of(self.reference.schema, self.model.target),
+            Vocabulary.of(self.all_rows.schema, self.model.target),
         )

@@ -92,7 +92,7 @@ def subgroups(
 def divide(request: Request, curves: RowCurves, depth: int, min_share: float) -> Subgroups:
     """The subgroups of a request's rows, whose uncentred ICE curves these are."""
     model, rows = request.model, request.rows
-    n_fitted = len(model.reference(None)[1] if model.has_reference else request.reference)
+    n_fitted = len(model.table_and_rows(None)[1] if model.has_rows else request.all_rows)
     search = _Search.of(rows, curves, min_share, n_fitted)
     parts = search.grow(np.arange(len(rows)), (), depth)
     codes = np.empty(len(rows), dtype=np.intp)

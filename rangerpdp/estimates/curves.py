@@ -48,8 +48,8 @@ class RowCurves:
         columns = {**blocks, "row": self.positions[rows]}
         return tidy([self.feature], self.provenance.output, columns, estimate=self.values[rows])
 
-    def mean(self, band: float | None = None) -> Means:
-        """The weighted mean in each group, and around it the central `band` of the curves."""
+    def mean(self, share: float | None = None) -> Means:
+        """The weighted mean in each group, and around it the central `share` of the curves."""
         weights = np.ones(len(self.values)) if self.weights is None else self.weights
         members: list[Selection] = [slice(None)]
         if self.groups:
@@ -61,12 +61,12 @@ class RowCurves:
             shares = self.divisors * weights[:, None, None]
             means = [(self.values[r] * shares[r]).sum(0) / shares[r].sum(0) for r in members]
         spread = None
-        if band is not None:
+        if share is not None:
             ends = [
-                np.quantile(v, tails(band), axis=0, weights=w, method="inverted_cdf")
+                np.quantile(v, tails(share), axis=0, weights=w, method="inverted_cdf")
                 for v, w in parts
             ]
-            spread = Spread(band, np.swapaxes(ends, 0, 1))
+            spread = Spread(share, np.swapaxes(ends, 0, 1))
         return Means(
             "dependence",
             self.provenance,

@@ -68,7 +68,7 @@ def per_unit(model: Model, name: str, frame: pd.DataFrame) -> Model:
         return _as_rates(model, name, frame) if model.start.margin else model
     held = PerUnit(model, name, 1.0) if name in model.features else None
     if held is None:
-        rows = model.reference(None)[1] if _is_own(model, frame) else model.encode(frame)
+        rows = model.table_and_rows(None)[1] if _is_own(model, frame) else model.encode(frame)
         pairs = zip(rows.schema, rows.columns, strict=True)
         logged = next((c.name for c, v in pairs if _same(v[:99], logs[:99]) and _same(v, logs)), "")
         held = PerUnit(model, logged, 0.0) if logged else None
@@ -78,15 +78,15 @@ def per_unit(model: Model, name: str, frame: pd.DataFrame) -> Model:
 
 
 def _is_own(model: Model, frame: pd.DataFrame) -> bool:
-    return model.has_reference and frame is model.reference(None)[0]
+    return model.has_rows and frame is model.table_and_rows(None)[0]
 
 
 def _as_rates(model: Model, name: str, frame: pd.DataFrame) -> Model:
     """A model that records no offset, once the rows agree that it predicts per unit."""
     # Its own rows are the better witness: the given ones may have been picked by their response.
-    if model.has_reference and {name, model.target.name} <= set(model.reference(None)[0].columns):
-        frame = model.reference(None)[0]
-    rows = model.reference(None)[1] if _is_own(model, frame) else model.encode(frame)
+    if model.has_rows and {name, model.target.name} <= set(model.table_and_rows(None)[0].columns):
+        frame = model.table_and_rows(None)[0]
+    rows = model.table_and_rows(None)[1] if _is_own(model, frame) else model.encode(frame)
     exposure = exposure_of(frame, name)
     key = ("rates", name, model.target.name, rows.digest, tuple(frame.columns), exposure.sum())
     other, holds_rates = model.memory.once(key, partial(read_as_rates, model, frame, rows, name))
@@ -120,7 +120,7 @@ class PerUnit(Model):
             raise ModelError(f"This model has no feature beside its exposure, {held!r}.")
         link = replace(whole.target.link, offset="factor")
         target = replace(whole.target, link=link, omits_offset=True)
-        data = whole.reference(None)[0] if whole.has_reference else None
+        data = whole.table_and_rows(None)[0] if whole.has_rows else None
         super().__init__(schema, target, whole.description, data)
 
     def encode(self, frame: pd.DataFrame) -> Rows:
@@ -166,8 +166,8 @@ class PerUnit(Model):
         return self.whole.observed(frame)
 
     @property
-    def trained_on_reference(self) -> bool:
-        return self.whole.trained_on_reference
+    def trained_on_own_rows(self) -> bool:
+        return self.whole.trained_on_own_rows
 
     def history(self) -> History:
         return self.whole.history() if isinstance(self.whole, HasHistory) else History()

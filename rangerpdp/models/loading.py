@@ -250,7 +250,7 @@ def _adapt(
         if not set(schema[name].levels) <= set(column.levels) or not schema[name].levels:
             problem = f" cannot apply to {name!r}, whose type and levels the model stored."
             raise InputError(Option("levels"), problem, column=name)
-    resolved = model.reference(None)[1].schema if model.has_reference else model.schema
+    resolved = model.table_and_rows(None)[1].schema if model.has_rows else model.schema
     pairs = zip(model.schema, resolved, strict=True)
     if timezone and not any(
         own.open_as and (c.open_as or c.kind == "datetime") for own, c in pairs

@@ -146,7 +146,7 @@ class Model(ABC):
             scale=scale,
             n_trees=n_trees,
         )
-        frame, rows = self.reference(data)
+        frame, rows = self.table_and_rows(data)
         self.require_output(output, frame)
         values = np.concatenate(list(self.predict_batches(rows, output, None)))
         if output.kind == "value" or single:
@@ -172,12 +172,12 @@ class Model(ABC):
     # The rest is for the engines and effects.
 
     @property
-    def has_reference(self) -> bool:
+    def has_rows(self) -> bool:
         """Whether the model has reference rows of its own."""
         return self._frame is not None
 
     @property
-    def trained_on_reference(self) -> bool:
+    def trained_on_own_rows(self) -> bool:
         """Whether its reference rows are known to be its training rows."""
         return False
 
@@ -210,7 +210,7 @@ class Model(ABC):
 
     def training_values(self) -> Rows | None:
         """Its training rows, if they are known."""
-        return self._rows if self.trained_on_reference else None
+        return self._rows if self.trained_on_own_rows else None
 
     def view(self, **changes: Any) -> Self:
         """The same model with some attributes changed. The two share their trees."""
@@ -234,7 +234,7 @@ class Model(ABC):
         """Encode rows, refusing those that the model cannot predict."""
         return Rows.encode(self.schema, frame)
 
-    def reference(self, data: Any) -> tuple[pd.DataFrame, Rows]:
+    def table_and_rows(self, data: Any) -> tuple[pd.DataFrame, Rows]:
         """The given rows, or else the model's own, as a table and encoded."""
         if data is not None:
             frame = as_frame(data)

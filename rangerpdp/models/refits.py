@@ -76,9 +76,9 @@ def plan_refits(
     Unless those rows and `train` are `known_to_match` the original fit, that is tested first.
     The numeric features in `as_levels` have to keep all their values, as factors do.
     """
-    if frame is None and not model.has_reference:
+    if frame is None and not model.has_rows:
         raise not_the_training_rows("it has none")
-    frame, rows = model.reference(frame)
+    frame, rows = model.table_and_rows(frame)
     strata = []
     labelled = model.target.classes and model.target.named and model.target.name in frame
     if labelled or model.target.times or not known_to_match:

@@ -66,15 +66,15 @@ def curves_figure(
     # Black crosses would not show whose they are, unless compared models share them.
     crossed = first.observed is not None and any(split.key != "model" for split in first.splits)
     colored = first.lines is None and not (style.book and crossed)
-    color, by_panel = arrange(first.splits, facet, colored=colored)
-    if color and look.color:
-        fix = Option("facet", color.key)
+    hue, by_panel = arrange(first.splits, facet, colored=colored)
+    if hue and look.color:
+        fix = Option("facet", hue.key)
         problem = (
             " is for a single curve, and here colours tell several apart. Leave it out, or use "
         )
         raise InputError(Option("color"), problem, fix, ".")
     require_few_panels(len(curves))
-    parts = [marks.tables(c, color, by_panel, c.feature.title if several else "") for c in curves]
+    parts = [marks.tables(c, hue, by_panel, c.feature.title if several else "") for c in curves]
     if several:  # as in the result's own table, for a user's facets and layers
         order = pd.Index([curve.feature.name for curve in curves])
         for k, part in enumerate(parts):
@@ -90,7 +90,7 @@ def curves_figure(
     if len(features) == 1 and not share_y:
         raise InputError(Option("share_y", False), " is for panels, and this figure has only one.")
     tables = _stack(parts, list(features))
-    legends = [part for part in layers(tables, color, style, first.tint) if isinstance(part, Scale)]
+    legends = [part for part in layers(tables, hue, style, first.tint) if isinstance(part, Scale)]
     across = [curve.feature for curve in curves] if several else []
     layout = _layout(len(features), across, legends, look, caption)
     flipped = not several and feature_scale(first.feature, "x", layout.bottom).turned
@@ -128,7 +128,7 @@ def curves_figure(
     ticks, expand = tick_count(room, side=not flipped), (top + 0.02 + 1.3 * floor, 0, top, 0)
     scales.append(Scale("y", "continuous", breaks=ticks, expand=expand, unticked=floor))
     # The axis has changed the tables' coordinates since the legends were made.
-    drawn = [part for part in layers(tables, color, style, first.tint) if isinstance(part, Layer)]
+    drawn = [part for part in layers(tables, hue, style, first.tint) if isinstance(part, Layer)]
     return Figure(
         tables["mean"],
         {"x": "_x", "y": "estimate"},

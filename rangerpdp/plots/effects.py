@@ -116,7 +116,9 @@ def ice_figure(
     most = MAX_LINES if max_lines is None else whole_number("max_lines", max_lines, least=0)
     means, names = ice.mean(band), Names(look.labels)
     (curve,) = _curves([means], None, names, look)
-    curve = over_rows(curve, ice, names, most=most, color=color, highlight=highlight, points=points)
+    curve = over_rows(
+        curve, ice, names, most=most, tint_by=color, highlight=highlight, points=points
+    )
     label, caption = _label(wording.curves_label(ice), names, means), means_caption(means, [curve])
     return curves_figure([curve], label, caption, names, share_y=share_y, look=look)
 

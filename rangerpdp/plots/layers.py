@@ -57,13 +57,13 @@ class _Pen:
         return self.mark(role, "step", table, _XY | mapping, _SERIES, size=size, direction=turn)
 
 
-def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) -> Parts:
+def layers(tables: Tables, hue: Split | None, style: Style, tint: str | None) -> Parts:
     """The layers from the back to the front, and the scales of their legends."""
     rows = tables.get("lines")
     ink = style.line if rows is None else style.accent
     if rows is not None and (tint is not None or "_picked" in rows):
         ink = style.chosen or style.ink
-    pen = _Pen(None if color else ink)
+    pen = _Pen(None if hue else ink)
     yield from _floor(tables, pen, style)
     if "baseline" in tables:
         level = {"yintercept": "_height"}
@@ -77,7 +77,7 @@ def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) 
         yield pen.mark("band", "ribbon", tables["band"], band, alpha=0.2, size=0)
     if "observed" in tables:
         cross: dict[str, Any] = {"shape": "cross", "size": 3, "stroke": 0.9}
-        apart = color and not tables["observed"]["_shared"].all()
+        apart = hue and not tables["observed"]["_shared"].all()
         yield _Pen(None if apart else style.ink).mark(
             "observed", "point", tables["observed"], _XY, **cross
         )
@@ -86,7 +86,7 @@ def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) 
             yield from _points(table, pen, style)
         else:
             yield from _lines(str(shape), table, pen, style, over_lines="lines" in tables)
-    if "faded" in tables and not (style.book and color):  # segments are too short for dashes
+    if "faded" in tables and not (style.book and hue):  # segments are too short for dashes
         to = {**_XY, "xend": "_to", "yend": "_next", "alpha": "_fade"}
         yield pen.mark("mean", "segment", tables["faded"], to, _SERIES, size=1.5)
     if "values" in tables:
@@ -94,11 +94,11 @@ def layers(tables: Tables, color: Split | None, style: Style, tint: str | None) 
         yield _Pen(style.ink).mark("figures", "text", tables["values"], beside, size=11, ha="left")
     if "dots" in tables:
         yield from _dots(tables["dots"], style)
-    if color:
-        levels = list(color.labels.values())
-        colors = style.colors(len(levels), color.ordered)
+    if hue:
+        levels = list(hue.labels.values())
+        colors = style.colors(len(levels), hue.ordered)
         yield from series_scales(
-            color.title, levels, colors, style, ordered=color.ordered, brief=color.brief
+            hue.title, levels, colors, style, ordered=hue.ordered, brief=hue.brief
         )
 
 

@@ -64,13 +64,16 @@ class Curve:
 
 
 def tables(
-    curve: Curve, color: Split | None, panels: Sequence[Split], title: str
+    curve: Curve, hue: Split | None, panels: Sequence[Split], title: str
 ) -> dict[str, pd.DataFrame]:
-    """A table for each kind of mark that the curve has. `_x` is the coordinate."""
+    """A table for each kind of mark that the curve has. `_x` is the coordinate.
+
+    `hue` is the split whose curves are told apart by colour.
+    """
     feature = curve.feature
 
-    def placed(table: pd.DataFrame, color: Split | None = color) -> pd.DataFrame:
-        series = color.of(table) if color else pd.Categorical([""] * len(table))
+    def placed(table: pd.DataFrame, hue: Split | None = hue) -> pd.DataFrame:
+        series = hue.of(table) if hue else pd.Categorical([""] * len(table))
         x = coordinates(feature, table)
         if feature.discrete and (count := len(series.categories)) > 1:
             x = x + (series.codes - (count - 1) / 2) * _dodge(count)
@@ -87,7 +90,7 @@ def tables(
         least = 0.15 if curve.lines is None else 0.4  # it has to stand out from thin lines
         mean["_fade"] = least + (1 - least) * np.minimum(mean["support"] / FULL_SUPPORT, 1)
     by_mark = {"mean": mean}
-    if len(feature.axis) == 1 and not color and curve.lines is None:
+    if len(feature.axis) == 1 and not hue and curve.lines is None:
         by_mark["values"] = mean.assign(_text=_in_figures(mean))
     if curve.baseline is not None:
         by_mark["baseline"] = mean[["_panel"]].drop_duplicates().assign(_height=curve.baseline)
@@ -98,15 +101,15 @@ def tables(
     if "lower" in mean and not feature.discrete and len(feature.axis) > 1:
         by_mark["band"] = _stairs(mean.dropna(subset="lower"), feature)
     if "support" in mean:
-        by_mark["strip"] = _strip(placed(curve.table.dropna(subset="support")), feature, color)
+        by_mark["strip"] = _strip(placed(curve.table.dropna(subset="support")), feature, hue)
         if not feature.discrete and len(feature.axis) > 1:
             by_mark["faded"] = _segments(_stairs(mean, feature))
     if curve.observed is not None:
-        once = _once(curve.observed) if color and color.key == "model" else None
+        once = _once(curve.observed) if hue and hue.key == "model" else None
         crosses = placed(curve.observed) if once is None else placed(once, None)
         if feature.discrete:  # beside the level's points, which would hide them
-            count = len(color.labels) if color else 1
-            crosses["_x"] += _dodge(count) * (0.5 if color and once is None else (count + 1) / 2)
+            count = len(hue.labels) if hue else 1
+            crosses["_x"] += _dodge(count) * (0.5 if hue and once is None else (count + 1) / 2)
         by_mark["observed"] = _within(crosses.assign(_shared=once is not None), feature)
     if curve.observed is not None or curve.has_ticks:
         floor, below = 1.3 * STRIP if "support" in mean else 0.0, []
@@ -190,15 +193,15 @@ def _segments(path: pd.DataFrame) -> pd.DataFrame:
     ).dropna(subset="_to")
 
 
-def _strip(mean: pd.DataFrame, feature: Dimension, color: Split | None) -> pd.DataFrame:
+def _strip(mean: pd.DataFrame, feature: Dimension, hue: Split | None) -> pd.DataFrame:
     """A strip of support along the floor; one for each colour whose support differs."""
     if feature.discrete:
-        half = 0.3 if color is None else _dodge(len(color.labels)) / 2
+        half = 0.3 if hue is None else _dodge(len(hue.labels)) / 2
         return mean.assign(_from=mean["_x"] - half, _to=mean["_x"] + half, _low=0.0, _high=STRIP)
     shared = mean.groupby(["_panel", "_x"], observed=True)["support"].nunique().le(1).all()
     strip = mean
-    if shared and color:  # without the colour's column, it shows in each of a user's facets
-        strip = mean.drop_duplicates(["_panel", "_x"]).drop(columns=color.key)
+    if shared and hue:  # without the colour's column, it shows in each of a user's facets
+        strip = mean.drop_duplicates(["_panel", "_x"]).drop(columns=hue.key)
     lanes = 1 if shared else len(mean["_color"].cat.categories)
     lane = 0 if shared else strip["_color"].cat.codes
     points = np.unique(strip["_x"])

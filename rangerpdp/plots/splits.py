@@ -124,8 +124,8 @@ def arrange(
     free = [split for split in splits if facet not in (split.key, split.name) and colored]
     # Past the palette, a panel each reads better, until the panels get too small.
     suits = (s for s in free if s.ordered or not len(OKABE_ITO) < len(s.labels) <= 25)
-    color = next(suits, None)
-    return color, [split for split in splits if split is not color]
+    hue = next(suits, None)
+    return hue, [split for split in splits if split is not hue]
 
 
 def panel_labels(

@@ -34,7 +34,7 @@ def over_rows(
     names: Names,
     *,
     most: int = MAX_LINES,
-    color: str | None = None,
+    tint_by: str | None = None,
     highlight: int | Iterable[int] | None = None,
     points: bool = False,
 ) -> Curve:
@@ -47,24 +47,24 @@ def over_rows(
         random = np.random.default_rng(ice.provenance.seed or 0)
         rows = random.choice(rows, most, replace=False)
     if not len(rows := np.union1d(rows, picked)):
-        for option in filter({"color": color, "points": points}.get, ("color", "points")):
-            problem = f" has no lines to {'colour' if color else 'mark'} with "
+        for option in filter({"color": tint_by, "points": points}.get, ("color", "points")):
+            problem = f" has no lines to {'colour' if tint_by else 'mark'} with "
             raise InputError(Option(option), problem, Option("max_lines", 0), ".")
         return curve
     lines, notes = ice.table_of(rows), [note]
-    if color is not None:
-        tint = _tint(column_of(ice.frame, color, "color").iloc[rows], names)
+    if tint_by is not None:
+        tint = _tint(column_of(ice.frame, tint_by, "color").iloc[rows], names)
         lines["_tint"] = tint.array.repeat(len(lines) // len(rows))
-        curve = replace(curve, tint=names.of(color))
+        curve = replace(curve, tint=names.of(tint_by))
     if len(picked):
         positions = ice.positions[picked].tolist()
         lines["_picked"] = lines["row"].isin(positions)
-        if color is None and len(picked) <= _NAMED:
+        if tint_by is None and len(picked) <= _NAMED:
             texts = names.levels("row", positions, (f"Row {row}" for row in positions))
             named = lines["row"].map(dict(zip(positions, texts, strict=True)))
             lines["_name"] = pd.Categorical(named, texts)
         else:
-            kind = "Stronger" if color is None else "Outlined"
+            kind = "Stronger" if tint_by is None else "Outlined"
             notes.append(f"{kind} lines: row{'s' * (len(picked) > 1)} {listing(positions)}.")
         notes[0] = note if len(rows) > len(picked) else ""
     if 1 < len(rows) == len(ice.values) <= _FEW and "_name" not in lines:

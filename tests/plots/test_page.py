@@ -81,7 +81,7 @@ def test_in_a_column_text_is_whole_apart_and_legible(model, name, theme):
 
 def test_a_tight_legend_drops_the_counts_before_the_names(model):
     regions = [f"Region no. {k}" for k in range(8)]
-    data = model.reference(None)[0].assign(region=np.resize(regions, 300))
+    data = model.table_and_rows(None)[0].assign(region=np.resize(regions, 300))
     texts = boxes(pd_(model, "x", by="region", data=data).plot())[1]
     assert set(regions) <= {text.get_text() for text in texts}
 

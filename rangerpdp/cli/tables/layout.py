@@ -22,7 +22,7 @@ def find_table(grid: list[Cells], lengths: Ints, path: Path, no_header: bool) ->
     The `grid` has all rows of the file, each padded with empty cells beyond its length.
     """
     filled = np.array([flags(pc.not_equal(column.text, "")) for column in grid])
-    counts = filled.sum(axis=0, dtype=np.int32)
+    counts = filled.sum(axis=0)
     if len(rows := np.flatnonzero(counts)) < (1 if no_header else 2):
         return []
     if counts[rows[0]] < 2 and np.median(counts[rows]) < 2:

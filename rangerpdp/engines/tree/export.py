@@ -80,7 +80,7 @@ def _read(model: Model, output: Output, rows: Rows, axes: Sequence[Axis]) -> Lay
     values = [[column] for column in rows.columns]
     for axis in axes:
         values[axis.index].append(axis.values)
-    if model.has_reference and (own := model.reference(None)[1]) is not rows:
+    if model.has_rows and (own := model.table_and_rows(None)[1]) is not rows:
         for j, column in enumerate(own.schema):
             values[j] += [own.columns[j]] if column == rows.schema[j] else []
     in_use = InUse(rows.schema, tuple(np.concatenate(parts) for parts in values))

@@ -135,7 +135,7 @@ def require_response_scale(
     target = model.target
     if target.quantity or target.omits_offset or target.name not in frame:
         return
-    if model.trained_on_reference and frame is model.reference(None)[0]:
+    if model.trained_on_own_rows and frame is model.table_and_rows(None)[0]:
         return
 
     def check() -> None:

@@ -29,7 +29,7 @@ _KNOWN: dict[int, _Known] = {}
 def as_model(thing: Any, data: Any, exposure: str | None = None) -> Model:
     """A model as it is, or an estimator wrapped with `data` as its reference rows."""
     stated = Stated()
-    if isinstance(thing, EstimatorModel) and data is not None and not thing.has_reference:
+    if isinstance(thing, EstimatorModel) and data is not None and not thing.has_rows:
         # Only rows can say in which types the estimator takes its columns.
         thing, stated = thing.estimator, thing.stated
     if isinstance(thing, Model):

@@ -98,7 +98,7 @@ class EstimatorModel(Model):
         super().__init__(schema, target, description, frame, memory)
         if frame is not None and handover is None:
             check = partial(self._find_handover, estimator if original is None else original, data)
-            handover = memory.once(("handover", self.reference(None)[1].digest), check)
+            handover = memory.once(("handover", self.table_and_rows(None)[1].digest), check)
         self._hand_over(handover or Handover())
         self._read_training()
 
@@ -128,7 +128,7 @@ class EstimatorModel(Model):
 
     def _find_handover(self, original: Any, data: Any) -> Handover:
         """Check that we predict some of the rows as the user's own object does on their table."""
-        rows = witness_rows(self.reference(None)[1])
+        rows = witness_rows(self.table_and_rows(None)[1])
         pair = Pair(self, original, self.estimator, self._library, self._tables)
         handover = pair.handover(rows, data)
         self._hand_over(handover or Handover())
@@ -166,8 +166,8 @@ class EstimatorModel(Model):
         self._examining = stated.missing is None and not self._steps
         if stated.missing is not None and not math.isnan(stated.missing):
             library.marker = stated.missing
-        if self.has_reference:
-            self._examine(self.reference(None)[1])
+        if self.has_rows:
+            self._examine(self.table_and_rows(None)[1])
 
     def _examine(self, rows: Rows) -> None:
         """Look in any rows for a marker of missing values. Once found, it holds for all."""
@@ -182,10 +182,10 @@ class EstimatorModel(Model):
             self.memory.trees.clear()
         library.marker = findings["marker"]
 
-    def reference(self, data: Any) -> tuple[pd.DataFrame, Rows]:
+    def table_and_rows(self, data: Any) -> tuple[pd.DataFrame, Rows]:
         if data is None:
-            return super().reference(None)
-        frame, rows = super().reference(named_frame(self.estimator, data))
+            return super().table_and_rows(None)
+        frame, rows = super().table_and_rows(named_frame(self.estimator, data))
         self._examine(rows)
         return frame, rows
 
@@ -202,7 +202,7 @@ class EstimatorModel(Model):
         return {"estimator": self.estimator, **vars(replace(self.stated, exposure=None))}
 
     def predict(self, data: Any = None, **options: Any) -> pd.Series | pd.DataFrame:
-        if data is None or self.has_reference:
+        if data is None or self.has_rows:
             return super().predict(data, **options)
         return EstimatorModel(self.estimator, data, self.stated).predict(**options)
 
@@ -253,12 +253,12 @@ class EstimatorModel(Model):
         return replace(ensemble, domain=Domain(-ends, ends, missing))
 
     def stored_importance(self, n_trees: int | None) -> dict[str, StoredImportance]:
-        if self._library is None or (self._steps and not self.has_reference):
+        if self._library is None or (self._steps and not self.has_rows):
             return {}
         sources = np.arange(len(self.schema))
         try:
-            if self.has_reference:
-                rows = self.reference(None)[1]
+            if self.has_rows:
+                rows = self.table_and_rows(None)[1]
                 mapped, _ = self._feature_map(InUse(rows.schema, rows.columns))
                 sources = mapped.sources if mapped else sources
             elif self._categories:

@@ -52,7 +52,7 @@ class FunctionModel(Model):
 
     def predicts_as_on(self, data: Any) -> bool:
         """Whether we get what the function gives for some rows of the user's own table."""
-        frame, rows = self.reference(None)
+        frame, rows = self.table_and_rows(None)
         rows, output = witness_rows(rows), choose_output(self.target)
         assert rows.origin is not None
         if container_of(data) is None:
@@ -126,7 +126,7 @@ class FunctionModel(Model):
                 "A Python function cannot be refitted, so it has no bootstrap. "
                 "Say how with refit= in from_function."
             )
-        reference = self.reference(None)[0]
+        reference = self.table_and_rows(None)[0]
         train = partial(_train, self._refit, reference, self._target_name, self._container)
         return plan_refits(self, train, known_to_match=True)
 
@@ -210,5 +210,5 @@ def from_function(
             "predict gives other numbers for the rows of data once they are numbered from 0, as "
             "they are in a stacked batch. If it reads the index, make that a column."
         )
-    require_rowwise(model, trial_rows(model.reference(None)[1]))
+    require_rowwise(model, trial_rows(model.table_and_rows(None)[1]))
     return model

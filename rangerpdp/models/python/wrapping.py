@@ -85,6 +85,6 @@ def from_python(
     stated = Stated(target, weights, stated_margin(margin), stated_marker(missing))
     state = Snapshot.of(estimator)
     model = EstimatorModel(state.copy() if state else estimator, data, stated, original=estimator)
-    if model.has_reference:
-        require_response_scale(model, *model.reference(None))
+    if model.has_rows:
+        require_response_scale(model, *model.table_and_rows(None))
     return model

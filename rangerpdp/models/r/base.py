@@ -94,8 +94,8 @@ class RModel(Model):
         return call_as(kind, function, *args, warned=self._warned)
 
     @property
-    def trained_on_reference(self) -> bool:
-        return self.metadata.trained_on_data and self.has_reference
+    def trained_on_own_rows(self) -> bool:
+        return self.metadata.trained_on_data and self.has_rows
 
     @property
     def records_response(self) -> bool:
@@ -109,7 +109,7 @@ class RModel(Model):
         return expose(call("from_bytes", call("to_bytes", self.fit)))
 
     def save(self, path: PathLike, *, include_data: bool = False) -> None:
-        metadata, frame = self.metadata, self.reference(None)[0] if include_data else None
+        metadata, frame = self.metadata, self.table_and_rows(None)[0] if include_data else None
         if frame is None:
             if self.strip is None:
                 raise ModelError(
@@ -199,8 +199,8 @@ class RModel(Model):
             raise ModelError(
                 f"A {self.description} cannot be refitted, so it has no bootstrap. ", FIT_IT, "."
             )
-        if self.has_reference:
-            settings = settings.for_resampling(len(self.reference(None)[0]))
+        if self.has_rows:
+            settings = settings.for_resampling(len(self.table_and_rows(None)[0]))
         train = partial(_train_by_call, type(self), self.growing(settings, n_trees), response)
         package = str(settings.function).partition("::")[0]
         return self.plan(package, train, settings, n_trees)
@@ -222,7 +222,7 @@ class RModel(Model):
         They have the case weights that the user stated, or else those of `settings`.
         """
         frame = more.get("frame")
-        if frame is None and not self.has_reference:
+        if frame is None and not self.has_rows:
             raise not_the_training_rows("it has none")
         stated = self.metadata.weights if frame is None else None
         weights = settings.weights if stated is None else stated
@@ -231,16 +231,14 @@ class RModel(Model):
                 "This model cannot be refitted: it was given inbag=, or was saved without its "
                 "case weights. Fit it again without inbag=, or save it with include_data=True."
             )
-        frame, rows = self.reference(frame)
+        frame, rows = self.table_and_rows(frame)
         self.observed(frame)
         terms = "".join((*settings.terms, settings.formula or ""))
         plan = plan_refits(
             self,
             partial(_in_model_coding, train, self._coding(rows.schema)),
             weights=weights,
-            known_to_match=bool(
-                self.trained_on_reference and self.metadata.settings and not stated
-            ),
+            known_to_match=bool(self.trained_on_own_rows and self.metadata.settings and not stated),
             n_trees=n_trees,
             as_levels=[name for name in self.features if f"factor({name}" in terms],
             **more,

@@ -101,7 +101,7 @@ class FittableModel(RModel):
         """The settings of the fit, or else those that can be read off the R object."""
         if self.metadata.settings:
             return self.metadata.settings
-        data = self.arguments_in(self.reference(None)[0]) if self.has_reference else None
+        data = self.arguments_in(self.table_and_rows(None)[0]) if self.has_rows else None
         recorded = self.ask(_Recorded, f"{self.family}_settings", self.fit, data)
         if recorded.unknown:
             raise ModelError(
@@ -121,7 +121,7 @@ class FittableModel(RModel):
         if self.metadata.settings and self.metadata.settings.function:
             return super().refit(n_trees)
         settings = self.refit_settings(n_trees)
-        if not self.has_reference or len(frame := self.reference(None)[0]) != self.n_rows:
+        if not self.has_rows or len(frame := self.table_and_rows(None)[0]) != self.n_rows:
             raise not_the_training_rows(f"those are not its {self.n_rows:,} training rows")
         self.observed(frame)
         response = self.metadata.response

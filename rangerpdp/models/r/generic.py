@@ -130,7 +130,7 @@ class GenericModel(RModel):
         self.by_position = not self.inputs.columns
         super().__init__(fit, metadata, schema, target, description, data)
         if data is not None and metadata.target and (metadata.predict or not self.inputs.response):
-            require_response_scale(self, *self.reference(None))
+            require_response_scale(self, *self.table_and_rows(None))
 
     @cached_property
     def _kept(self) -> pd.DataFrame | None:
@@ -139,7 +139,7 @@ class GenericModel(RModel):
         return frame_from_r(as_record(RFrame, kept)) if kept else None
 
     def training_values(self) -> Rows | None:
-        if self.trained_on_reference or self.metadata.predict or self._kept is None:
+        if self.trained_on_own_rows or self.metadata.predict or self._kept is None:
             return super().training_values()
         try:
             return Rows.encode(self.schema, self._kept)
@@ -260,7 +260,7 @@ class GenericModel(RModel):
 
     def require_own_function(self, data: RObject) -> None:
         """Refuse a `predict` function that answers otherwise on the user's own R data frame."""
-        rows = witness_rows(self.reference(None)[1])
+        rows = witness_rows(self.table_and_rows(None)[1])
         assert rows.origin is not None
         try:
             own = self.ask(Answer, "own_answer", self.inputs.model, data, rows.origin.positions + 1)
@@ -291,7 +291,7 @@ class GenericModel(RModel):
         return self.inner_trees(in_use).responses(classes.levels if classes else ())
 
     def stored_importance(self, n_trees: int | None) -> dict[str, StoredImportance]:
-        rows = self.reference(None)[1] if self.has_reference else self._trial
+        rows = self.table_and_rows(None)[1] if self.has_rows else self._trial
         try:
             return self.inner_trees(InUse(rows.schema, rows.columns)).importance(n_trees)
         except NoTreesError:
@@ -305,11 +305,11 @@ class GenericModel(RModel):
         stated, kept = self.metadata.weights is not None, self._kept
         # The rows that it holds are surely its training rows, whatever rows the curve is over.
         holds_all = kept is not None and not stated and set(columns) <= set(kept.columns)
-        sources = [kept] * holds_all + [None] * self.has_reference
+        sources = [kept] * holds_all + [None] * self.has_rows
         if not sources:
             raise not_the_training_rows("it has none")
         for kept in sources:
-            frame = self.reference(None)[0] if kept is None else kept
+            frame = self.table_and_rows(None)[0] if kept is None else kept
             self.observed(frame)
             data = self.arguments_in(frame, columns)
             try:
@@ -326,7 +326,7 @@ class GenericModel(RModel):
         columns += [name for part in self.offsets for name in part.columns if name in frame]
         metadata = replace(self.metadata, trained_on_data=True, weights=None)
         # To R, a column with value labels is its codes, unless it was made a factor for the fit.
-        factors = [c.name for c in self.reference(kept)[1].schema if c.kind == "factor"]
+        factors = [c.name for c in self.table_and_rows(kept)[1].schema if c.kind == "factor"]
         if (classes := self.target.classes) and classes.level_type == "str":
             factors.append(classes.name)
         coded = {name: name not in factors for name in columns}

@@ -177,7 +177,7 @@ class RangerModel(FittableModel):
         # The forest keeps the times of events only. Censored rows show how long it saw none.
         last = self.target.times[-1]
         end = last * _PAST_LAST_EVENT
-        for rows in (*([self.reference(None)[0]] if self.has_reference else ()), frame):
+        for rows in (*([self.table_and_rows(None)[0]] if self.has_rows else ()), frame):
             with suppress(RangerPDPError):
                 times, events = self.observed(rows).T
                 if len(rows) == self.n_rows and last in times:
@@ -238,7 +238,7 @@ class RangerModel(FittableModel):
                 Phrase("keep_inbag=True.", "keep.inbag = TRUE."),
             )
         own = (
-            self.metadata.trained_on_data and self.has_reference and rows is self.reference(None)[1]
+            self.metadata.trained_on_data and self.has_rows and rows is self.table_and_rows(None)[1]
         )
         if len(rows) != len(oob) or not (own or self._reproduces_oob(rows, oob)):
             raise InputError(

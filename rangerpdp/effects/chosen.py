@@ -31,7 +31,7 @@ class ChosenRows:
     @classmethod
     def every(cls, model: Model, data: Any, weights: Any) -> ChosenRows:
         """All the given rows, or else the model's own."""
-        frame, rows = model.reference(data)
+        frame, rows = model.table_and_rows(data)
         weighted = weights if isinstance(weights, str) else weights is not None
         used = RowsUsed("all", len(rows), len(rows), weights=weighted)
         values = None if weights is None else read_weights(weights, frame)
