@@ -16,7 +16,8 @@ import traceback
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from pathlib import Path
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -80,27 +81,59 @@ def in_forks(work: Callable[[T], R], items: Sequence[T], count: int) -> Generato
 
     However it ends, every process that it started has ended too.
     """
-    with tempfile.TemporaryDirectory() as scratch:
-        others = set(multiprocessing.active_children())
-        setting = lambda position: work(items[position]), scratch, os.getpid()
-        context = multiprocessing.get_context("fork")
+    context, others = multiprocessing.get_context("fork"), set(multiprocessing.active_children())
+    # Answers have a pipe of their own. On the pool's, half an answer from a copy that was killed
+    # would be waited for for ever. This one ends when the pool, broken, ends the other copies.
+    answers, sink = context.Pipe(duplex=False)
+    turn = context.Lock()
+    done: dict[int, Any] = {}
+
+    def answer(position: int) -> None:
+        message = _outcome(position, lambda: work(items[position]))
+        with turn:
+            sink.send_bytes(message)
+
+    def started() -> set[BaseProcess]:
+        return set(multiprocessing.active_children()) - others
+
+    copies: set[BaseProcess] = set()
+    with answers, sink, tempfile.TemporaryDirectory() as scratch:
+        setting = answer, scratch, os.getpid(), list(warnings.filters)
         pool = ProcessPoolExecutor(min(count, len(items)), context, _prepare, setting)
         try:
             with LOCK, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                futures = [pool.submit(_answer, k, scratch) for k in range(len(items))]
-            for future in futures:
-                yield _collected(future.result())
+                for position in range(len(items)):
+                    pool.submit(_work_on, position)
+            copies = started()  # one that crashes may leave processes of its own
+            sink.close()
+            for position in range(len(items)):
+                while position not in done:
+                    done.update(_received(answers))
+                value, error, warned = done.pop(position)
+                for message, category in warned:
+                    warn(message, category)
+                if error is not None:
+                    raise error
+                yield value
         except BrokenExecutor:
             raise CrashError("The process died.") from None
         finally:
-            for copy in set(multiprocessing.active_children()) - others:
+            for copy in copies | started():
                 with contextlib.suppress(ProcessLookupError):  # it may not have its group yet
                     os.killpg(copy.pid, signal.SIGKILL)  # type: ignore[arg-type]
                 copy.kill()
             pool.shutdown()
 
 
-def _prepare(work: Callable[[int], Any], scratch: str, parent: int) -> None:
+def _received(answers: Connection) -> dict[int, Any]:
+    try:
+        message = answers.recv_bytes()
+    except (EOFError, OSError):
+        raise BrokenExecutor from None
+    return dict(pickle.loads(message))
+
+
+def _prepare(work: Callable[[int], None], scratch: str, parent: int, filters: list[Any]) -> None:
     """Set a new copy apart from the process that it was made of."""
     import resource
 
@@ -110,24 +143,30 @@ def _prepare(work: Callable[[int], Any], scratch: str, parent: int) -> None:
     os.setsid()  # one group with any cluster that R starts, out of the terminal's reach
     end_with(parent)
     os.environ["TMPDIR"] = scratch
+    warnings.filters = filters  # as they were before the fork's own warning was set aside
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.disable()
     signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # R's handler deletes the shared tempdir()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (a progress bar may hold the old one's lock)
     os.dup2(sys.stderr.fileno(), 2)
     stop_compiling()
 
 
-def _answer(position: int, scratch: str) -> Path:
-    """Work on one item, and leave the outcome in a file.
-
-    The pool would wait for ever if a copy were killed halfway through a long message to it.
-    """
+def _work_on(position: int) -> None:
     assert _work is not None
+    try:
+        _work(position)
+    except BaseException:  # no answer will come, as after sys.exit, so this has to count as a crash
+        os._exit(1)
+
+
+def _outcome(position: int, work: Callable[[], Any]) -> bytes:
+    """Under the position: the work's value, its error and its warnings."""
     value = error = None
     with warnings.catch_warnings(record=True) as caught:
         try:
-            value = _work(position)
+            value = work()
         except Exception as raised:
             error = raised
             if not isinstance(error, RangerPDPError):
@@ -135,17 +174,4 @@ def _answer(position: int, scratch: str) -> Path:
     if sys.stdout and not sys.stdout.closed:
         sys.stdout.flush()
     warned = [(str(warning.message), warning.category) for warning in caught]
-    with (path := Path(scratch, f"answer{position}")).open("wb") as file:
-        pickle.dump((value, error, warned), file, pickle.HIGHEST_PROTOCOL)
-    return path
-
-
-def _collected(path: Path) -> Any:
-    with path.open("rb") as file:
-        value, error, warned = pickle.load(file)
-    path.unlink()
-    for message, category in warned:
-        warn(message, category)
-    if error is not None:
-        raise error
-    return value
+    return pickle.dumps({position: (value, error, warned)}, pickle.HIGHEST_PROTOCOL)

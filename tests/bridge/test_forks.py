@@ -1,4 +1,5 @@
 import os
+import signal
 import time
 import warnings
 
@@ -84,3 +85,17 @@ def test_copies_need_no_output_and_no_word_of_their_end():
         print(list(in_forks(abs, [-1, -2], 2)), file=sys.stderr)
     """)
     assert done.stderr == "[1, 2]\n"
+
+
+def test_a_copy_that_dies_halfway_through_its_answer_is_a_crash():
+    def work(item):
+        if item:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+        return bytes(item)
+
+    results = in_forks(work, [0, 10_000_000], 1)
+    next(results)
+    time.sleep(0.6)  # meanwhile the second answer fills the pipe
+    with pytest.raises(CrashError):
+        next(results)
