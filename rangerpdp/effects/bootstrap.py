@@ -76,7 +76,7 @@ class Bootstrap:
     def plan(cls, request: Request, given: BandOptions, cells: int) -> Bootstrap | None:
         """None if no refits are wanted. Raises before any work if they cannot be had."""
         if given.count is None or given.count == 0:
-            unused = stated(vars(given), "level", "band")
+            unused = stated({"level": given.level, "band": given.kind}, "level", "band")
             refuse(unused, " sets the width of a band, so it needs ", Option("bootstrap"), ".")
             return None
         level = LEVEL if given.level is None else given.level
