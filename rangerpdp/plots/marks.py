@@ -228,8 +228,8 @@ def _bars(feature: Dimension, own: Flags, floor: float, *, may_cut: bool) -> pd.
 
 
 def _towers(counts: Floats) -> bool:
-    """Whether one bar dwarfs several others."""
-    return bool((counts > 0).sum() > 3 and counts.max() > _DWARFS * np.sort(counts)[-2])
+    """Whether one bar dwarfs many others. Up to ten bars keep their proportions."""
+    return bool((counts > 0).sum() > 10 and counts.max() > _DWARFS * np.sort(counts)[-2])
 
 
 def _histogram(feature: Dimension, own: Flags) -> tuple[Floats, Floats, Floats]:
