@@ -165,7 +165,7 @@ def test_a_file_that_cannot_be_finished_leaves_the_old_one(tmp_path):
             except OSError as error:
                 print(error.strerror, path.read_bytes() == before)
         """)
-    assert done.stdout == "File too large True\n" * 2
+    assert done.stdout == f"Cannot write {path}: File too large. True\n" * 2
     assert list(tmp_path.iterdir()) == [path]
 
 
