@@ -44,6 +44,7 @@ bench: setup-dev
 	$(PYTHON) benchmarks/checks.py
 	$(PYTHON) benchmarks/jobs.py $(DATA)
 	$(PYTHON) benchmarks/processes.py $(DATA)
+	$(PYTHON) benchmarks/startup.py
 	sh scripts/with_r_package.sh Rscript benchmarks/from_r.R
 
 check-r: setup-dev

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -16,9 +15,6 @@ from rangerpdp.bridge.session import call
 from rangerpdp.errors import InputError, ModelError, RError
 from rangerpdp.io.files import destination
 from rangerpdp.io.progress import waiting
-
-#: Seconds that R's thread may have to wait for the interpreter, after each of its many short calls.
-_TURN = 0.0002
 
 
 def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -50,8 +46,6 @@ def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
 @contextmanager
 def _importing(draws: bool, supports: bool) -> Iterator[None]:
     """Import on a thread, which has ended before anything forks or imports the same."""
-    turn = sys.getswitchinterval()
-    sys.setswitchinterval(_TURN)
     gc.disable()
     try:
         # Two threads that each set the warning filters aside may put back each other's.
@@ -60,7 +54,6 @@ def _importing(draws: bool, supports: bool) -> Iterator[None]:
             yield
         imported.result()
     finally:
-        sys.setswitchinterval(turn)
         gc.freeze()  # modules live to the end, and no collection need visit them, even at exit
         gc.enable()
 
