@@ -143,7 +143,8 @@ def test_any_types_in_any_wrapper_give_the_users_own_curve(kinds, wrapper, gaps,
     rows = [x.index.get_loc(label) for label in shown.index]
     y, grid = codes.sum(axis=0) + codes[0] ** 2, shown.tolist()
     if in_polars and not {"categories of numbers", "decimals"} & set(kinds):
-        x = pl.from_pandas(x)
+        texts = x.select_dtypes(object)  # polars 1.0 takes no NaN among text
+        x = pl.from_pandas(x.assign(**texts.where(texts.notna(), None)))
     step, final = pre.FunctionTransformer(as_numbers), tree.DecisionTreeRegressor(random_state=0)
     plain = not gaps and not any(
         word in kind for kind in kinds for word in ("8[", "zon", "p[", "dat")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from functools import partial
 from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from rangerpdp.data.frames import Floats
@@ -97,8 +99,11 @@ class Lightgbm(TreeLibrary):
         return {"n_estimators": rounds, **stops, **kinds}
 
     def trainer(self, rounds: int | None) -> Trainer:
-        # Read from its text, a booster has every parameter under its one main name.
-        stored = import_module("lightgbm").Booster(model_str=self._first).params
+        # Read from a file, a booster has every parameter under its one main name. LightGBM 4.6
+        # reads none from a string.
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, "model.txt")).write_text(self._first, encoding="utf-8")
+            stored = import_module("lightgbm").Booster(model_file=path).params
         kept = {name: value for name, value in stored.items() if not _LEFT_OUT.fullmatch(name)}
         return partial(_train, kept | {"num_threads": 1, "verbosity": -1}, rounds)
 
