@@ -108,7 +108,7 @@ def divide(request: Request, curves: RowCurves, depth: int, min_share: float) ->
             note += " On this scale even an additive model has such spread."
     provenance = replace(curves.provenance, notes=(*curves.provenance.notes, note))
     means = replace(curves, groups=groups, provenance=provenance).mean()
-    return Subgroups(means, explained, curves.frame.index)
+    return Subgroups(means, explained, curves.frame.index, curves.positions)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from rangerpdp.models.model import Model
 from rangerpdp.results.files import check_file, inches
 from rangerpdp.results.ice import Ice
 from rangerpdp.results.record import result_of
+from rangerpdp.results.subgroups import Subgroups
 
 State = dict[str, Any] | bytes
 
@@ -58,6 +59,8 @@ def _compute(verb: str, models: Any, kept: list[str], options: dict[str, Any]) -
     if isinstance(result, Ice):  # R counts from 1
         curves = replace(result.estimates, positions=result.estimates.positions + 1)
         return answer(Ice(curves))
+    if isinstance(result, Subgroups):  # by position, since row names may be private
+        return answer(replace(result, index=pd.Index(np.asarray(result.positions))))
     return answer(result)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.frames import Ints
 from rangerpdp.estimates.means import Means
 from rangerpdp.estimates.table import Groups
 from rangerpdp.results.effect import Effect
@@ -29,7 +30,9 @@ class Subgroups(Effect):
 
     estimates: Means
     explained: float
+    #: The rows that were averaged: their labels in the reference data, and their positions there.
     index: pd.Index
+    positions: Ints | None = None
 
     @property
     def _groups(self) -> Groups:

@@ -67,3 +67,10 @@ test_that("a table is saved as Python saves it", {
   expect_equal(read.csv(file), as.data.frame(curve))
   expect_error(rp_save(curve, "curve.docx"), "must end in")
 })
+
+test_that("the members of subgroups are positions, also where the rows have names", {
+  named <- `row.names<-`(rows, paste0("patient", seq_len(nrow(rows))))
+  found <- rp_subgroups(lm(y ~ a * f, named), "a", data = named)
+  expect_equal(rp_details(found)$members$row, seq_len(nrow(rows)))
+  expect_length(grepRaw("patient", serialize(found, NULL)), 0)
+})
