@@ -24,7 +24,7 @@ demo: setup
 test: setup-dev
 	$(PYTHON) -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-QUICK := tests/engines tests/trees tests/estimates tests/results/test_record.py \
+QUICK := tests/engines/test_walk.py tests/trees tests/estimates tests/results/test_record.py \
 	tests/effects/test_dependence.py tests/effects/test_contrasts.py tests/effects/test_ice.py \
 	tests/effects/test_ale.py tests/plots/test_description.py tests/test_common_options.py
 
