@@ -1,11 +1,18 @@
 import gc
 import sys
 
+import numpy as np
 import pytest
 from helpers import frame
 
 import rangerpdp as rp
 from rangerpdp.cli import main
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """An estimator with no `random_state` draws from NumPy's global stream."""
+    np.random.seed(0)
 
 
 @pytest.fixture(scope="session")
