@@ -15,6 +15,7 @@ _HOMES = {
     "models.python.wrapping": ["from_python"],
     "bridge.seeds": ["r_sample", "set_seed"],
     "effects.ale": ["ale"],
+    "effects.corrected": ["corrected"],
     "effects.dependence": ["main_effects", "partial_dependence"],
     "effects.ice": ["ice"],
     "effects.importance": ["importance"],
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from rangerpdp.bridge.seeds import r_sample as r_sample
     from rangerpdp.bridge.seeds import set_seed as set_seed
     from rangerpdp.effects.ale import ale as ale
+    from rangerpdp.effects.corrected import corrected as corrected
     from rangerpdp.effects.dependence import main_effects as main_effects
     from rangerpdp.effects.dependence import partial_dependence as partial_dependence
     from rangerpdp.effects.ice import ice as ice

@@ -14,6 +14,7 @@ from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import MAX_CELLS, Axis
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.axes import translated
+from rangerpdp.effects.membership import training_clusters
 from rangerpdp.effects.options import refuse, stated
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
@@ -35,6 +36,7 @@ from rangerpdp.errors import (
 from rangerpdp.estimates.bands import Refits, least_refits, tails
 from rangerpdp.io.progress import Tick
 from rangerpdp.models.capabilities import Refit, Refittable
+from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import Output, choose_output
 from rangerpdp.models.r.ranger import RangerModel
 
@@ -46,6 +48,7 @@ _FEW_TREES, _FORESTS = 30, 3
 _FEWEST_REFITS, _MOST_REFITS = 20, 50
 #: Fewer rows do not show how far a model's predictions spread.
 _FEWEST_ROWS = 10
+_ALL = slice(None)
 
 #: From a refit's engine, and the rows and grids in that refit's own encoding, to some arrays.
 #: It goes to other processes, so it has to pickle.
@@ -54,12 +57,20 @@ Statistic = Callable[[Engine, Rows, list[list[Axis]]], Sequence[Floats]]
 
 @dataclass(frozen=True)
 class BandOptions:
-    """The options `bootstrap`, `level` and `band`, as given."""
+    """The options `bootstrap`, `level`, `band` and `cluster`, as given."""
 
     count: int | str | None = None
     level: float | None = None
     #: "pointwise" or "simultaneous".
     kind: str | None = None
+    cluster: str | None = None
+
+    def width(self) -> tuple[float, bool]:
+        """The level, and whether it is to hold for a whole curve at once."""
+        level = LEVEL if self.level is None else self.level
+        if not isinstance(level, float) or not 0 < level < 1:
+            raise InputError(Option("level"), f" must be a share between 0 and 1, not {level!r}.")
+        return level, one_of("band", self.kind or BANDS[0], BANDS) == "simultaneous"
 
 
 @dataclass(frozen=True)
@@ -71,18 +82,19 @@ class Bootstrap:
     level: float
     simultaneous: bool
     few_trees: int | None
+    #: The column of clusters, and each training row's.
+    cluster: str | None
+    clusters: Ints | None
 
     @classmethod
     def plan(cls, request: Request, given: BandOptions, cells: int) -> Bootstrap | None:
         """None if no refits are wanted. Raises before any work if they cannot be had."""
         if given.count is None or given.count == 0:
             unused = stated({"level": given.level, "band": given.kind}, "level", "band")
+            unused[Option("cluster")] = given.cluster is not None
             refuse(unused, " sets the width of a band, so it needs ", Option("bootstrap"), ".")
             return None
-        level = LEVEL if given.level is None else given.level
-        if not isinstance(level, float) or not 0 < level < 1:
-            raise InputError(Option("level"), f" must be a share between 0 and 1, not {level!r}.")
-        simultaneous = one_of("band", given.kind or BANDS[0], BANDS) == "simultaneous"
+        level, simultaneous = given.width()
         few_trees = None
         if isinstance(given.count, str):
             count, few_trees = _fast_sizes(request, given.count)
@@ -116,7 +128,12 @@ class Bootstrap:
         with request.waiting("Testing a refit"):
             refit = request.model.refit(request.output.n_trees)
             refit = request.model.refit(few_trees) if few_trees else refit
-        return cls(refit, count, level, simultaneous, few_trees)
+        clusters = None
+        if given.cluster is not None:
+            clusters = training_clusters(refit.frame, request.frame, request.model, given.cluster)[
+                0
+            ]
+        return cls(refit, count, level, simultaneous, few_trees, given.cluster, clusters)
 
     def run(
         self,
@@ -130,9 +147,9 @@ class Bootstrap:
 
         `estimates` are the model's own arrays, about which the bands have to lie.
         """
-        frame, engine = request.frame[request.model.features], request.options.get("engine")
-        output = replace(request.output, n_trees=self.few_trees or request.output.n_trees)
-        job = _Job(self.refit, frame, grids, output, engine or "auto", statistic)
+        output = request.output
+        evaluation = Evaluation.of(request, grids, statistic, self.few_trees or output.n_trees)
+        job = _Job(self.refit, self.clusters, evaluation)
         seeds = request.random(Stream.RESAMPLES).integers(2**62, size=self.count).tolist()
         values, n_repaired, warned = [], 0, Counter[str]()
         # A function of the user's may call anything, such as OpenMP, which hangs in a fork.
@@ -146,7 +163,9 @@ class Bootstrap:
                 n_repaired += repaired
                 tick(1 / self.count)
         kind = self.level, n_repaired, self.simultaneous, self.few_trees
-        bands = [Refits(np.array(one), *kind) for one in zip(*values, strict=True)]
+        bands = [
+            Refits(np.array(one), *kind, cluster=self.cluster) for one in zip(*values, strict=True)
+        ]
         usual = [text for text, count in warned.most_common(2) if 2 * count >= self.count]
         for band, estimate in zip(bands, estimates, strict=False):
             _require_about(request, band, estimate, usual)
@@ -201,39 +220,73 @@ def _fast_sizes(request: Request, given: str) -> tuple[int, int]:
 
 
 @dataclass(frozen=True)
-class _Job:
-    """Everything that a worker needs, but the seed."""
+class Evaluation:
+    """How to take a statistic of a refit, whose columns and levels may be numbered otherwise."""
 
-    refit: Refit
     frame: pd.DataFrame
     grids: list[list[Axis]]
     output: Output
     engine: str
     statistic: Statistic
 
+    @classmethod
+    def of(
+        cls, request: Request, grids: list[list[Axis]], statistic: Statistic, n_trees: int | None
+    ) -> Evaluation:
+        """On a request's rows, with the first so many trees."""
+        frame, engine = request.frame[request.model.features], request.options.get("engine")
+        output = replace(request.output, n_trees=n_trees)
+        return cls(frame, grids, output, engine or "auto", statistic)
+
+    def on(self, model: Model, members: Ints | slice = _ALL) -> Sequence[Floats]:
+        """The statistic, over all of the rows or some."""
+        output = self.output
+        labels = {output.keyword: output.labels} if output.keyword else {}
+        own = choose_output(model.target, scale=output.scale, n_trees=output.n_trees, **labels)
+        own = replace(own, transform=output.transform)
+        rows = model.encode(self.frame.iloc[members])
+        grids = [[translated(axis, rows) for axis in axes] for axes in self.grids]
+        axes = [axis for axes in grids for axis in axes]
+        return self.statistic(choose_engine(self.engine, model, own, rows, 1, axes), rows, grids)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Everything that a worker needs, but the seed."""
+
+    refit: Refit
+    clusters: Ints | None
+    evaluation: Evaluation
+
     def run(self, seed: int) -> tuple[Sequence[Floats], bool, set[str]]:
-        random, output = np.random.default_rng(seed), self.output
-        chosen, repaired = resample(self.refit, random)
+        random = np.random.default_rng(seed)
+        chosen, repaired = resample(self.refit, random, self.clusters)
         with silenced(RWarning) as warnings:  # the first fit has given them
             model = self.refit.fit(chosen, int(random.integers(1, 2**30)))
-            labels = {output.keyword: output.labels} if output.keyword else {}
-            own = choose_output(model.target, scale=output.scale, n_trees=output.n_trees, **labels)
-            own = replace(own, transform=output.transform)
-            rows = model.encode(self.frame)
-            grids = [[translated(axis, rows) for axis in axes] for axes in self.grids]
-            engine = choose_engine(
-                self.engine, model, own, rows, 1, [a for axes in grids for a in axes]
-            )
-            return self.statistic(engine, rows, grids), repaired, set(warnings)
+            return self.evaluation.on(model), repaired, set(warnings)
 
 
-def resample(refit: Refit, random: np.random.Generator) -> tuple[Ints, bool]:
-    """Draw rows with replacement, and add one of each level or class that the draw lost.
+def resample(
+    refit: Refit, random: np.random.Generator, clusters: Ints | None = None
+) -> tuple[Ints, bool]:
+    """Rows, or whole clusters, drawn with replacement; and whether a lost level was put back."""
+    if clusters is None:
+        drawn = random.integers(refit.n_rows, size=refit.n_rows)
+    else:
+        codes = np.unique(clusters, return_inverse=True)[1]
+        count = codes.max() + 1
+        times = np.bincount(random.integers(count, size=count), minlength=count)
+        drawn = random.permutation(np.repeat(np.arange(refit.n_rows), times[codes]))
+    chosen = with_lost_levels(refit, drawn, random)
+    return chosen, len(chosen) > len(drawn)
+
+
+def with_lost_levels(refit: Refit, chosen: Ints, random: np.random.Generator) -> Ints:
+    """Some training rows, and one more of each level or class that they lack.
 
     A model that never saw a level has no prediction for it, on the grid or in a reference row.
     """
-    chosen = random.integers(refit.n_rows, size=refit.n_rows)
     for labels in refit.strata:
         for lost in np.setdiff1d(labels[~np.isnan(labels)], labels[chosen]):
             chosen = np.append(chosen, random.choice(np.flatnonzero(labels == lost)))
-    return chosen, len(chosen) > refit.n_rows
+    return chosen

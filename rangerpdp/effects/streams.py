@@ -13,3 +13,5 @@ class Stream(IntEnum):
     SUPPORT_ROWS = 2
     RESAMPLES = 3
     SHUFFLES = 4
+    FOLDS = 5
+    CORRECTION = 6

@@ -1,4 +1,4 @@
-"""Bands around a mean curve: from refits, or from the rows' own curves."""
+"""Bands around a mean curve: from refits, from the rows' own curves, or from the data."""
 
 from __future__ import annotations
 
@@ -35,6 +35,8 @@ class Refits:
     few_trees: int | None = None
     #: The band as a record has it. A simultaneous one would shrink if worked out for fewer cells.
     ends: Floats | None = None
+    #: The column whose clusters were resampled, and not single rows.
+    cluster: str | None = None
 
     def with_curves(self, curves: Floats) -> Refits:
         """The band of other curves from the same refits."""
@@ -93,5 +95,17 @@ class Spread:
     """A band that holds the central share of the rows' own curves."""
 
     level: float
+    #: The lower and the upper end, each of the estimate's shape.
+    ends: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Interval:
+    """A confidence interval of a corrected curve."""
+
+    level: float
+    simultaneous: bool
+    #: The column whose clusters count as the independent units.
+    cluster: str | None
     #: The lower and the upper end, each of the estimate's shape.
     ends: Floats

@@ -53,6 +53,11 @@ class ComparedMeans:
         tables = {name: p.observed for name, p in self.parts.items() if p.observed is not None}
         return self._stacked(tables) if tables else None
 
+    @cached_property
+    def tests(self) -> pd.DataFrame | None:
+        tables = {name: p.tests for name, p in self.parts.items() if p.tests is not None}
+        return stack(tables, ["feature"]) if tables else None
+
     def refit_table(self, key: str) -> None:
         """The refits stay with the parts."""
 

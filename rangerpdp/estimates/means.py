@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Floats
-from rangerpdp.errors import InputError
-from rangerpdp.estimates.bands import Refits, Spread
+from rangerpdp.errors import InputError, Option
+from rangerpdp.estimates.bands import Interval, Refits, Spread
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.estimates.table import Feature, Groups, free_name, tidy, with_quantity
 
@@ -38,9 +38,9 @@ ON_MEAN = Centring("mean")
 
 @dataclass(frozen=True, eq=False)
 class Means:
-    """Partial dependence, accumulated local effects or mean predictions by bin, of one model."""
+    """Partial dependence, corrected or not, ALE or mean predictions by bin, of one model."""
 
-    method: Literal["dependence", "traversal", "ale", "binned"]
+    method: Literal["dependence", "traversal", "ale", "binned", "corrected"]
     provenance: Provenance
     features: tuple[Feature, ...]
     #: Groups by cells by labels. Cells are numbered with the last feature changing fastest.
@@ -50,13 +50,16 @@ class Means:
     centring: Centring | None = None
     #: The estimates are the curve's slopes.
     slopes: bool = False
-    band: Refits | Spread | None = None
+    band: Refits | Spread | Interval | None = None
     #: Groups by cells.
     support: Floats | None = None
     #: A table, since its bins are not the grid and differ between groups.
     observed: pd.DataFrame | None = None
     #: Lines have been dropped from its table, and their estimates are NaN.
     has_gaps: bool = False
+    #: For a corrected curve: the model's own, and a line of p-values for each label.
+    uncorrected: Floats | None = None
+    tests: pd.DataFrame | None = None
 
     @property
     def by(self) -> str | None:
@@ -89,6 +92,8 @@ class Means:
         values = {"estimate": self.estimate}
         if self.ends is not None:
             values["lower"], values["upper"] = self.ends
+        if self.uncorrected is not None:
+            values["uncorrected"] = self.uncorrected
         if self.support is not None:
             values["support"] = np.broadcast_to(self.support[..., None], self.estimate.shape)
         blocks = {"group": self.groups.column()} if self.groups else {}
@@ -125,6 +130,9 @@ class Means:
             raise InputError(
                 "This result is a contrast or a slope already, so it cannot be centred."
             )
+        if isinstance(self.band, Interval):
+            problem = "A corrected curve would lose its interval. Compute it with a "
+            raise InputError(problem, Option("reference"), ".")
         if self.has_gaps:
             raise InputError("Centre the whole result first, and then drop lines from it.")
         shares = self._cell_shares()[..., None]

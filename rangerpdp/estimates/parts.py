@@ -17,7 +17,7 @@ from rangerpdp.data.columns import Column, label_of
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import shape_of
 from rangerpdp.errors import InputError
-from rangerpdp.estimates.bands import Refits
+from rangerpdp.estimates.bands import Interval, Refits
 from rangerpdp.estimates.contrast import centring_at
 from rangerpdp.estimates.curves import RowCurves
 from rangerpdp.estimates.means import Centring, Means
@@ -35,7 +35,8 @@ from rangerpdp.estimates.scores import Measure, Scores
 from rangerpdp.estimates.table import Feature, Groups, grid_column, output_column
 
 _MEASURE = ("name", "scaling", "recorded", "loss", "repeats", "own_rows")
-_REFITS = ("level", "n_repaired", "simultaneous", "few_trees")
+_REFITS = ("level", "n_repaired", "simultaneous", "few_trees", "cluster")
+_INTERVAL = ("level", "simultaneous", "cluster")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,11 @@ def part_of(estimates: Means | RowCurves | Scores) -> Part:
         tables |= {"observed": estimates.observed, "refits": estimates.refit_table("row")}
         if isinstance(estimates.band, Refits):
             about["refits"] = picked(estimates.band, _REFITS)
+        if isinstance(estimates.band, Interval):
+            about["interval"] = picked(estimates.band, _INTERVAL)
     kept = {name: _dates_as_numbers(t, features) for name, t in tables.items() if t is not None}
+    if isinstance(estimates, Means) and estimates.tests is not None:
+        kept["tests"] = estimates.tests
     columns = {name: column for name, column in rows.items() if column is not None}
     return Part(about, kept | {"rows": pd.DataFrame(columns)})
 
@@ -205,12 +210,14 @@ def _means(part: Part, keys: _Keys) -> Means:
     def array(column: str) -> Floats:
         return keys.array(table, column, (keys.group_places(table), n_groups))
 
-    band = None
+    band: Refits | Interval | None = None
     if (refits := part.tables.get("refits")) is not None:
         number = refits["row"].to_numpy(np.intp)
         blocks = (number, number.max() + 1), (keys.group_places(refits), n_groups)
         curves, ends = keys.array(refits, "estimate", *blocks), [array("lower"), array("upper")]
-        band = Refits(curves, **fields(part.about["refits"], _REFITS), ends=np.array(ends))
+        band = Refits(curves, **part.about["refits"], ends=np.array(ends))
+    elif interval := part.about.get("interval"):
+        band = Interval(**interval, ends=np.array([array("lower"), array("upper")]))
     estimate = array("estimate")
     return Means(
         part.about["method"],
@@ -224,8 +231,17 @@ def _means(part: Part, keys: _Keys) -> Means:
         band=band,
         support=np.fmax.reduce(array("support"), axis=-1) if "support" in table else None,
         observed=_observed(part.tables.get("observed"), keys),
-        has_gaps=not keys.whole and bool(np.isnan(estimate).any()),
+        has_gaps=(not keys.whole or "interval" in part.about) and bool(np.isnan(estimate).any()),
+        uncorrected=array("uncorrected") if "uncorrected" in table else None,
+        tests=_tests(part.tables.get("tests"), keys),
     )
+
+
+def _tests(table: pd.DataFrame | None, keys: _Keys) -> pd.DataFrame | None:
+    if table is None or "output" not in table:
+        return table
+    kept = table[keys.labels.places(table) >= 0].reset_index(drop=True)
+    return kept.assign(output=output_column(keys.labels.provenance.output))
 
 
 def _observed(table: pd.DataFrame | None, keys: _Keys) -> pd.DataFrame | None:

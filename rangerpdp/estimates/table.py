@@ -16,7 +16,9 @@ from rangerpdp.data.rows import Rows
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.models.outputs import Output
 
-RESERVED = ("output", "group", "model", "row", "estimate", "lower", "upper", "support")
+#: The columns that hold a result's numbers, and with them those that tell its curves apart.
+VALUES = ("estimate", "lower", "upper", "uncorrected", "support")
+RESERVED = ("output", "group", "model", "row", *VALUES)
 
 
 @dataclass(frozen=True)

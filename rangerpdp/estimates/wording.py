@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rangerpdp.estimates.bands import Refits, Spread
+from rangerpdp.estimates.bands import Interval, Refits, Spread
 from rangerpdp.estimates.comparison import AnyMeans, ComparedMeans
 from rangerpdp.estimates.curves import RowCurves
 from rangerpdp.estimates.means import ON_MEAN, Centring, Means
@@ -19,6 +19,7 @@ _METHODS = {
     "traversal": ("Traversal estimate (plot.gbm)", "traversal estimate, as in plot.gbm, from"),
     "ale": ("Accumulated local effects", "local effects accumulated over"),
     "binned": ("Mean prediction by bin", "predictions at the rows' own values, by bin, for"),
+    "corrected": ("Corrected curve", "association adjusted for the model's other features, over"),
 }
 _SCALINGS = {
     "raw": "",
@@ -110,6 +111,8 @@ def means_label(means: AnyMeans) -> str:
         return f"Centred effect on {output.quantity()}" if centred else output.mean_quantity()
     if means.method == "ale":
         return f"{'Interaction ' * (len(means.features) > 1)}ALE on {output.quantity()}"
+    if means.method == "corrected":
+        return _adjusted(output, means.centring)
     if means.centring and means.centring.ratio:
         return f"{output.mean_quantity()}, ratio to the reference"
     if means.slopes or means.centring not in (None, ON_MEAN):
@@ -122,6 +125,19 @@ def means_label(means: AnyMeans) -> str:
     # "Centred log probability, centred" would say too little.
     clr = output.target.link.scales.get("clr")
     return f"{label}, {'less its mean' if clr and clr.unit == output.rule.unit else 'centred'}"
+
+
+def _adjusted(output: Output, centred: Centring | None) -> str:
+    """A corrected curve is of the response itself, and not of predictions."""
+    quantity = f"mean {output.target.name}"
+    if output.kind == "class":
+        quantity = f"P({output.target.name} = {'class' if output.labels[1:] else output.labels[0]})"
+    elif output.exposure:
+        quantity = f"{output.target.name} per unit of {output.exposure}"
+    elif output.target.omits_offset:
+        quantity += ", excluding offset"
+    how = "" if centred is None else "ratio of " if centred.ratio else "difference in "
+    return f"Adjusted {how}{quantity}"
 
 
 def basis(means: AnyMeans) -> list[str]:
@@ -161,13 +177,17 @@ def bands(means: AnyMeans) -> list[str]:
     return [f"Band{f' of {name}' * apart}: {text}" for name, text in said.items()]
 
 
-def _band(band: Refits | Spread) -> str:
+def _band(band: Refits | Spread | Interval) -> str:
     central = f"the central {band.level:.0%} of"
-    if not isinstance(band, Refits):
+    if isinstance(band, Spread):
         return f"{central} rows (spread, not uncertainty)."
-    small = f" of {band.few_trees} trees" if band.few_trees else ""
-    refits = f"{len(band.curves):,} refits{small} on resampled rows."
     where = "for the whole curve at once" if band.simultaneous else "at each point"
+    if isinstance(band, Interval):
+        clustered = f", allowing for clusters of {band.cluster}" if band.cluster else ""
+        return f"{band.level:.0%} confidence {where}{clustered}."
+    small = f" of {band.few_trees} trees" if band.few_trees else ""
+    drawn = f"clusters of {band.cluster}" if band.cluster else "rows"
+    refits = f"{len(band.curves):,} refits{small} on resampled {drawn}."
     text = f"{band.level:.0%} {where}, from {refits}"
     if band.of_quantiles:
         text = f"{central} {refits}"

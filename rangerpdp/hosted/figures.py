@@ -14,6 +14,7 @@ import pandas as pd
 from rangerpdp.bridge.dataframes import frame_to_r
 from rangerpdp.data.columns import label_of
 from rangerpdp.errors import ArgumentError, unknown
+from rangerpdp.estimates.table import VALUES
 from rangerpdp.plots.description import Figure, Layer
 from rangerpdp.plots.effects import effect_figure, ice_figure, main_effects_figure
 from rangerpdp.plots.look import Look
@@ -22,8 +23,6 @@ from rangerpdp.plots.text import wrapped
 from rangerpdp.results.ice import Ice
 from rangerpdp.results.main_effects import MainEffects
 from rangerpdp.results.ranking import Ranking
-
-_VALUES = ("estimate", "lower", "upper", "support")
 
 
 def figure_of(result: Any, options: dict[str, Any], page: dict[str, Any]) -> dict[str, Any]:
@@ -58,7 +57,7 @@ def _describer(result: Any) -> Callable[..., Figure]:
 def _lean(layer: Layer, figure: Figure) -> Layer:
     """The layer with the columns that are drawn, and those that a user could divide it by."""
     keys = (
-        name for name in figure.table.columns if name not in _VALUES and not name.startswith("_")
+        name for name in figure.table.columns if name not in VALUES and not name.startswith("_")
     )
     used = [*layer.mapping.values(), *["_panel"] * bool(figure.facets), *keys]
     return dataclasses.replace(layer, table=layer.table.filter(list(dict.fromkeys(used))))

@@ -29,13 +29,18 @@ class HasTrees(Protocol):
 class Refit:
     """How to fit a model again, in a form that can be sent to another process."""
 
-    n_rows: int
+    #: The training rows.
+    frame: pd.DataFrame
     #: Takes positions among the training rows, and a seed.
     fit: Callable[[Ints, int], Model]
     #: Sets of row labels, each of which a resample has to keep whole: levels and classes.
     strata: tuple[Floats, ...]
     #: The library that fits works in a forked copy of the process.
     survives_fork: bool = False
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.frame)
 
 
 @runtime_checkable

@@ -95,7 +95,7 @@ def plan_refits(
         ways = _ways_to_fit(model, ways[0], takes_margin)
     plans = [
         Refit(
-            len(frame.iloc[grown]),
+            frame if n_grown is None else frame.iloc[grown],
             partial(_fit_rows, train, way.take(grown, 0)),
             tuple(labels[grown] for labels in strata),
         )

@@ -1,0 +1,65 @@
+"""A feature as columns of a regression: a dummy for each level, or a natural spline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from rangerpdp.data.frames import Floats
+
+
+def knots_for(count: float) -> int:
+    """How many knots so many independent values bear: 7 for a thousand, 27 for a million."""
+    return max(2, round(1.7 * count**0.2))
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Columns that are all 0 at the first point, and where the feature is missing."""
+
+    #: The levels, the most frequent first; or the knots.
+    points: Floats
+    discrete: bool
+    #: Beyond each of these two the spline is flat, and outliers have a slope of their own.
+    far: tuple[float, float] = (-np.inf, np.inf)
+    #: The curve may jump just above these values.
+    steps: tuple[float, ...] = ()
+
+    @classmethod
+    def of_levels(cls, values: Floats) -> Basis:
+        levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        return cls(levels[np.argsort(-counts, kind="stable")], discrete=True)
+
+    @classmethod
+    def of_numbers(cls, values: Floats, count: int) -> Basis:
+        """With about `count` knots, at quantiles from the 1st to the 99th percentile."""
+        known = values[np.isfinite(values)]
+        knots = np.unique(known)
+        if len(knots) <= count:
+            return cls(knots, discrete=False)
+        knots = np.unique(np.quantile(known, np.linspace(0.01, 0.99, count), method="nearest"))
+        if lacking := count - len(knots):  # one value fills several quantiles, as zeros may
+            shares = np.linspace(0, 1, lacking + 2)[1:-1]
+            more = np.quantile(known[~np.isin(known, knots)], shares, method="nearest")
+            knots = np.union1d(knots, more)
+        low, high = knots[0] - np.ptp(knots), knots[-1] + np.ptp(knots)
+        far = low if known.min() < low else -np.inf, high if known.max() > high else np.inf
+        return cls(knots, False, far)
+
+    def with_steps(self, steps: tuple[float, ...]) -> Basis:
+        return replace(self, steps=steps)
+
+    def __call__(self, values: Floats) -> Floats:
+        if self.discrete or len(self.points) < 2:
+            return np.asarray(values[:, None] == self.points[1:], dtype=np.float64)
+        known = np.where(np.isfinite(values), values, self.points[0])
+        near = np.clip(known, *self.far)
+        inside = np.clip(near, self.points[0], self.points[-1])
+        spline = CubicSpline(self.points, np.eye(len(self.points))[:, 1:], bc_type="natural")
+        columns = [spline(inside) + spline(inside, 1) * (near - inside)[:, None]]
+        excess = (known - near) / np.ptp(self.points)
+        sides = zip((-1, 1), self.far, strict=True)
+        columns += [np.maximum(side * excess, 0) for side, end in sides if np.isfinite(end)]
+        return np.column_stack([*columns, known[:, None] > np.array(self.steps)])

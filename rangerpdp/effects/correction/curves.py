@@ -1,0 +1,240 @@
+"""One feature's corrected curve, for each group and label, with its tests."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+from scipy.special import chdtrc
+
+from rangerpdp.data.frames import Flags, Floats, Ints
+from rangerpdp.data.grids import Axis
+from rangerpdp.effects.correction.adjusted import Adjusted, Claims, Design
+from rangerpdp.effects.correction.controls import Controls, Terms
+from rangerpdp.effects.correction.inference import Estimates, p_equal
+from rangerpdp.effects.correction.regression import Outcome
+from rangerpdp.effects.correction.study import Study
+from rangerpdp.effects.request import Request
+from rangerpdp.effects.streams import Stream
+from rangerpdp.errors import InputError, LimitError, Option
+from rangerpdp.estimates.table import Groups
+from rangerpdp.io.machine import cores
+
+MOST_LEVELS, MOST_POINTS = 100, 1_000
+#: A feature of whose variance the others leave less than this is nearly determined by them.
+_LEAST_FREE = 0.03
+#: The quantiles that stand for a numeric feature in the model's baseline, and in the tests.
+_TYPICAL = np.array([0.5, 0.05, 0.25, 0.75, 0.95])
+#: So many of a factor's most frequent levels stand for it in that baseline.
+BASELINE = len(_TYPICAL)
+#: The model's curves are smoothed from so many quantiles.
+_SPANNING = 64
+
+
+class NoEffectKnownError(InputError):
+    """These rows cannot tell one feature's effect, although they may tell another's."""
+
+
+def typical_axis(request: Request, axis: Axis) -> Axis:
+    """A few values that span the feature's rows, the most typical first. Levels are all there."""
+    values = request.rows.columns[axis.index]
+    known = values[np.isfinite(values)]
+    if axis.column.discrete:
+        return Axis(axis.index, axis.column, pd.Series(known).value_counts().index.to_numpy(float))
+    points = pd.unique(np.quantile(known, _TYPICAL, method="lower")) if len(known) else known
+    if len(points) == 1:  # it is nearly always one value
+        points = pd.unique(np.r_[points, known.min(), known.max()])
+    return Axis(axis.index, axis.column, points)
+
+
+def require_room(axis: Axis, typical: Axis) -> None:
+    """Refuse a feature that cannot be corrected, whatever the response."""
+    name = axis.column.name
+    if len(typical) < 2:
+        raise NoEffectKnownError(f"{name!r} has one value in these rows, or none.", column=name)
+    if len(typical) > MOST_LEVELS:
+        problem = f"{name!r} has more than {MOST_LEVELS} levels. Merge some of them."
+        raise NoEffectKnownError(problem, column=name)
+    if len(axis) > MOST_POINTS:
+        problem = f"A corrected curve has at most {MOST_POINTS:,} points. Use a shorter "
+        raise LimitError(problem, Option("grid"), ".")
+
+
+@dataclass(eq=False)
+class Stratum:
+    """The usable rows of one group, and what all features share there."""
+
+    rows: Ints
+    #: For each label.
+    outcomes: list[Outcome]
+    #: For each feature of the model.
+    terms: list[Terms]
+    #: The group in words, to end a sentence.
+    where: str
+
+    @classmethod
+    def every(
+        cls, request: Request, study: Study, predicted: Floats, groups: Groups | None
+    ) -> list[Stratum]:
+        usable = (study.weights > 0) & np.isfinite(predicted).all(axis=1)
+        study.require_enough(rows := np.flatnonzero(usable), "")
+        labels = range(predicted.shape[1])
+        families, strata = [study.family(rows, k, predicted) for k in labels], []
+        for code in range(len(groups or [0])):
+            where = f" where {groups.name} is {groups.labels.categories[code]}" if groups else ""
+            own = rows[groups.codes[rows] == code] if groups else rows
+            study.require_enough(own, where)
+            outcomes = [study.outcome(own, k, predicted, families[k]) for k in labels]
+            columns = zip(request.rows.schema, request.rows.columns, strict=True)
+            terms = [Terms.of(column, v[own], outcomes[0].units) for column, v in columns]
+            strata.append(cls(own, outcomes, terms, where))
+        return strata
+
+
+@dataclass
+class Correction:
+    """Works out one feature's curves, a group at a time."""
+
+    request: Request
+    #: The grid, with the reference; and the position of that on it.
+    axis: Axis
+    base: int | None
+    ratio: bool
+    level: float
+    simultaneous: bool
+    typical: Axis
+    #: Rows by typical values by labels, from fits that have not seen the row.
+    held_out: Floats
+    #: For each group, the estimate and its two ends, by points by labels.
+    found: list[Floats] = field(default_factory=list)
+    #: By label and then group: the p-value of no effect; and at the typical values, which of them
+    #: the group has, and its estimates.
+    _flat: dict[int, list[float]] = field(default_factory=dict)
+    _tested: dict[int, list[tuple[Flags, Estimates]]] = field(default_factory=dict)
+
+    def add(self, stratum: Stratum) -> None:
+        request, j, rows = self.request, self.axis.index, stratum.rows
+        values, design = request.rows.columns[j][rows], self._design(stratum)
+        shown, tested = (self._within(axis.values, values) for axis in (self.axis, self.typical))
+        if self.base is not None and not shown[self.base]:
+            at = self.axis.column.show(self.axis.values[self.base])
+            problem = f"No row{stratum.where} has {self._name} at or around {at}. Choose another "
+            raise NoEffectKnownError(
+                problem, Option("reference"), ".", column=self.axis.column.name
+            )
+        points, shares = _spanning(
+            values, self.axis.column.discrete, self.typical.values[:BASELINE]
+        )
+        members, along = request.rows.take(rows), replace(self.axis, values=points)
+        curves, usual = (
+            request.engine.curves(members, [along]),
+            np.isin(points, self.typical.values[:BASELINE]),
+        )
+        found = np.full((3, len(self.axis), len(stratum.outcomes)), np.nan)
+        for k, outcome in enumerate(stratum.outcomes):
+            baseline = outcome.family.link(self.held_out[rows, :, k]).mean(axis=1)
+            own = outcome.family.link(curves[..., k])
+            own -= own[:, usual].mean(axis=1, keepdims=True)
+            claims = Claims(baseline, outcome.start - baseline, own, points, shares)
+            adjusted = Adjusted(design, outcome, claims)
+            found[:, shown, k] = self._curve(adjusted, shown)
+            there = Estimates.of(adjusted, self.typical.values[tested], 0, self.ratio)
+            self._flat.setdefault(k, []).append(adjusted.p_flat)
+            self._tested.setdefault(k, []).append((tested, there))
+        self.found.append(found)
+
+    @property
+    def _name(self) -> str:
+        return repr(self.axis.column.name)
+
+    def _design(self, stratum: Stratum) -> Design:
+        request, j, column = self.request, self.axis.index, self.axis.column
+        values = request.rows.columns[j][stratum.rows]
+        if self._within(self.typical.values, values).sum() < 2:
+            problem = f"{self._name} hardly varies{stratum.where}, so it has no effect to estimate."
+            raise NoEffectKnownError(problem, column=column.name)
+        seed = int(request.random(Stream.CORRECTION).integers(2**31))
+        others, units = stratum.terms[:j] + stratum.terms[j + 1 :], stratum.outcomes[0].units
+        controls = Controls(others, units, seed, request.options.get("threads") or cores())
+        information = min(outcome.information for outcome in stratum.outcomes)
+        design = Design(values, column.discrete, controls, information)
+        if design.free < _LEAST_FREE:
+            what = f"Which level of {self._name} a row has" if column.discrete else self._name
+            raise NoEffectKnownError(
+                f"{what} is nearly determined by the model's other features{stratum.where}: they "
+                f"leave {design.free:.1%} of its variance, so the data cannot tell its effect from "
+                "theirs. Refit the model without the features that repeat it.",
+                column=column.name,
+            )
+        return design
+
+    def _within(self, points: Floats, values: Floats) -> Flags:
+        """Which of the points are among the rows' levels, or within their range."""
+        if self.axis.column.discrete:
+            return np.isin(points, values)
+        known = values[np.isfinite(values)]
+        return (points >= known.min(initial=np.inf)) & (points <= known.max(initial=-np.inf))
+
+    def _curve(self, adjusted: Adjusted, shown: Flags) -> Floats:
+        base = None if self.base is None else int(shown[: self.base].sum())
+        random = self.request.random(Stream.CORRECTION) if self.simultaneous else None
+        points, family = self.axis.values[shown], adjusted.outcome.family
+        logs = self.ratio or (base is None and family.name == "log")
+        estimates = Estimates.of(adjusted, points, base, logs)
+        if np.isnan(estimates.values).any():
+            raise InputError(
+                Option("contrast", "ratio"),
+                " needs means above 0, and some corrected ones are not. Use ",
+                *(Option("contrast", "difference"), "."),
+            )
+        found = np.array([estimates.values, *estimates.ends(self.level, random)])
+        # A jump that is too slight to be sure of would still leave a smooth curve's band.
+        if self.simultaneous and (stepped := adjusted.with_step()):
+            low, high = Estimates.of(stepped, points, base, logs).ends(self.level, random)
+            found[1:] = np.fmin(found[1], low), np.fmax(found[2], high)
+        if logs:
+            return np.asarray(np.exp(np.minimum(found, 700)))
+        return np.clip(found, 0 if base is None else -1, 1) if family.name == "logit" else found
+
+    def tests(self, own: Floats, grouped: bool) -> dict[str, list[float]]:
+        """For each label, the p-values. `own` is the model's: groups by typical values by labels."""
+        tests = {"p_flat": [_combined(each) for each in self._flat.values()]}
+        tests["p_model"] = [self._p_model(each, own[..., k]) for k, each in self._tested.items()]
+        if grouped:
+            tests["p_groups"] = [_p_groups(each) for each in self._tested.values()]
+        return tests
+
+    def _p_model(self, tested: list[tuple[Flags, Estimates]], own: Floats) -> float:
+        if self.ratio and (own <= 0).any():
+            return np.nan
+        pairs = zip(tested, np.log(own) if self.ratio else own, strict=True)
+        curves = [curve[has] for (has, _), curve in pairs]
+        picks = block_diag(*(np.eye(len(curve))[1:] for curve in curves))
+        expected = np.concatenate([curve[1:] - curve[0] for curve in curves])
+        return p_equal([estimates for _, estimates in tested], picks, expected)
+
+
+def _spanning(values: Floats, discrete: bool, also: Floats) -> tuple[Floats, Floats]:
+    """The levels or many quantiles, with the rows' share at each; and `also` these, with none."""
+    known = values[np.isfinite(values)]
+    if not discrete and len(np.unique(known)) > _SPANNING:
+        known = np.quantile(known, (np.arange(_SPANNING) + 0.5) / _SPANNING, method="nearest")
+    points, places = np.unique(np.r_[known, also], return_inverse=True)
+    return points, np.bincount(places[: len(known)], minlength=len(points)) / len(known)
+
+
+def _combined(p_values: list[float]) -> float:
+    """Fisher's combination of the groups' tests."""
+    return float(chdtrc(2 * len(p_values), -2 * np.log(np.maximum(p_values, 1e-300)).sum()))
+
+
+def _p_groups(tested: list[tuple[Flags, Estimates]]) -> float:
+    """The test that the contrasts between the values that all groups have are equal."""
+    common = np.all([has for has, _ in tested], axis=0)
+    if common.sum() < 2 or len(tested) < 2:
+        return np.nan
+    contrasts = block_diag(*(np.diff(np.eye(has.sum())[common[has]], axis=0) for has, _ in tested))
+    between = np.kron(np.diff(np.eye(len(tested)), axis=0), np.eye(common.sum() - 1))
+    return p_equal([estimates for _, estimates in tested], between @ contrasts)
