@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,8 @@ from matplotlib import dates
 from matplotlib.ticker import MaxNLocator
 
 from rangerpdp.data.frames import Floats
-from rangerpdp.estimates.table import Feature
+from rangerpdp.errors import InputError, Option
+from rangerpdp.estimates.table import VALUES, Feature
 from rangerpdp.plots.description import Scale
 from rangerpdp.plots.dimensions import Dimension, has_few_values, is_number, total_texts
 from rangerpdp.plots.page import CHARACTERS, LINE
@@ -85,7 +87,7 @@ def label_depth(scale: Scale) -> float:
     return max(map(len, lines), default=4) / CHARACTERS
 
 
-def _log_ticks(low: float, high: float, most: int) -> list[float]:
+def log_ticks(low: float, high: float, most: int) -> list[float]:
     """Round values for a log axis: as many of 1, 2, 5, 10, ... as there is room for."""
     powers = range(int(np.floor(np.log10(low))), int(np.ceil(np.log10(high))) + 1)
     for steps in ((1, 2, 5), (1, 3), (1,)):
@@ -101,6 +103,24 @@ def _log_ticks(low: float, high: float, most: int) -> list[float]:
 def tick_count(room: Room, *, side: bool = False) -> int:
     """The most steps between round numbers that an axis has room for."""
     return int(np.clip(room.along / (0.28 if side else 0.42), 2, 6 if side else 7))
+
+
+def on_log_axis(scale: Scale, tables: Iterable[pd.DataFrame], most: int) -> Scale:
+    """The scale of the estimates, made logarithmic. An end at 0 is raised in its table."""
+    tables = [table for table in tables if "estimate" in table]
+    if min(table["estimate"].min() for table in tables) <= 0:
+        raise InputError(
+            Option("log_y"),
+            " needs values above 0, as ratios are, and some of these are not. Leave it out.",
+        )
+    columns = [*VALUES[:-1], "_next"]
+    values = np.concatenate([table.filter(columns).to_numpy(float).ravel() for table in tables])
+    low, high = values[values > 0].min(), values[values > 0].max()
+    for table in tables:
+        for key in table.columns.intersection(columns):
+            table[key] = table[key].clip(lower=low)
+    ticks = log_ticks(float(low), float(high), most + 1)
+    return replace(scale, log=True, breaks=ticks, labels=[number_labels([t])[0] for t in ticks])
 
 
 def feature_scale(
@@ -128,9 +148,7 @@ def feature_scale(
     if feature.log:
         most = int(np.clip(room.along / (0.35 if side else 0.5), 3, 9))
         few = has_few_values(feature)
-        round_ones = (
-            grid.tolist() if few else _log_ticks(float(grid.min()), float(grid.max()), most)
-        )
+        round_ones = grid.tolist() if few else log_ticks(float(grid.min()), float(grid.max()), most)
         labels = [number_labels([tick])[0] for tick in round_ones]
         return replace(scale, breaks=round_ones, labels=labels)
     if has_few_values(feature):

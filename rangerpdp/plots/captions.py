@@ -29,6 +29,10 @@ def means_caption(
         sentences.append("Ticks: weighted deciles." if weight else "Ticks: deciles.")
     if any("support" in curve.table for curve in curves):
         sentences.append("Support: share of rows for which the value is plausible.")
+    if shapes := {feature.discrete or len(feature.axis) == 1 for feature in shown}:
+        marks = " and ".join(["dotted"] * (False in shapes) + ["×"] * (True in shapes))
+        own = f"{marks.capitalize()}: the model's own curve."
+        sentences.append(own * any("uncorrected" in curve.table for curve in curves))
     if any("lower" in curve.table for curve in curves):
         sentences += wording.bands(means)
     sentences += [note for curve in curves for note in curve.notes]

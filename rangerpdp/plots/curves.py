@@ -10,7 +10,14 @@ import pandas as pd
 
 from rangerpdp.errors import InputError, Option
 from rangerpdp.plots import marks
-from rangerpdp.plots.axes import Room, feature_scale, is_crowded, label_depth, tick_count
+from rangerpdp.plots.axes import (
+    Room,
+    feature_scale,
+    is_crowded,
+    label_depth,
+    on_log_axis,
+    tick_count,
+)
 from rangerpdp.plots.description import Facets, Figure, Layer, Scale
 from rangerpdp.plots.dimensions import Dimension, is_number
 from rangerpdp.plots.layers import Tables, layers
@@ -127,6 +134,10 @@ def curves_figure(
     top = max(0.05, 0.08 / max(room.along, 0.5))  # a whole point has to fit
     ticks, expand = tick_count(room, side=not flipped), (top + 0.02 + 1.3 * floor, 0, top, 0)
     scales.append(Scale("y", "continuous", breaks=ticks, expand=expand, unticked=floor))
+    if look.log_y:
+        if "observed" in tables:  # a bin without events has no place on such an axis
+            tables["observed"] = tables["observed"][tables["observed"]["estimate"] > 0].copy()
+        scales[-1] = on_log_axis(scales[-1], tables.values(), ticks)
     # The axis has changed the tables' coordinates since the legends were made.
     drawn = [part for part in layers(tables, hue, style, first.tint) if isinstance(part, Layer)]
     return Figure(

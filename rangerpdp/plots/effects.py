@@ -20,6 +20,7 @@ from rangerpdp.plots.captions import means_caption
 from rangerpdp.plots.curves import curves_figure
 from rangerpdp.plots.description import Figure
 from rangerpdp.plots.dimensions import dimension, is_number
+from rangerpdp.plots.forest import forest_figure
 from rangerpdp.plots.look import Look, Names
 from rangerpdp.plots.marks import Curve
 from rangerpdp.plots.splits import feature_split, sliced, splits_of
@@ -49,6 +50,10 @@ def effect_figure(
         Option("facet"): facet is not None,
         Option("share_y", False): not share_y,
     }
+    if kind == "forest":
+        for option in filter(for_curves.get, for_curves):
+            raise InputError(option, " is for curves, and not for ", Option("kind", kind), ".")
+        return forest_figure([means], look)
     ranged = sum(not feature.discrete for feature in means.features)
     many = sum(len(feature.axis) > _FEW_LEVELS for feature in means.features) >= 2
     # A heat map has no place for a band, so factors that have one keep their points.
@@ -61,6 +66,8 @@ def effect_figure(
             kind := one_of("kind", kind or "heatmap", ("heatmap", "contour"))
         ) == "contour" and ranged < 2:
             raise InputError(Option("kind", kind), " needs two numeric features.")
+        if look.log_y:
+            raise InputError(Option("log_y"), " is for curves, and this is a surface.")
         return surface_figure(means, kind, look)
     if kind is not None:
         problem = " is for a surface over two features, and this figure is of curves."
@@ -86,10 +93,14 @@ def main_effects_figure(
     every: Sequence[AnyMeans],
     *,
     facet: str | None = None,
+    kind: str | None = None,
     share_y: bool = True,
     look: Look = _SLIDE,
 ) -> Figure:
     """The figure of `MainEffects.plot`."""
+    if kind is not None:
+        one_of("kind", kind, ["forest"])
+        return forest_figure(every, look)
     names = Names(look.labels)
     names.features([means.features[0].name for means in every])
     curves = _curves(every, None, names, look)

@@ -81,6 +81,8 @@ def layers(tables: Tables, hue: Split | None, style: Style, tint: str | None) ->
         yield _Pen(None if apart else style.ink).mark(
             "observed", "point", tables["observed"], _XY, **cross
         )
+    if "uncorrected" in tables:
+        yield from _uncorrected(tables["uncorrected"], pen if hue else _Pen(style.grey(0.75)))
     for shape, table in tables["mean"].groupby("_shape"):
         if shape == "points":
             yield from _points(table, pen, style)
@@ -131,6 +133,18 @@ def _floor(tables: Tables, pen: _Pen, style: Style) -> Parts:
         yield _Pen(style.ink).mark(
             "ticks", "rug", tables["ticks"], {"x": "_x"}, length=length, size=0.5
         )
+
+
+def _uncorrected(table: pd.DataFrame, pen: _Pen) -> Parts:
+    """The model's own curve, beside the corrected one."""
+    single = table["_shape"] == "points"
+    if single.any():
+        yield pen.mark(
+            "uncorrected", "point", table[single], _XY, shape="cross", size=2.6, stroke=0.8
+        )
+    if not single.all():
+        mapping = {**_XY, "group": "_color"}
+        yield pen.mark("uncorrected", "line", table[~single], mapping, size=0.7, linetype="dotted")
 
 
 def _lines(shape: str, table: pd.DataFrame, pen: _Pen, style: Style, *, over_lines: bool) -> Parts:

@@ -20,6 +20,7 @@ class Look:
     theme: str = "slide"
     labels: Mapping[Any, str] | None = None
     log_x: bool | str | Sequence[str] = False
+    log_y: bool = False
     color: str | None = None
     caption: bool = True
     #: Width and height in inches; by default what suits the figure on a slide.

@@ -100,6 +100,11 @@ def tables(
         by_mark["dots"] = placed(curve.dots)
     if "lower" in mean and not feature.discrete and len(feature.axis) > 1:
         by_mark["band"] = _stairs(mean.dropna(subset="lower"), feature)
+    if "uncorrected" in mean:
+        model = mean.dropna(subset="uncorrected").drop(columns=["lower", "upper"])
+        # Beside a level's corrected point, which would hide it.
+        aside = feature.discrete * (0.4 * _dodge(len(hue.labels)) if hue else 0.2)
+        by_mark["uncorrected"] = model.assign(estimate=model["uncorrected"], _x=model["_x"] + aside)
     if "support" in mean:
         by_mark["strip"] = _strip(placed(curve.table.dropna(subset="support")), feature, hue)
         if not feature.discrete and len(feature.axis) > 1:

@@ -33,7 +33,7 @@ class HasRowCurves(Protocol):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Effect(Result):
-    """The result of `partial_dependence`, `ale` or `compare`.
+    """The result of `partial_dependence`, `ale`, `corrected` or `compare`.
 
     Attributes
     ----------
@@ -42,6 +42,8 @@ class Effect(Result):
         and, if they are weighted, its `weight`.
     refits : DataFrame or None
         With `bootstrap=`, every refitted curve, numbered in `refit`.
+    tests : DataFrame or None
+        Of a corrected curve, its p-values: a line, or one for each class.
     n_repaired : int
         How many resamples lost a level or class and were given one of its rows back.
     """
@@ -66,6 +68,10 @@ class Effect(Result):
     def observed(self) -> pd.DataFrame | None:
         return self.estimates.observed
 
+    @property
+    def tests(self) -> pd.DataFrame | None:
+        return self.estimates.tests
+
     @cached_property
     def refits(self) -> pd.DataFrame | None:
         return self.estimates.refit_table(free_name("refit", self.features))
@@ -84,7 +90,8 @@ class Effect(Result):
         ]
 
     def _more_tables(self) -> dict[str, pd.DataFrame]:
-        return {} if self.observed is None else {"observed": self.observed}
+        tables = {"observed": self.observed, "tests": self.tests}
+        return {name: table for name, table in tables.items() if table is not None}
 
     def centered(self) -> Effect:
         """Subtract each curve's mean over the data, as *The Elements of Statistical Learning* does.
@@ -104,6 +111,7 @@ class Effect(Result):
         share_y: bool = True,
         labels: Mapping[Any, str] | None = None,
         log_x: bool | str | Sequence[str] = False,
+        log_y: bool = False,
         color: str | None = None,
         caption: bool = True,
         theme: str | Theme | None = None,
@@ -117,9 +125,10 @@ class Effect(Result):
             lines. For a survival forest, "time" draws whole survival curves.
         facet : str, optional
             A column of `data` to show as panels instead of colours, such as "output".
-        kind : {"heatmap", "contour"}, optional
+        kind : {"heatmap", "contour", "forest"}, optional
             How to draw two features. Two numeric ones, or two factors of more than five levels
-            each, are by default a heat map.
+            each, are by default a heat map. "forest" draws one feature's contrasts as a forest
+            plot, with a line for each level or grid value and each group.
         ice : Ice, optional
             The ICE curves of the same feature, to draw beneath the mean.
         refits : bool
@@ -131,6 +140,8 @@ class Effect(Result):
             "estimate". "smoke:Yes" names the level of one column alone.
         log_x : bool, str or list
             A logarithmic axis for the numeric features along x, or for those that are named.
+        log_y : bool
+            A logarithmic axis for the estimates, as suits ratios.
         color : str, optional
             The colour of a single curve, or of contour lines.
         caption : bool
@@ -157,7 +168,9 @@ class Effect(Result):
             refits=refits,
             share_y=share_y,
         )
-        return plot(describe, theme, labels=labels, log_x=log_x, color=color, caption=caption)
+        return plot(
+            describe, theme, labels=labels, log_x=log_x, log_y=log_y, color=color, caption=caption
+        )
 
     def perspective(
         self,

@@ -74,6 +74,7 @@ class Ice(Result):
         share_y: bool = True,
         labels: Mapping[Any, str] | None = None,
         log_x: bool | str | Sequence[str] = False,
+        log_y: bool = False,
         caption: bool = True,
         theme: str | Theme | None = None,
     ) -> ggplot:
@@ -93,7 +94,7 @@ class Ice(Result):
             six get a colour each, and `labels={"row:3": ...}` names one.
         points : bool
             Put a dot on each line at the row's own value of the feature.
-        share_y, labels, log_x, caption, theme
+        share_y, labels, log_x, log_y, caption, theme
             As for `Effect.plot`.
         """
         from rangerpdp.plots.effects import ice_figure
@@ -109,4 +110,4 @@ class Ice(Result):
             highlight=list(highlight) if isinstance(highlight, Iterable) else highlight,
             points=points,
         )
-        return plot(describe, theme, labels=labels, log_x=log_x, caption=caption)
+        return plot(describe, theme, labels=labels, log_x=log_x, log_y=log_y, caption=caption)

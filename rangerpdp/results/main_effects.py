@@ -20,13 +20,15 @@ if TYPE_CHECKING:
 
 
 class MainEffects(Drawable, Mapping[str, Effect]):
-    """The result of `main_effects`: a mapping from feature to `Effect`.
+    """A mapping from feature to `Effect`: the result of `main_effects`, or of `corrected`.
 
     Attributes
     ----------
     data : DataFrame
         All curves in one table: `feature`, its numeric `value` or its `level` as text (dates
         too), then the columns that the results share.
+    tests : DataFrame or None
+        Of corrected curves, a line of p-values for each feature and class.
     """
 
     def __init__(self, effects: Mapping[str, Effect]) -> None:
@@ -45,9 +47,8 @@ class MainEffects(Drawable, Mapping[str, Effect]):
 
     def __repr__(self) -> str:
         first = next(iter(self.values()))
-        return (
-            f"Main effects of {', '.join(self)}: {first.label}\n{wording.facts(first.provenance)}"
-        )
+        title = "Main effects" if self.tests is None else "Corrected curves"
+        return f"{title} of {', '.join(self)}: {first.label}\n{wording.facts(first.provenance)}"
 
     @property
     def data(self) -> pd.DataFrame:
@@ -62,11 +63,17 @@ class MainEffects(Drawable, Mapping[str, Effect]):
         table = pd.concat(tables, ignore_index=True)
         return table.astype({"feature": pd.CategoricalDtype(list(self)), "level": "string"})
 
+    @property
+    def tests(self) -> pd.DataFrame | None:
+        tables = [effect.tests for effect in self.values() if effect.tests is not None]
+        return pd.concat(tables, ignore_index=True) if tables else None
+
     def tables(self) -> dict[str, pd.DataFrame]:
         own = {name: effect.tables() for name, effect in self.items()}
         observed = {f"observed_{n}": t["observed"] for n, t in own.items() if "observed" in t}
         about = pd.concat([tables["about"] for tables in own.values()]).drop_duplicates()
-        return {"estimates": self.data, **observed, "about": about}
+        tests = {} if self.tests is None else {"tests": self.tests}
+        return {"estimates": self.data, **tests, **observed, "about": about}
 
     def to_r(self) -> Any:
         """`data` as an R `data.frame` (an rpy2 object)."""
@@ -81,8 +88,10 @@ class MainEffects(Drawable, Mapping[str, Effect]):
         *,
         share_y: bool = True,
         facet: str | None = None,
+        kind: str | None = None,
         labels: Mapping[Any, str] | None = None,
         log_x: bool | str | Sequence[str] = False,
+        log_y: bool = False,
         color: str | None = None,
         caption: bool = True,
         theme: str | Theme | None = None,
@@ -93,12 +102,16 @@ class MainEffects(Drawable, Mapping[str, Effect]):
         ----------
         share_y : bool
             With one y axis, the heights of the curves can be compared.
-        facet, labels, log_x, color, caption, theme
+        kind : {"forest"}, optional
+            Draw contrasts as a forest plot instead, with a line for each.
+        facet, labels, log_x, log_y, color, caption, theme
             As for `Effect.plot`.
         """
         from rangerpdp.plots.effects import main_effects_figure
         from rangerpdp.plots.plot import plot
 
         every = [effect.estimates for effect in self.values()]
-        describe = partial(main_effects_figure, every, facet=facet, share_y=share_y)
-        return plot(describe, theme, labels=labels, log_x=log_x, color=color, caption=caption)
+        describe = partial(main_effects_figure, every, facet=facet, kind=kind, share_y=share_y)
+        return plot(
+            describe, theme, labels=labels, log_x=log_x, log_y=log_y, color=color, caption=caption
+        )
