@@ -49,6 +49,7 @@ def ale(
     bootstrap: int | str | None = None,
     level: float | None = None,
     band: str | None = None,
+    cluster: str | None = None,
     **options: Unpack[Options],
 ) -> Effect:
     """Accumulated local effects (Apley and Zhu, 2020), centred to a mean of zero.
@@ -69,7 +70,7 @@ def ale(
     by, n_groups
         As for `partial_dependence`. Each group's effect is accumulated and centred over its own
         rows, and has only the grid values that they reach.
-    bootstrap, level, band
+    bootstrap, level, band, cluster
         As for `partial_dependence`.
     **options
         The common options. The default grid is `grid_size` quantiles from the minimum to the
@@ -103,7 +104,7 @@ def ale(
         _reached(axes, request.rows.take(np.flatnonzero(codes == code)), f" where {by} is {label}")
     cells = int(np.prod(shape_of(axes))) * len(request.output.labels) * len(groups or [0])
     require_room(cells)
-    plan = Bootstrap.plan(request, BandOptions(bootstrap, level, band), cells)
+    plan = Bootstrap.plan(request, BandOptions(bootstrap, level, band, cluster), cells)
     weights = np.ones(len(request.rows)) if request.weights is None else request.weights
     statistic, share = partial(_by_group, weights=weights, codes=codes), 0.05 if plan else 1
     with progress_bar("Accumulated local effects", options.get("progress")) as tick:

@@ -98,6 +98,7 @@ def partial_dependence(
     bootstrap: int | str | None = None,
     level: float | None = None,
     band: str | None = None,
+    cluster: str | None = None,
     observed: bool | None = None,
     estimator: str = "mean",
     **options: Unpack[Options],
@@ -129,12 +130,15 @@ def partial_dependence(
         Add `support`, the share of rows for which the grid value is plausible.
     bootstrap : int or "fast", optional
         Refit this many times on resampled training rows, and add `lower` and `upper`. For ranger,
-        "fast" takes the band from small forests, in the time of about ten fits.
+        "fast" takes the band from small forests, in the time of about ten fits. The band shows how
+        much the model moves. For whether the effect is real, see `corrected`.
     level : float, optional
         The level of that band; 0.95 by default.
     band : {"pointwise", "simultaneous"}, optional
         By default the band is the central `level` of the refits at each point. A simultaneous
         band is wider, so as to hold the whole of a curve with probability `level`.
+    cluster : str, optional
+        A column whose rows with one value are not independent. Refits resample whole clusters.
     observed : bool, optional
         Add the observed response in bins of the feature, as `.observed` and in the plot. With
         `exposure` that is the default, where the rows have a response to compare.
@@ -151,7 +155,7 @@ def partial_dependence(
     [4.0, 6.0, 8.0]
     """
     names = feature_names(features, most=3)
-    refits = BandOptions(bootstrap, level, band)
+    refits = BandOptions(bootstrap, level, band, cluster)
     own = CurveOptions(by, n_groups, oob, support, refits, observed, estimator)
     request, partitions = own.prepare(model, options)
     compared = Contrast.of(request, axes_of(request, names), reference, contrast)
@@ -174,6 +178,7 @@ def main_effects(
     bootstrap: int | str | None = None,
     level: float | None = None,
     band: str | None = None,
+    cluster: str | None = None,
     observed: bool | None = None,
     estimator: str = "mean",
     **options: Unpack[Options],
@@ -190,7 +195,7 @@ def main_effects(
     reference : True or dict, optional
         Show each curve against its own value at the heaviest level or the median, or at the
         value that the dict gives for its feature.
-    contrast, by, n_groups, oob, support, bootstrap, level, band, observed, estimator
+    contrast, by, n_groups, oob, support, bootstrap, level, band, cluster, observed, estimator
         As for `partial_dependence`. One set of refits serves all features.
     **options
         The common options. `data` may also be a Dask DataFrame.
@@ -202,7 +207,7 @@ def main_effects(
     >>> sorted(rp.main_effects(forest, top=2))
     ['Petal.Length', 'Petal.Width']
     """
-    refits = BandOptions(bootstrap, level, band)
+    refits = BandOptions(bootstrap, level, band, cluster)
     own = CurveOptions(by, n_groups, oob, support, refits, observed, estimator)
     request, partitions = own.prepare(model, options)
     names = model.features if features is None else feature_names(features)
@@ -235,10 +240,11 @@ def mean_curves(
     grids: list[list[Axis]],
     own: CurveOptions,
     partitions: Partitions | None = None,
+    groups: Groups | None = None,
 ) -> list[Means]:
-    """The partial dependence on each grid."""
+    """The partial dependence on each grid, in the `groups` or else in those of `own.by`."""
     request.axes += [axis for axes in grids for axis in axes]
-    groups = None if partitions else groups_of(request, own.by, own.n_groups)
+    groups = groups or (None if partitions else groups_of(request, own.by, own.n_groups))
     cells = sum(math.prod(shape_of(axes)) for axes in grids)
     cells *= len(request.output.labels) * len(groups or [0])
     require_room(cells)

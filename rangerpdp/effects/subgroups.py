@@ -11,8 +11,10 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.axes import axes_of
+from rangerpdp.effects.bootstrap import BandOptions
 from rangerpdp.effects.conditions import Condition, rule_of
 from rangerpdp.effects.contrasts import Contrast
+from rangerpdp.effects.dependence import CurveOptions, mean_curves
 from rangerpdp.effects.ice import row_curves
 from rangerpdp.effects.options import Options, feature_names, takes_options
 from rangerpdp.effects.request import Request
@@ -40,6 +42,10 @@ def subgroups(
     contrast: str | None = None,
     depth: int = DEPTH,
     min_share: float = MIN_SHARE,
+    bootstrap: int | str | None = None,
+    level: float | None = None,
+    band: str | None = None,
+    cluster: str | None = None,
     **options: Unpack[Options],
 ) -> Subgroups:
     """Divide the rows, by their other features, into groups in which a feature acts alike.
@@ -60,6 +66,9 @@ def subgroups(
         The most splits in one rule.
     min_share : float
         The least share of the rows' weight in a group.
+    bootstrap, level, band, cluster
+        As for `partial_dependence`: a band for each group's curve or contrast. The groups stay
+        as they were found, so it does not allow for their having been chosen.
     **options
         The common options. One set of groups serves all classes, times or quantiles. A link is
         itself an interaction on the response scale; `scale="link"` leaves it out.
@@ -83,10 +92,16 @@ def subgroups(
     compared = Contrast.of(request, [axis], reference, contrast)
     curves = row_curves(request, compared.evaluated[0])
     found = divide(request, cut_to(curves, [axis]), depth, min_share)
-    if not compared.points:
+    refits, groups = BandOptions(bootstrap, level, band, cluster), found.estimates.groups
+    if refits != BandOptions():
+        own = CurveOptions(refits=refits)
+        (means,) = mean_curves(request, [compared.evaluated], own, groups=groups)
+        means = replace(means, provenance=replace(means.provenance, notes=found.provenance.notes))
+    elif compared.points:
+        means = replace(curves, groups=groups, provenance=found.provenance).mean()
+    else:
         return found
-    grouped = replace(curves, groups=found.estimates.groups, provenance=found.provenance)
-    return replace(found, estimates=compared.applied(grouped.mean()))
+    return replace(found, estimates=compared.applied(means))
 
 
 def divide(request: Request, curves: RowCurves, depth: int, min_share: float) -> Subgroups:
