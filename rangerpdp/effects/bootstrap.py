@@ -211,7 +211,7 @@ def _fast_sizes(request: Request, given: str) -> tuple[int, int]:
     if not isinstance(request.model, RangerModel) or output.n_trees is None:
         problem = f" is for a bare ranger forest, and this is a {request.model.description}"
         raise ModelError(FAST, problem, *instead)
-    surviving = output.kind == "time" and output.scale == "response" and not output.transform
+    surviving = output.kind == "time" and not output.transform
     if not (output.linear or surviving):
         problem = " is for means over trees. On this scale a small forest varies in another way"
         raise InputError(FAST, problem, *instead)
@@ -241,6 +241,7 @@ class Evaluation:
     def on(self, model: Model, members: Ints | slice = _ALL) -> Sequence[Floats]:
         """The statistic, over all of the rows or some."""
         output = self.output
+        model = model.asked_for(output.score_times or None, output.scale)
         labels = {output.keyword: output.labels} if output.keyword else {}
         own = choose_output(model.target, scale=output.scale, n_trees=output.n_trees, **labels)
         own = replace(own, transform=output.transform)

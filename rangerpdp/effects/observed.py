@@ -175,5 +175,9 @@ def _summary(output: Output, response: Floats, weights: Floats) -> Floats:
     times, moment = np.unique(response[:, 0], return_inverse=True)
     at_risk = np.bincount(moment, weights)[::-1].cumsum()[::-1]
     alive = np.r_[1, np.cumprod(1 - np.bincount(moment, weights * response[:, 1]) / at_risk)]
-    at_times = alive[times.searchsorted(output.labels, "right")]
-    return np.where((np.array(output.labels) > times[-1]) & (at_times > 0), np.nan, at_times)
+    asked = np.array(output.labels)
+    at_times = alive[times.searchsorted(asked, "right")]
+    found = 1 - at_times if output.scale == "risk" else at_times
+    if output.scale == "rmst":
+        found = alive @ np.diff(np.minimum(np.r_[0, times, np.inf][:, None], asked), axis=0)
+    return np.where((asked > times[-1]) & (at_times > 0), np.nan, found)

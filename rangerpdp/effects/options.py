@@ -54,11 +54,12 @@ class Options(TypedDict, total=False):
     classes : label, list or "all", optional
         By default the second of two classes, or all of more.
     times : number, list or "all", optional
-        For a survival forest; by default the quartiles of the event times.
+        For a survival forest or a `coxph` fit; by default the quartiles of the event times.
     quantiles : number or list, optional
         For a forest grown with `quantreg=True`.
     scale : str
-        "response" (the default), "link", "label", "clr" or "cumhaz".
+        "response" (the default), "link", "label" or "clr". For survival also "cumhaz", "risk",
+        and "rmst", the mean survival time up to `times`.
     transform : function or "exp", optional
         Applied to each row's prediction, on that scale, before averaging.
     n_trees : int, optional
@@ -136,6 +137,7 @@ def _prepared(thing: Any, options: dict[str, Any]) -> Model:
     model = as_model(thing, data, exposure)
     if model is not thing and not is_dask(data):  # an estimator has taken the rows as its own
         data = options["data"] = None
+    model = model.asked_for(options.get("times"), options.get("scale"))
     if exposure is None:
         return model
     if options.get("weights") is None:

@@ -73,6 +73,16 @@ def _survival(cumulative_hazard: Floats) -> Floats:
     return np.exp(-np.maximum(cumulative_hazard, 0))
 
 
+def _risk(cumulative_hazard: Floats) -> Floats:
+    return 1 - _survival(cumulative_hazard)
+
+
+def restricted_mean(steps: Floats, horizons: Floats, cumulative_hazard: Floats) -> Floats:
+    """The area under survival curves up to each horizon. They are 1 until their first step."""
+    widths = np.diff(np.minimum(np.r_[steps, np.inf][:, None], horizons), axis=0)
+    return np.asarray(horizons - _risk(cumulative_hazard) @ widths)
+
+
 def _times(factor: float | Floats) -> Transform:
     return partial(np.multiply, factor)
 
@@ -149,6 +159,9 @@ CUMULATIVE_HAZARD = Link(
         "response": Scale(
             _survival, "survival probability", "survival probability{}", like_response=True
         ),
+        "risk": Scale(_risk, "risk", "risk{}", like_response=True),
+        # Its `finish` depends on the times, so `choose_output` supplies it.
+        "rmst": Scale(same, "restricted mean", "restricted survival time{}", like_response=True),
         "cumhaz": Scale(same, "cumulative hazard", "cumulative hazard{}", linear=True),
     }
 )

@@ -136,6 +136,8 @@ class Model(ABC):
         Series or DataFrame
             A Series, or a DataFrame with a column for each class, time or quantile.
         """
+        if (timed := self.asked_for(times, scale)) is not self:
+            return timed.predict(data, classes=classes, times=times, scale=scale, n_trees=n_trees)
         target = self.target
         single = target.link.signed and classes is None and scale != "label"
         output = choose_output(
@@ -204,6 +206,10 @@ class Model(ABC):
         """Refuse a question that the model has no answer to, although its `predict` gives one."""
         return
 
+    def asked_for(self, times: Any, scale: str | None) -> Model:
+        """The model that answers for these options: a Cox model then gives survival curves."""
+        return self
+
     def with_margin(self) -> Model | None:
         """For a booster that may have had a margin, the model that results if it had."""
         return None
@@ -253,7 +259,7 @@ class Model(ABC):
 
     def numbers_per_row(self, output: Output, oob: bool) -> int:
         """How many numbers are alive for each row of a batch, copies included."""
-        return 6 * (len(self.schema) + len(self.classes or output.labels))
+        return 6 * (len(self.schema) + len(self.classes or output.score_times or output.labels))
 
     def predict_batches(self, rows: Rows, output: Output, threads: int | None) -> Iterator[Floats]:
         """Finished predictions, rows by labels, in batches of bounded memory."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,10 +16,12 @@ import numpy as np
 from rangerpdp.data.columns import Column, show_number
 from rangerpdp.data.frames import Floats
 from rangerpdp.errors import InputError, Option, Phrase, one_of, unknown, whole_number
-from rangerpdp.models.links import IDENTITY, Link, Scale
+from rangerpdp.models.links import IDENTITY, Link, Scale, restricted_mean
 from rangerpdp.models.transformation import Transformation
 
-SCALES = ("response", "link", "label", "clr", "cumhaz")
+SCALES = ("response", "link", "label", "clr", "risk", "rmst", "cumhaz")
+#: The scales of a survival model alone.
+OVER_TIME = ("risk", "rmst", "cumhaz")
 _QUANTREG = Phrase("a forest grown with quantreg=True", "a forest grown with quantreg = TRUE")
 
 
@@ -117,9 +120,17 @@ class Output:
         if self.transform:
             return 0 if self.transform.function is np.exp else -np.inf, np.inf
         if self.kind in ("class", "time") and self.has_zero:
-            return 0, np.inf if self.scale == "cumhaz" else 1
+            return 0, np.inf if self.scale in ("cumhaz", "rmst") else 1
         positive = self.target.link.offset == "factor" and self.has_zero
         return 0 if positive else -np.inf, np.inf
+
+    @property
+    def score_times(self) -> tuple[float, ...]:
+        """The times at which a survival model is asked for its cumulative hazard."""
+        if self.scale != "rmst":
+            return self.labels if self.kind == "time" else ()
+        last = max(self.labels)
+        return tuple(time for time in self.target.times if time < last) or self.target.times[:1]
 
     @property
     def keyword(self) -> str | None:
@@ -162,7 +173,8 @@ class Output:
         if self.kind == "class":
             subject = f"{target.name} = {'class' if label is None else label}"
         elif self.kind == "time":
-            subject = "" if label is None else f" at {target.name} = {show_number(label, 4)}"
+            at = "up to" if self.scale == "rmst" else "at"
+            subject = "" if label is None else f" {at} {target.name} = {show_number(label, 4)}"
         elif self.kind == "quantile":
             subject = f"predicted {'' if label is None else f'{label:g} '}quantile of {target.name}"
         else:
@@ -186,7 +198,7 @@ def choose_output(
     scale = one_of("scale", "response" if scale is None else scale, SCALES)
     for name, value, allowed, fix in (
         ("classes", classes, target.classes, "a model with a categorical target"),
-        ("times", times, target.times, "a survival forest"),
+        ("times", times, target.times, "a survival forest or a coxph fit"),
         ("quantiles", quantiles, target.has_quantiles, _QUANTREG),
         ("n_trees", n_trees, target.max_trees, "a ranger forest or a booster"),
     ):
@@ -213,7 +225,11 @@ def choose_output(
     if target.times:
         every = isinstance(times, str) and times == "all"
         times = target.times if every else target.default_times if times is None else times
-        return replace(output, kind="time", labels=_numbers("times", times, np.inf))
+        output = replace(output, kind="time", labels=_numbers("times", times, np.inf))
+        if scale != "rmst":
+            return output
+        area = partial(restricted_mean, np.array(output.score_times), np.array(output.labels))
+        return replace(output, rule=replace(output.rule, finish=area))
     if quantiles is not None:
         return replace(output, kind="quantile", labels=_numbers("quantiles", quantiles, 1))
     return output

@@ -238,6 +238,6 @@ def lost_weights() -> ModelError:
 def no_settings(description: str) -> ModelError:
     """The error for a booster whose fit cannot be repeated."""
     return ModelError(
-        f"This {description} has no bootstrap: it does not keep all that went into its fit, "
+        f"This {description} cannot be refitted: it does not keep all that went into its fit, "
         "such as an objective function or the groups of a ranking."
     )

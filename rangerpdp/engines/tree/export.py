@@ -45,7 +45,7 @@ def tree_engine(
         raise NoTreesError(f"a {model.description} is predicted through its own predict")
     if output.rule.asks != "scores":
         raise NoTreesError("only its own predict gives this scale")
-    key = (output.n_trees, output.kind == "quantile", output.kind == "time" and output.labels)
+    key = (output.n_trees, output.kind == "quantile", output.score_times)
     with model.lock:
         layout = model.cache.get(key)
         if layout is None or (not isinstance(layout, str) and _uncovered(layout, rows, axes)):

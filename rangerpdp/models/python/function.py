@@ -123,8 +123,7 @@ class FunctionModel(Model):
     def refit(self, n_trees: int | None) -> Refit:
         if self._refit is None:
             raise ModelError(
-                "A Python function cannot be refitted, so it has no bootstrap. "
-                "Say how with refit= in from_function."
+                "A Python function cannot be refitted. Say how with refit= in from_function."
             )
         reference = self.table_and_rows(None)[0]
         train = partial(_train, self._refit, reference, self._target_name, self._container)

@@ -21,6 +21,7 @@ from rangerpdp.errors import FIT_IT, InputError, ModelError, Option
 from rangerpdp.io.files import PathLike, write_gzip
 from rangerpdp.io.progress import waiting
 from rangerpdp.models.capabilities import History, Refit, StoredImportance
+from rangerpdp.models.links import CUMULATIVE_HAZARD
 from rangerpdp.models.model import FORMAT, Model
 from rangerpdp.models.outputs import Target
 from rangerpdp.models.r.calling import fit_by_call, fitting_again, with_status_codes
@@ -196,9 +197,7 @@ class RModel(Model):
     def refit(self, n_trees: int | None) -> Refit:
         settings, response = self.metadata.settings, self.metadata.response
         if not (settings and settings.function):
-            raise ModelError(
-                f"A {self.description} cannot be refitted, so it has no bootstrap. ", FIT_IT, "."
-            )
+            raise ModelError(f"A {self.description} cannot be refitted. ", FIT_IT, ".")
         if self.has_rows:
             settings = settings.for_resampling(len(self.table_and_rows(None)[0]))
         train = partial(_train_by_call, type(self), self.growing(settings, n_trees), response)
@@ -335,3 +334,16 @@ def _in_same_order(one: pd.Series, other: pd.Series) -> bool:
     """Whether one column is the other, or an increasing function of it such as its logarithm."""
     numeric = one.dtype.kind in "iuf" and other.dtype.kind in "iuf"
     return one.equals(other) or (numeric and one.rank().equals(other.rank()))
+
+
+def over_time(target: Target, response: Expression | None, times: Floats, events: Floats) -> Target:
+    """The target of a model whose scores are cumulative hazards, which rise at `times`."""
+    quartiles = np.quantile(events, [0.25, 0.5, 0.75], method="inverted_cdf")
+    return replace(
+        target,
+        # The name stands for the time, as in "at time = 365".
+        name=call_as(str, "time_name", response.source) if response else "time",
+        link=CUMULATIVE_HAZARD,
+        times=tuple(times.tolist()),
+        default_times=tuple(np.unique(quartiles).tolist()),
+    )

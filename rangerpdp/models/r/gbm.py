@@ -164,7 +164,7 @@ class GbmModel(FittableModel):
 
     def refit_settings(self, n_trees: int | None) -> FitSettings:
         if self.distribution == "pairwise":
-            raise ModelError("A pairwise gbm has no bootstrap: its rows are not independent.")
+            raise ModelError("A pairwise gbm cannot be refitted: its rows are not independent.")
         settings = self.recorded_settings()
         # A resample repeats rows, so a held-out part of it could not choose the tree count.
         fixed = {"n.trees": n_trees, "cv.folds": 0, "train.fraction": 1, "verbose": False}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,8 @@ from rangerpdp.models.checks import require_rowwise, same_scores, trial_rows, wi
 from rangerpdp.models.evidence.response import require_response_scale
 from rangerpdp.models.model import Model
 from rangerpdp.models.objectives import objective_of
-from rangerpdp.models.outputs import Output, Target, choose_output
-from rangerpdp.models.r.base import RClasses, RModel, with_target
+from rangerpdp.models.outputs import OVER_TIME, Output, Target, choose_output
+from rangerpdp.models.r.base import RClasses, RModel, over_time, with_target
 from rangerpdp.models.r.inputs import RInputs, schema_of
 from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
 from rangerpdp.models.r.unwrapping import InnerTrees
@@ -81,6 +81,15 @@ class _Recipe:
     recipe: RObject
     weights: Floats | None = None
     lost_weights: bool = False
+
+
+@dataclass(frozen=True)
+class _Baseline:
+    """A Cox model with its training rows, the time of each event, and the end of follow-up."""
+
+    model: RObject
+    events: Floats
+    end: float
 
 
 class GenericModel(RModel):
@@ -217,7 +226,35 @@ class GenericModel(RModel):
     def scores(self, rows: Rows, output: Output, threads: int | None) -> Floats:
         return self._scores(rows, output, self.coding)
 
+    @cached_property
+    def _baseline(self) -> _Baseline:
+        """What a Cox model needs for its survival curves."""
+        rows = None
+        if self.has_rows:
+            response = self.metadata.response.columns if self.metadata.response else ()
+            rows = self.arguments_in(self.table_and_rows(None)[0], [*self.features, *response])
+        return self.ask(_Baseline, "cox_baseline", self.inputs.model, rows)
+
+    def asked_for(self, times: Any, scale: str | None) -> Model:
+        asked = times is not None or scale in OVER_TIME
+        cox = self.inputs.kind in ("coxph", "coxph.penal") and not self.metadata.predict
+        if not (asked and cox) or self.target.times:
+            return self
+        events, plain = self._baseline.events, Target(self.target.name, named=self.target.named)
+        return self.view(target=over_time(plain, self.metadata.response, np.unique(events), events))
+
+    def require_output(self, output: Output, frame: pd.DataFrame) -> None:
+        if output.kind == "time" and (asked := max(output.labels)) > (end := self._baseline.end):
+            raise InputError(
+                Option("times"),
+                f" has {asked:g}, but the model's follow-up ends at {end:g}. Give times in the "
+                f"units of {self.target.name}.",
+            )
+
     def _scores(self, rows: Rows, output: Output, coding: dict[str, tuple[str, ...]]) -> Floats:
+        if output.kind == "time":
+            given = self._baseline.model, rows_to_r(rows, coding), np.array(output.score_times)
+            return self.ask(np.ndarray, "cox_hazards", *given)
         asks, classes = output.rule.asks, self.target.classes
         answer = self.answer(rows, "predict" if asks == "scores" else asks, coding)
         if classes is None or asks == "link":

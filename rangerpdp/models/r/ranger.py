@@ -22,7 +22,7 @@ from rangerpdp.io.machine import memory
 from rangerpdp.models import links
 from rangerpdp.models.capabilities import StoredImportance
 from rangerpdp.models.outputs import Output, Target, choose_output
-from rangerpdp.models.r.base import RClasses, RMeasure, unrecorded_column, with_target
+from rangerpdp.models.r.base import RClasses, RMeasure, over_time, unrecorded_column, with_target
 from rangerpdp.models.r.calling import run_fit, training_rows
 from rangerpdp.models.r.fittable import FittableModel, Fitted
 from rangerpdp.models.r.metadata import Expression, FitSettings, Metadata
@@ -195,7 +195,7 @@ class RangerModel(FittableModel):
     def _steps(self, output: Output) -> Ints | None:
         if output.kind != "time":
             return None
-        return np.searchsorted(self.target.times, output.labels, side="right")
+        return np.searchsorted(self.target.times, output.score_times, side="right")
 
     def numbers_per_row(self, output: Output, oob: bool) -> int:
         # ranger holds every row's leaf in every tree, and every class or time it could return.
@@ -280,7 +280,7 @@ class RangerModel(FittableModel):
         if self.ask(bool, "ranger_is_shrunk", self.fit):
             raise ModelError(
                 "This forest cannot be refitted: hshrink() changed it, and its lambda is not "
-                "recorded. Bootstrap the forest as it was before."
+                "recorded. Use the forest as it was before."
             )
         settings = self.recorded_settings()
         lean: dict[str, Any] = dict.fromkeys(("keep.inbag", "oob.error", "verbose"), False)
@@ -344,12 +344,4 @@ def _target(described: _Description, metadata: Metadata) -> Target:
         return replace(target, link=link, classes=classes, reweighted=described.reweighted)
     if described.times is None or described.events is None:
         return target
-    quartiles = np.quantile(described.events, [0.25, 0.5, 0.75], method="inverted_cdf")
-    return replace(
-        target,
-        # The name stands for the time, as in "at time = 365".
-        name=call_as(str, "time_name", response.source) if response else "time",
-        link=links.CUMULATIVE_HAZARD,
-        times=tuple(described.times.tolist()),
-        default_times=tuple(np.unique(quartiles).tolist()),
-    )
+    return over_time(target, response, described.times, described.events)

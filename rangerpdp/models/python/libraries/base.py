@@ -124,4 +124,4 @@ class TreeLibrary(ABC):
 
     def trainer(self, rounds: int | None) -> Trainer:
         """How to fit a booster that is no estimator again."""
-        raise ModelError("This booster does not keep its settings, so it has no bootstrap.")
+        raise ModelError("This booster does not keep its settings, so it has no refits.")
