@@ -12,7 +12,7 @@ import pandas as pd
 
 from rangerpdp.bridge.session import call, call_as
 from rangerpdp.bridge.values import RObject
-from rangerpdp.data.columns import R_DATES, VALUE_LABELS, Column, Kind
+from rangerpdp.data.columns import R_DATES, VALUE_LABELS, VARIABLE_LABELS, Column, Kind
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.rows import Rows
 from rangerpdp.errors import InputError, unknown
@@ -86,6 +86,8 @@ class RColumn:
     timezone: str | None = None
     #: For a factor made from value labels, the number behind each level.
     codes: Floats | None = None
+    #: Its variable label, as haven keeps it.
+    label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,9 @@ def frame_from_r(described: RFrame) -> pd.DataFrame:
         if part.codes is not None
     }
     dates = [name for part, name in parts if part.kind == "date"]
-    frame.attrs = {key: kept for key, kept in ((VALUE_LABELS, coded), (R_DATES, dates)) if kept}
+    labels = {name: part.label for part, name in parts if part.label}
+    attrs = {VALUE_LABELS: coded, R_DATES: dates, VARIABLE_LABELS: labels}
+    frame.attrs = {key: kept for key, kept in attrs.items() if kept}
     return frame.set_axis(list(described.rows)) if described.rows else frame
 
 

@@ -25,6 +25,8 @@ LevelType = Literal["str", "int", "float", "bool"]
 VALUE_LABELS = "rangerpdp.value_labels"
 #: The key there for the names of the columns that were Dates in R.
 R_DATES = "rangerpdp.dates"
+#: The key there for Stata's and SPSS's variable labels, by column. `pandas.read_spss` sets it too.
+VARIABLE_LABELS = "column_names_to_labels"
 
 _MICROSECONDS = {"date": 86_400e6, "datetime": 1e6}
 _HOLDS = {

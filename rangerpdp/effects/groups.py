@@ -120,6 +120,7 @@ def groups_of(request: Request, by: str | None, n_groups: int | None) -> Groups 
     if by is None:
         return None
     series = column_of(request.frame, by, "by")
+    request.grouped_by.append(by)
     grouping = Grouping.define(series, n_groups)
     groups = grouping.groups(grouping.assign(series))
     require_group_weights(groups, np.bincount(groups.codes, request.weights).astype(np.float64))

@@ -14,12 +14,11 @@ from rangerpdp.data.grids import Axis
 from rangerpdp.effects.axes import axes_of
 from rangerpdp.effects.options import Options, refuse, stated, takes_options
 from rangerpdp.effects.permutation import rises_in_loss
-from rangerpdp.effects.request import Request
+from rangerpdp.effects.request import Request, vocabulary_of
 from rangerpdp.effects.spread import spreads
 from rangerpdp.errors import InputError, ModelError, Option, one_of, whole_number
 from rangerpdp.estimates.provenance import Provenance, RowsUsed
 from rangerpdp.estimates.scores import Measure, Scores
-from rangerpdp.estimates.vocabulary import Vocabulary
 from rangerpdp.models.capabilities import StoredImportance, stored_importance
 from rangerpdp.models.model import Model
 from rangerpdp.models.outputs import choose_output
@@ -109,7 +108,7 @@ def importance(
         values = by_class[:, output.picked] if apart else by_class.sum(axis=1, keepdims=True)
         names = list(stored.values.index)
         described = replace(described, recorded=(stored.label, stored.caption))
-        known = Vocabulary.of(model.schema, model.target)
+        known = vocabulary_of(model)
         provenance = Provenance(output, "stored", 0, None, (RowsUsed("stored"),), (), known)
     elif measure == "spread":
         refuse(stated(given, "repeats"), " counts the shuffles of ", _PERMUTATION, " only.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import ChainMap
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from rangerpdp.data.columns import VARIABLE_LABELS
 from rangerpdp.data.frames import Floats, require_some_weight
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
@@ -47,6 +49,8 @@ class Request:
     notes: list[str] = field(default_factory=list)
     #: The grids so far. They can reach beyond the rows, and the engine has to serve them.
     axes: list[Axis] = field(default_factory=list)
+    #: The columns by which the rows have been divided.
+    grouped_by: list[str] = field(default_factory=list)
     #: Whether anything has been drawn at random.
     drew: bool = False
     #: The answers of `means` so far, by their grids.
@@ -84,7 +88,7 @@ class Request:
             require_some_weight(request.weights.sum())
         if output.kind == "time" and max(output.labels) > (last := model.target.times[-1]):
             request.notes.append(
-                f"The forest saw no event past time {last:g}, and stays flat there."
+                f"The model saw no event past time {last:g}, and stays flat there."
             )
         if output.restored and output.kind == "value":
             request.notes.append("Back-transformed row by row: a mean of medians, not the mean.")
@@ -156,5 +160,17 @@ class Request:
             seed,
             (self.chosen.used,),
             tuple(self.notes),
-            Vocabulary.of(self.all_rows.schema, self.model.target),
+            vocabulary_of(self.model, self.all_rows, self.grouped_by),
         )
+
+
+def vocabulary_of(
+    model: Model, rows: Rows | None = None, grouped_by: Sequence[str] = ()
+) -> Vocabulary:
+    """The model's names, with the variable labels that the rows or its own have for them."""
+    frames = [rows.origin.frame] if rows and rows.origin else []
+    frames += [model.table_and_rows(None)[0]] if model.has_rows else []
+    labels = ChainMap(*(frame.attrs.get(VARIABLE_LABELS) or {} for frame in frames))
+    shown = (*model.features, model.target.name, *grouped_by)
+    titles = {name: labels[name] for name in shown if name in labels}
+    return Vocabulary.of(rows.schema if rows else model.schema, model.target, titles)

@@ -76,6 +76,7 @@ def provenance_to_plain(provenance: Provenance) -> Plain:
         "transform": transform,
         "rows": [picked(used, _ROWS) for used in provenance.rows],
         "vocabulary": picked(provenance.vocabulary, ("columns", "levels")),
+        "titles": dict(provenance.vocabulary.titles),
     }
 
 
@@ -96,6 +97,9 @@ def provenance_from_plain(plain: Plain) -> Provenance:
     return Provenance(
         output,
         rows=tuple(RowsUsed(**used) for used in plain["rows"]),
-        vocabulary=Vocabulary(**fields(plain["vocabulary"], ("columns", "levels"))),
+        vocabulary=Vocabulary(
+            **fields(plain["vocabulary"], ("columns", "levels")),
+            titles=tuple(plain.get("titles", {}).items()),
+        ),
         **fields(plain, _PROVENANCE),
     )

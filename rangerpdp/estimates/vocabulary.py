@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from rangerpdp.data.columns import Column
 from rangerpdp.models.outputs import Target
@@ -22,18 +24,27 @@ class Vocabulary:
     columns: tuple[str, ...] = ()
     #: As checksums, since a saved result must not spell out the columns that it does not show.
     levels: tuple[int, ...] = ()
+    #: Columns with the variable label that their file gave them.
+    titles: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def of(cls, features: Sequence[Column], target: Target) -> Vocabulary:
+    def of(
+        cls, features: Sequence[Column], target: Target, labels: Mapping[str, Any]
+    ) -> Vocabulary:
         classes = target.classes.levels if target.classes else ()
         columns = [*features, Column(target.name, levels=classes)]
         factors = (column for column in columns if len(column.levels) <= _MOST_LEVELS)
         levels = {_checksum(level) for column in factors for level in column.levels}
-        return cls(tuple(column.name for column in columns), tuple(sorted(levels)))
+        given = {name: text.strip() for name, text in labels.items() if isinstance(text, str)}
+        # Stata cuts labels short, which can make two alike. Those columns keep their names.
+        counts = Counter([*given.values(), *(c.name for c in columns if c.name not in given)])
+        titles = tuple((name, text) for name, text in given.items() if text and counts[text] == 1)
+        return cls(tuple(column.name for column in columns), tuple(sorted(levels)), titles)
 
     def __or__(self, other: Vocabulary) -> Vocabulary:
         columns = tuple(dict.fromkeys(self.columns + other.columns))
-        return Vocabulary(columns, tuple(sorted({*self.levels, *other.levels})))
+        titles = tuple(dict(other.titles + self.titles).items())
+        return Vocabulary(columns, tuple(sorted({*self.levels, *other.levels})), titles)
 
     def __contains__(self, name: str) -> bool:
         """Whether it is a column, a level, or "column:level"."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -74,7 +75,7 @@ def effect_figure(
         raise InputError(Option("kind"), problem)
     if ice is not None and refits:
         raise InputError(Option("ice"), " does not go with ", Option("refits", True), ".")
-    names = Names(look.labels)
+    names = Names(look.labels, means.provenance.vocabulary)
     (curve,) = _curves([means], x, names, look)
     if refits:
         if (lines := means.refit_table("row")) is None:
@@ -101,7 +102,7 @@ def main_effects_figure(
     if kind is not None:
         one_of("kind", kind, ["forest"])
         return forest_figure(every, look)
-    names = Names(look.labels)
+    names = Names(look.labels, every[0].provenance.vocabulary)
     names.features([means.features[0].name for means in every])
     curves = _curves(every, None, names, look)
     label = _label(wording.means_label(every[0]), names, every[0])
@@ -125,7 +126,7 @@ def ice_figure(
     if band is not None and not (isinstance(band, int | float) and 0 < band <= 1):
         raise InputError(Option("band"), f" must be a share between 0 and 1, not {band!r}.")
     most = MAX_LINES if max_lines is None else whole_number("max_lines", max_lines, least=0)
-    means, names = ice.mean(band), Names(look.labels)
+    means, names = ice.mean(band), Names(look.labels, ice.provenance.vocabulary)
     (curve,) = _curves([means], None, names, look)
     curve = over_rows(
         curve, ice, names, most=most, tint_by=color, highlight=highlight, points=points
@@ -136,8 +137,8 @@ def ice_figure(
 
 def _label(usual: str, names: Names, means: AnyMeans) -> str:
     """The title of the estimates. It is the last name that a figure of curves looks up."""
-    label = names.of("estimate", usual)
-    names.require_known(means.provenance.vocabulary)
+    label = names.estimates(usual, means.provenance.output.target.name)
+    names.require_known()
     return label
 
 
@@ -176,7 +177,8 @@ def _along(means: AnyMeans, x: str | None) -> Feature:
     for_time = ["time", output.target.name] if output.kind == "time" else []
     if one_of("x axis", x, [*by_name, *for_time]) in by_name:
         return by_name[x]
-    axis = Axis(0, Column(output.target.name), np.array(output.labels), step="right")
+    step: Literal["right"] | None = None if output.scale == "rmst" else "right"
+    axis = Axis(0, Column(output.target.name), np.array(output.labels), step=step)
     return Feature("output", axis, np.empty(0))
 
 

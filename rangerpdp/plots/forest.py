@@ -28,7 +28,8 @@ _OPTION = Option("kind", "forest")
 
 def forest_figure(every: Sequence[AnyMeans], look: Look) -> Figure:
     """The contrasts of each of these results, by level and group. Models and classes get panels."""
-    names, style, first = Names(look.labels), Style.of(look), every[0]
+    style, first = Style.of(look), every[0]
+    names = Names(look.labels, first.provenance.vocabulary)
     if look.log_x:
         raise InputError(Option("log_x"), " is for a feature's axis. Use ", Option("log_y"), ".")
     centring = next(iter(first.parts.values())).centring
@@ -48,8 +49,8 @@ def forest_figure(every: Sequence[AnyMeans], look: Look) -> Figure:
     table = table.assign(
         _line=pd.Categorical(table["_line"], lines[::-1]), _panel=panel_labels(table, by_panel)
     )
-    label = names.of("estimate", wording.means_label(first))
-    names.require_known(first.provenance.vocabulary)
+    label = names.estimates(wording.means_label(first), first.provenance.output.target.name)
+    names.require_known()
     panels = list(table["_panel"].cat.categories)
     columns = min(len(panels), 3)
     page = Page.of(look, WIDTH + 1.5 * (columns - 1), 2.6, _caption(first, table))

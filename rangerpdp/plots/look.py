@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -58,7 +59,8 @@ class Look:
 class Names:
     """The text to show for each name in one figure. It notes which names the figure has."""
 
-    def __init__(self, labels: Mapping[Any, str] | None) -> None:
+    def __init__(self, labels: Mapping[Any, str] | None, vocabulary: Vocabulary) -> None:
+        self._vocabulary, self._titles = vocabulary, dict(vocabulary.titles)
         labels = {} if labels is None else labels
         if not isinstance(labels, Mapping) or not all(isinstance(v, str) for v in labels.values()):
             example = Option("labels", {"age": "Age (years)"})
@@ -69,7 +71,16 @@ class Names:
 
     def of(self, name: str, default: str | None = None) -> str:
         """The text for a feature, another column, or "estimate"."""
-        return self._first([name], name if default is None else default)
+        default = name if default is None else default
+        return self._first([name], self._titles.get(name, name) if default == name else default)
+
+    def estimates(self, usual: str, target: str) -> str:
+        """The title of the estimates, with the response under its variable label."""
+        if title := self._titles.get(target):
+            usual = re.sub(
+                rf"(?<![\w.]){re.escape(target)}(?![\w.])", lambda _: title, usual, count=1
+            )
+        return self.of("estimate", usual)
 
     def features(self, names: Sequence[str]) -> list[str]:
         """The texts of features that have to be told apart."""
@@ -83,8 +94,9 @@ class Names:
             texts.append(self._first([*(f"{column}:{s}" for s in spellings), *spellings], default))
         return _distinct(texts)
 
-    def require_known(self, vocabulary: Vocabulary) -> None:
+    def require_known(self) -> None:
         """Refuse a label for something that neither the figure nor its model has."""
+        vocabulary = self._vocabulary
         for key in self._given:
             if key not in self.shown and key not in vocabulary:
                 choices = sorted({**self.shown, **dict.fromkeys(vocabulary.columns)}, key=_is_level)

@@ -29,7 +29,7 @@ def draw_perspective(
 ) -> Figure:
     """The figure of `Effect.perspective`."""
     name, own = chosen_theme(theme)
-    look, names = settled(Look(name), own), Names(labels)
+    look, names = settled(Look(name), own), Names(labels, means.provenance.vocabulary)
     if [feature.discrete for feature in means.features] != [False, False] or splits_of(
         means, names
     ):
@@ -39,8 +39,12 @@ def draw_perspective(
         )
     (x, y), table, style = means.features, means.table, Style.of(look)
     xs, ys, zs = heights(table.assign(_x=coordinates(x, table), _y=coordinates(y, table)))
-    titles = [names.of(x.name), names.of(y.name), names.of("estimate", wording.means_label(means))]
-    names.require_known(means.provenance.vocabulary)
+    titles = [
+        names.of(x.name),
+        names.of(y.name),
+        names.estimates(wording.means_label(means), means.provenance.output.target.name),
+    ]
+    names.require_known()
     page = Page.of(look, 8, 6, means_caption(means))
     family = (own[0].getp(("text", "family")) if own else None) or style.family
     text: dict[str, Any] = {"color": style.ink, "family": family}

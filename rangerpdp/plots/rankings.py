@@ -33,10 +33,10 @@ def ranking_figure(
     look: Look = _SLIDE,
 ) -> Figure:
     """Horizontal bars, the largest on top in each panel."""
-    style, names = Style.of(look), Names(look.labels)
+    style, names = Style.of(look), Names(look.labels, scores.provenance.vocabulary)
     table, splits = _named(scores, names)
     label = names.of("estimate", wording.scores_label(scores))
-    names.require_known(scores.provenance.vocabulary)
+    names.require_known()
     count = table.assign(_panel=panel_labels(table, splits))["_panel"].nunique()
     caption = wording.scores_caption(scores)
     if top == "auto":

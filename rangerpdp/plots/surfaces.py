@@ -52,7 +52,7 @@ _SUPPORT = Scale(
 
 def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
     """A map of two features, numeric ones if there are any, with panels for all else."""
-    style, names = Style.of(look), Names(look.labels)
+    style, names = Style.of(look), Names(look.labels, means.provenance.vocabulary)
     if look.color and kind == "heatmap":
         problem = " is for lines, and this is a heat map. Leave it out, or use "
         raise InputError(Option("color"), problem, Option("kind", "contour"), ".")
@@ -62,10 +62,10 @@ def surface_figure(means: AnyMeans, kind: str, look: Look) -> Figure:
     if y.discrete and y.names:  # the first level belongs at the top
         y = replace(y, axis=replace(y.axis, values=y.axis.values[::-1]), names=y.names[::-1])
     label, panels = (
-        names.of("estimate", wording.means_label(means)),
+        names.estimates(wording.means_label(means), means.provenance.output.target.name),
         _panels(means, x, y, others, names),
     )
-    names.require_known(means.provenance.vocabulary)
+    names.require_known()
     tiles = pd.concat(panels, ignore_index=True)
     tiles["_panel"] = tiles["_panel"].cat.remove_unused_categories()
     # What the model does far from the data does not get to set the colours and contours.

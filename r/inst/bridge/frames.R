@@ -71,12 +71,18 @@ with_value_labels <- function(x) {
   structure(factor(values, labels, names(labels)), codes = unname(labels))
 }
 
+labelled_part <- function(x, name) {
+  label <- attr(x, "label", exact = TRUE)
+  known <- is.character(label) && length(label) == 1 && !is.na(label)
+  c(column_part(x, name), if (known) list(label = unname(label)))
+}
+
 frame_parts <- function(frame) {
   if (!is.list(frame)) bad_input("data must be a data frame, not a ", class(frame)[1], ".")
   rows <- attr(frame, "row.names")
   list(
     names = names(frame),
-    parts = unname(Map(column_part, frame, names(frame))),
+    parts = unname(Map(labelled_part, frame, names(frame))),
     rows = if (is.character(rows) && !all(rows == seq_along(rows))) rows
   )
 }

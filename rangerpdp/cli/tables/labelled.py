@@ -34,8 +34,10 @@ class Labelled:
     labels: Mapping[Any, str]
 
 
-def read_labelled(path: Path, reading: Reading) -> list[Labelled | pd.Series]:
-    """The file's columns. Codes that it declares missing are missing."""
+def read_labelled(
+    path: Path, reading: Reading
+) -> tuple[list[Labelled | pd.Series], dict[str, str]]:
+    """The file's columns and their variable labels. Codes that it declares missing are missing."""
     import pyreadstat
 
     is_stata = path.suffix.lower() == ".dta"
@@ -57,7 +59,7 @@ def read_labelled(path: Path, reading: Reading) -> list[Labelled | pd.Series]:
             columns.append(Labelled(name, series.infer_objects(), labels))
         else:
             columns.append(series.infer_objects())
-    return columns
+    return columns, about.column_names_to_labels
 
 
 def _dates(counts: pd.Series, origin: Any, unit: Any) -> pd.Series:

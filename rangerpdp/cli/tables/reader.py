@@ -22,7 +22,7 @@ from rangerpdp.cli.tables.levels import read_categories
 from rangerpdp.cli.tables.numbers import decimal_mark
 from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.cli.tables.sources import Stored, open_table
-from rangerpdp.data.columns import Column
+from rangerpdp.data.columns import VARIABLE_LABELS, Column
 from rangerpdp.errors import InputError, listing, one_of, unknown
 from rangerpdp.io.machine import cores
 
@@ -46,7 +46,7 @@ def read_table(
     """
     if reading.decimal is not None:
         one_of("--decimal", reading.decimal, (".", ","))
-    stored, reading = open_table(path, reading)
+    stored, reading, titles = open_table(path, reading)
     if not stored or len(rows := _rows(stored[0])) == 0:
         raise InputError(f"{path.name} has no rows of data.")
     named = _name(stored, {*known, *exclude, *reading.factors}, path)
@@ -67,7 +67,10 @@ def read_table(
         numeric = {name: c for name, c in columns.items() if c.dtype.kind in "iuf"}
         columns |= {name: column.mask(column.isin(codes)) for name, column in numeric.items()}
     spread = _each(lambda name: _on_rows(columns[name], rows), columns)
-    return pd.DataFrame(spread, index=pd.RangeIndex(len(rows)), copy=False)
+    frame = pd.DataFrame(spread, index=pd.RangeIndex(len(rows)), copy=False)
+    if titles := {name: text for name in used if (text := titles.get(str(named[name].name)))}:
+        frame.attrs[VARIABLE_LABELS] = titles
+    return frame
 
 
 def _each(work: Callable[[str], Any], names: Collection[str]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from rangerpdp.cli.tables.delimited import COMPRESSED, TEXT_SUFFIXES, read_delim
 from rangerpdp.cli.tables.labelled import Labelled, read_labelled
 from rangerpdp.cli.tables.settings import Reading
 from rangerpdp.cli.tables.workbook import read_sheet
+from rangerpdp.data.columns import VARIABLE_LABELS
 from rangerpdp.errors import InputError, listing
 
 #: A column as its file holds it.
@@ -37,8 +38,8 @@ _APPLIES_TO = {
 }
 
 
-def open_table(path: Path, reading: Reading) -> tuple[list[Stored], Reading]:
-    """The file's columns by row number, and the settings with the separator, if it has one."""
+def open_table(path: Path, reading: Reading) -> tuple[list[Stored], Reading, dict[str, str]]:
+    """The file's columns by row number, the settings with any separator, and variable labels."""
     if not path.is_file():
         raise InputError(f"There is no data file at {path}.")
     form = _format(path)
@@ -50,17 +51,18 @@ def open_table(path: Path, reading: Reading) -> tuple[list[Stored], Reading]:
             )
     if form == "text":
         columns, separator = read_delimited(path, reading)
-        return [*columns], replace(reading, sep=separator)
+        return [*columns], replace(reading, sep=separator), {}
     if form == "Excel":
-        return [*read_sheet(path, reading)], reading
+        return [*read_sheet(path, reading)], reading, {}
     if form in ("Stata", "SPSS"):
-        return [*read_labelled(path, reading)], reading
+        labelled, titles = read_labelled(path, reading)
+        return [*labelled], reading, titles
     if form == "Parquet":
         table = _parquet(path)
     else:
         table = read_r_table(path.resolve(), workspace=form == "RData", name=reading.sheet)
     table.index = pd.RangeIndex(1, len(table) + 1)
-    return [series for _, series in table.items()], reading
+    return [series for _, series in table.items()], reading, table.attrs.get(VARIABLE_LABELS, {})
 
 
 def _format(path: Path) -> str:

@@ -199,7 +199,7 @@ class Correction:
         return np.clip(found, 0 if base is None else -1, 1) if family.name == "logit" else found
 
     def tests(self, own: Floats, grouped: bool) -> dict[str, list[float]]:
-        """For each label, the p-values. `own` is the model's: groups by typical values by labels."""
+        """For each label, the p-values. `own` is the model's: groups by points by labels."""
         tests = {"p_flat": [_combined(each) for each in self._flat.values()]}
         tests["p_model"] = [self._p_model(each, own[..., k]) for k, each in self._tested.items()]
         if grouped:
