@@ -42,7 +42,9 @@ def test_each_option_has_a_flag_that_names_its_values(command):
         assert [value for value in promised(name) if value not in said] == [], name
 
 
-@pytest.mark.parametrize("function", [rp.partial_dependence, rp.ice, rp.ale, rp.subgroups])
+@pytest.mark.parametrize(
+    "function", [rp.partial_dependence, rp.corrected, rp.ice, rp.ale, rp.subgroups]
+)
 def test_the_shell_reaches_every_argument_of_an_effect(function):
     flags = {flag.name for flag in COMMANDS["pd"].params}
     lacking = inspect.signature(function).parameters.keys() - flags

@@ -16,7 +16,16 @@ from rangerpdp.bridge.install import r_sources
 from rangerpdp.errors import InputError, Option
 from rangerpdp.hosted.messages import condition
 
-EFFECTS = ("ice", "ale", "main_effects", "importance", "interactions", "subgroups", "report")
+EFFECTS = (
+    "corrected",
+    "ice",
+    "ale",
+    "main_effects",
+    "importance",
+    "interactions",
+    "subgroups",
+    "report",
+)
 
 
 @pytest.fixture(scope="module")

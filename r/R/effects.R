@@ -17,9 +17,12 @@
 #'   with `keep.inbag = TRUE`, and its training rows.
 #' @param support Add the share of rows for which each grid point is plausible.
 #' @param bootstrap The number of refits on resampled rows behind a band, or for a ranger forest
-#'   `"fast"`, which refits small forests. `data` must be the training rows.
+#'   `"fast"`, which refits small forests. `data` must be the training rows. The band shows how
+#'   much the model moves; for whether an effect is real, see [rp_corrected()].
 #' @param level The band's level; 0.95 by default.
 #' @param band `"pointwise"` or `"simultaneous"`.
+#' @param cluster A column whose rows with one value are not independent, such as a patient or a
+#'   school. Refits resample whole clusters.
 #' @param observed Add the mean response in bins of the feature. See [rp_observed()].
 #' @param estimator `"mean"`, or `"traversal"` for the numbers of `plot.gbm`.
 #' @param data The reference rows: a data frame, tibble, data.table or matrix. Not needed for
@@ -31,10 +34,11 @@
 #'   `"uniform"`, `"full"`, `"quantile"` or `"steps"`.
 #' @param grid_size The most points of an automatic numeric grid; 51 by default.
 #' @param classes Labels, or `"all"`. By default the second of two classes, or all of more.
-#' @param times For a survival forest: numbers, or `"all"`. By default the quartiles of the event
-#'   times.
+#' @param times For a survival forest or a `coxph` fit: numbers, or `"all"`. By default the
+#'   quartiles of the event times.
 #' @param quantiles For a forest grown with `quantreg = TRUE`.
-#' @param scale `"response"` (the default), `"link"`, `"label"`, `"clr"` or `"cumhaz"`.
+#' @param scale `"response"` (the default), `"link"`, `"label"`, or `"clr"`. For survival also
+#'   `"cumhaz"`, `"risk"`, and `"rmst"`, the mean survival time up to `times`.
 #' @param transform A vectorised function, or `"exp"`. It is applied to each row's prediction
 #'   before averaging.
 #' @param n_trees Use the first so many trees.
@@ -67,15 +71,49 @@
 #' @export
 rp_dependence <- function(model, features, ..., reference = NULL, contrast = NULL, by = NULL,
                           n_groups = NULL, oob = FALSE, support = FALSE, bootstrap = NULL,
-                          level = NULL, band = NULL, observed = NULL, estimator = "mean",
-                          data = NULL, weights = NULL, exposure = NULL, grid = NULL,
-                          grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL,
-                          scale = NULL, transform = NULL, n_trees = NULL, sample = NULL,
-                          seed = NULL, engine = NULL, threads = NULL, progress = NULL,
-                          levels = NULL, target = NULL, package = NULL, predict = NULL,
-                          timezone = NULL, case_weights = NULL, margin = NULL, missing = NULL,
-                          file = NULL, plot = list()) {
+                          level = NULL, band = NULL, cluster = NULL, observed = NULL,
+                          estimator = "mean", data = NULL, weights = NULL, exposure = NULL,
+                          grid = NULL, grid_size = NULL, classes = NULL, times = NULL,
+                          quantiles = NULL, scale = NULL, transform = NULL, n_trees = NULL,
+                          sample = NULL, seed = NULL, engine = NULL, threads = NULL,
+                          progress = NULL, levels = NULL, target = NULL, package = NULL,
+                          predict = NULL, timezone = NULL, case_weights = NULL, margin = NULL,
+                          missing = NULL, file = NULL, plot = list()) {
   compute("partial_dependence", list(...))
+}
+
+#' Whether an effect is real
+#'
+#' Each feature's curve, corrected by the model's errors on rows that it has not seen, with a
+#' confidence interval. It is an association, adjusted for the model's other features and for
+#' nothing else. [rp_tests()] gives its p-values.
+#'
+#' @param features Names, or a one-sided formula. By default all whose effect the rows can tell.
+#' @param reference What each curve is taken against; by default the median or the heaviest level.
+#'   For several features, a named list. `FALSE` gives the adjusted means themselves.
+#' @param cluster A column whose rows with one value are not independent, such as a patient or a
+#'   school.
+#' @param level The confidence level; 0.95 by default.
+#' @param unseen States that the model was trained on none of the rows of `data`. Without it, they
+#'   have to be its training rows, or the model has to have kept those.
+#' @inheritParams rp_dependence
+#' @return As for [rp_dependence()] with one feature, and else as for [rp_main_effects()], with
+#'   `lower`, `upper`, and the model's own curve as `uncorrected`.
+#' @examplesIf rp_available() && requireNamespace("ranger")
+#' forest <- ranger::ranger(mag ~ ., quakes, num.trees = 50, seed = 1, keep.inbag = TRUE)
+#' curve <- rp_corrected(forest, "stations", data = quakes)
+#' rp_tests(curve)
+#' autoplot(curve)
+#' @export
+rp_corrected <- function(model, features = NULL, ..., reference = TRUE, contrast = NULL, by = NULL,
+                         n_groups = NULL, cluster = NULL, level = NULL, band = NULL, unseen = FALSE,
+                         data = NULL, weights = NULL, exposure = NULL, grid = NULL,
+                         grid_size = NULL, classes = NULL, n_trees = NULL, sample = NULL,
+                         seed = NULL, engine = NULL, threads = NULL, progress = NULL, levels = NULL,
+                         target = NULL, package = NULL, predict = NULL, timezone = NULL,
+                         case_weights = NULL, margin = NULL, missing = NULL, file = NULL,
+                         plot = list()) {
+  compute("corrected", list(...))
 }
 
 #' Individual conditional expectation
@@ -114,11 +152,11 @@ rp_ice <- function(model, feature, ..., reference = NULL, contrast = NULL, cente
 #' autoplot(rp_ale(forest, "wt", data = mtcars))
 #' @export
 rp_ale <- function(model, features, ..., reference = NULL, by = NULL, n_groups = NULL,
-                   bootstrap = NULL, level = NULL, band = NULL, data = NULL, weights = NULL,
-                   exposure = NULL, grid = NULL, grid_size = NULL, classes = NULL, times = NULL,
-                   quantiles = NULL, scale = NULL, transform = NULL, n_trees = NULL, sample = NULL,
-                   seed = NULL, engine = NULL, threads = NULL, progress = NULL, levels = NULL,
-                   target = NULL, package = NULL, predict = NULL, timezone = NULL,
+                   bootstrap = NULL, level = NULL, band = NULL, cluster = NULL, data = NULL,
+                   weights = NULL, exposure = NULL, grid = NULL, grid_size = NULL, classes = NULL,
+                   times = NULL, quantiles = NULL, scale = NULL, transform = NULL, n_trees = NULL,
+                   sample = NULL, seed = NULL, engine = NULL, threads = NULL, progress = NULL,
+                   levels = NULL, target = NULL, package = NULL, predict = NULL, timezone = NULL,
                    case_weights = NULL, margin = NULL, missing = NULL, file = NULL, plot = list()) {
   compute("ale", list(...))
 }
@@ -138,13 +176,14 @@ rp_ale <- function(model, features, ..., reference = NULL, by = NULL, n_groups =
 rp_main_effects <- function(model, features = NULL, top = NULL, ..., reference = NULL,
                             contrast = NULL, by = NULL, n_groups = NULL, oob = FALSE,
                             support = FALSE, bootstrap = NULL, level = NULL, band = NULL,
-                            observed = NULL, estimator = "mean", data = NULL, weights = NULL,
-                            exposure = NULL, grid = NULL, grid_size = NULL, classes = NULL,
-                            times = NULL, quantiles = NULL, scale = NULL, transform = NULL,
-                            n_trees = NULL, sample = NULL, seed = NULL, engine = NULL,
-                            threads = NULL, progress = NULL, levels = NULL, target = NULL,
-                            package = NULL, predict = NULL, timezone = NULL, case_weights = NULL,
-                            margin = NULL, missing = NULL, file = NULL, plot = list()) {
+                            cluster = NULL, observed = NULL, estimator = "mean", data = NULL,
+                            weights = NULL, exposure = NULL, grid = NULL, grid_size = NULL,
+                            classes = NULL, times = NULL, quantiles = NULL, scale = NULL,
+                            transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
+                            engine = NULL, threads = NULL, progress = NULL, levels = NULL,
+                            target = NULL, package = NULL, predict = NULL, timezone = NULL,
+                            case_weights = NULL, margin = NULL, missing = NULL, file = NULL,
+                            plot = list()) {
   compute("main_effects", list(...))
 }
 
@@ -208,7 +247,8 @@ rp_interactions <- function(model, features = NULL, ..., data = NULL, weights = 
 #' rp_rules(rp_subgroups(forest, "wt", data = mtcars))
 #' @export
 rp_subgroups <- function(model, feature, ..., reference = NULL, contrast = NULL, depth = 2,
-                         min_share = 0.1, data = NULL, weights = NULL, exposure = NULL, grid = NULL,
+                         min_share = 0.1, bootstrap = NULL, level = NULL, band = NULL,
+                         cluster = NULL, data = NULL, weights = NULL, exposure = NULL, grid = NULL,
                          grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL,
                          scale = NULL, transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
                          engine = NULL, threads = NULL, progress = NULL, levels = NULL,

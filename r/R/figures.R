@@ -18,8 +18,8 @@ NULL
 #'     `color` (or `colour`); `caption = FALSE`.
 #'   * Curves and surfaces: `x`, the feature along the axis, which only `autoplot()` can take;
 #'     `facet`, a column to show as panels;
-#'     `kind`, `"heatmap"` or `"contour"`; `ice`, ICE curves to draw beneath; `refits = TRUE`;
-#'     `share_y = FALSE`; `log_x`, `TRUE` or names.
+#'     `kind`, `"heatmap"`, `"contour"`, or for contrasts `"forest"`; `ice`, ICE curves to draw
+#'     beneath; `refits = TRUE`; `share_y = FALSE`; `log_x`, `TRUE` or names; `log_y = TRUE`.
 #'   * ICE curves: `color` is a column of the data; `band`, a central share of the curves;
 #'     `max_lines`; `highlight`, positions of rows from 1; `points = TRUE`.
 #'   * Rankings: `top`, with `Inf` for all.

@@ -89,6 +89,10 @@ print.rp_result <- function(x, n = if (is_intact(x)) 6 else Inf, ...) {
 #'   `rp_observed()` gives the mean response by bin, `rp_refits()` every refitted curve of a
 #'   bootstrap, and `rp_rules()` the rule and share of each subgroup. Each is a data frame; for main
 #'   effects, a list with one for each feature; or `NULL` if the result has none.
+#'
+#'   `rp_tests()` gives the p-values of [rp_corrected()], with a line for each feature and class:
+#'   `p_flat` for no effect, `p_model` for the model's curve being right, and `p_groups` for equal
+#'   effects in all groups.
 #' @examplesIf rp_available()
 #' curve <- rp_dependence(lm(mpg ~ wt + hp, mtcars), "wt", data = mtcars, observed = TRUE)
 #' rp_details(curve)$quantity
@@ -107,6 +111,10 @@ rp_refits <- function(x) rp_details(x)[["refits"]]
 #' @rdname rp_details
 #' @export
 rp_rules <- function(x) rp_details(x)[["rules"]]
+
+#' @rdname rp_details
+#' @export
+rp_tests <- function(x) rp_details(x)[["tests"]]
 
 #' Results side by side
 #'

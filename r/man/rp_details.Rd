@@ -5,6 +5,7 @@
 \alias{rp_observed}
 \alias{rp_refits}
 \alias{rp_rules}
+\alias{rp_tests}
 \title{What goes with a result}
 \usage{
 rp_details(x)
@@ -14,6 +15,8 @@ rp_observed(x)
 rp_refits(x)
 
 rp_rules(x)
+
+rp_tests(x)
 }
 \arguments{
 \item{x}{A result.}
@@ -26,6 +29,10 @@ of the spread that they have \code{explained}.
 \code{rp_observed()} gives the mean response by bin, \code{rp_refits()} every refitted curve of a
 bootstrap, and \code{rp_rules()} the rule and share of each subgroup. Each is a data frame; for main
 effects, a list with one for each feature; or \code{NULL} if the result has none.
+
+\code{rp_tests()} gives the p-values of \code{\link[=rp_corrected]{rp_corrected()}}, with a line for each feature and class:
+\code{p_flat} for no effect, \code{p_model} for the model's curve being right, and \code{p_groups} for equal
+effects in all groups.
 }
 \description{
 These need no Python.

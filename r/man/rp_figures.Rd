@@ -27,8 +27,8 @@
 \code{color} (or \code{colour}); \code{caption = FALSE}.
 \item Curves and surfaces: \code{x}, the feature along the axis, which only \code{autoplot()} can take;
 \code{facet}, a column to show as panels;
-\code{kind}, \code{"heatmap"} or \code{"contour"}; \code{ice}, ICE curves to draw beneath; \code{refits = TRUE};
-\code{share_y = FALSE}; \code{log_x}, \code{TRUE} or names.
+\code{kind}, \code{"heatmap"}, \code{"contour"}, or for contrasts \code{"forest"}; \code{ice}, ICE curves to draw
+beneath; \code{refits = TRUE}; \code{share_y = FALSE}; \code{log_x}, \code{TRUE} or names; \code{log_y = TRUE}.
 \item ICE curves: \code{color} is a column of the data; \code{band}, a central share of the curves;
 \code{max_lines}; \code{highlight}, positions of rows from 1; \code{points = TRUE}.
 \item Rankings: \code{top}, with \code{Inf} for all.

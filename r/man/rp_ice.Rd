@@ -81,12 +81,13 @@ then per unit of it.}
 
 \item{classes}{Labels, or \code{"all"}. By default the second of two classes, or all of more.}
 
-\item{times}{For a survival forest: numbers, or \code{"all"}. By default the quartiles of the event
-times.}
+\item{times}{For a survival forest or a \code{coxph} fit: numbers, or \code{"all"}. By default the
+quartiles of the event times.}
 
 \item{quantiles}{For a forest grown with \code{quantreg = TRUE}.}
 
-\item{scale}{\code{"response"} (the default), \code{"link"}, \code{"label"}, \code{"clr"} or \code{"cumhaz"}.}
+\item{scale}{\code{"response"} (the default), \code{"link"}, \code{"label"}, or \code{"clr"}. For survival also
+\code{"cumhaz"}, \code{"risk"}, and \code{"rmst"}, the mean survival time up to \code{times}.}
 
 \item{transform}{A vectorised function, or \code{"exp"}. It is applied to each row's prediction
 before averaging.}

@@ -12,6 +12,10 @@ rp_subgroups(
   contrast = NULL,
   depth = 2,
   min_share = 0.1,
+  bootstrap = NULL,
+  level = NULL,
+  band = NULL,
+  cluster = NULL,
   data = NULL,
   weights = NULL,
   exposure = NULL,
@@ -56,6 +60,17 @@ the heaviest level. For several features, a named list.}
 
 \item{min_share}{The least share of the rows in a group.}
 
+\item{bootstrap}{The number of refits on resampled rows behind a band, or for a ranger forest
+\code{"fast"}, which refits small forests. \code{data} must be the training rows. The band shows how
+much the model moves; for whether an effect is real, see \code{\link[=rp_corrected]{rp_corrected()}}.}
+
+\item{level}{The band's level; 0.95 by default.}
+
+\item{band}{\code{"pointwise"} or \code{"simultaneous"}.}
+
+\item{cluster}{A column whose rows with one value are not independent, such as a patient or a
+school. Refits resample whole clusters.}
+
 \item{data}{The reference rows: a data frame, tibble, data.table or matrix. Not needed for
 a model that kept its rows.}
 
@@ -71,12 +86,13 @@ then per unit of it.}
 
 \item{classes}{Labels, or \code{"all"}. By default the second of two classes, or all of more.}
 
-\item{times}{For a survival forest: numbers, or \code{"all"}. By default the quartiles of the event
-times.}
+\item{times}{For a survival forest or a \code{coxph} fit: numbers, or \code{"all"}. By default the
+quartiles of the event times.}
 
 \item{quantiles}{For a forest grown with \code{quantreg = TRUE}.}
 
-\item{scale}{\code{"response"} (the default), \code{"link"}, \code{"label"}, \code{"clr"} or \code{"cumhaz"}.}
+\item{scale}{\code{"response"} (the default), \code{"link"}, \code{"label"}, or \code{"clr"}. For survival also
+\code{"cumhaz"}, \code{"risk"}, and \code{"rmst"}, the mean survival time up to \code{times}.}
 
 \item{transform}{A vectorised function, or \code{"exp"}. It is applied to each row's prediction
 before averaging.}

@@ -13,6 +13,7 @@ from rangerpdp.cli.flags import AUTO
 from rangerpdp.cli.inputs import Arguments, get_models, say
 from rangerpdp.data.grids import METHODS
 from rangerpdp.effects.ale import ale
+from rangerpdp.effects.corrected import corrected
 from rangerpdp.effects.dependence import partial_dependence
 from rangerpdp.effects.ice import ice
 from rangerpdp.effects.interaction import interactions
@@ -32,9 +33,13 @@ _COMMON = (
     *(name for name in Options.__annotations__ if name not in _READ_APART),
     *("contrast", "bootstrap", "level", "band"),
 )
-_OF_PD = ("by", "n_groups", "oob", "support", "observed", "center", "depth", "min_share")
+_OF_PD = (
+    *("by", "n_groups", "oob", "support", "observed"),
+    *("center", "depth", "min_share", "cluster", "unseen"),
+)
 #: What `pd` can compute in place of the mean curve, by its flag.
 _INSTEAD: dict[str, Callable[..., Any]] = {
+    "corrected": corrected,
     "ice": ice,
     "ale": ale,
     "subgroups": subgroups,
@@ -54,15 +59,17 @@ def write_dependence(arguments: Arguments) -> None:
     models, _ = get_models(arguments)
     results = {}
     for name, model in models.items():
-        features = [_feature(feature, model) for feature in arguments["feature"]]
-        options = _options(arguments) | _given(arguments, _OF_PD)
+        named = [_feature(feature, model) for feature in arguments["feature"] or ()]
+        options, features = _options(arguments) | _given(arguments, _OF_PD), named or model.features
         if arguments["grid"]:
             options["grid"] = _grid(arguments["grid"], features, model)
         if arguments["reference"]:
             options["reference"] = _reference(arguments["reference"], features, [model])
-        results[name] = compute(model, features if len(features) > 1 else features[0], **options)
+        results[name] = compute(model, named[0] if len(named) == 1 else named or None, **options)
     result = compare(results) if len(results) > 1 else next(iter(results.values()))
     say(result.summary())
+    if arguments["corrected"]:
+        say(result.tests.to_string(index=False, float_format="{:.3g}".format))
     if not output:
         _print_whole(to_csv(result.data).encode("utf-8"))
         return
@@ -83,6 +90,8 @@ def _function(arguments: Arguments) -> Callable[..., Any]:
     mode, *others = [name for name in _INSTEAD if arguments[name]] or [""]
     if others:
         raise InputError(f"--{mode} and --{others[0]} are different results. Choose one.")
+    if mode != "corrected" and not arguments["feature"]:
+        raise InputError("Name a feature with --feature COL.")
     compute = _INSTEAD.get(mode, partial_dependence)
     for name in _given(arguments, (*_COMMON, *_OF_PD, "grid", "reference")):
         if _takes(compute, name):
@@ -94,8 +103,10 @@ def _function(arguments: Arguments) -> Callable[..., Any]:
     for flag in ("feature", "model") if mode in ("ice", "subgroups") else ():
         if len(arguments[flag] or ()) > 1:
             raise InputError(f"--{mode} takes one --{flag}.")
-    if mode == "interactions" and arguments["log_x"]:
-        raise InputError("--log-x is for curves, and --interactions draws bars.")
+    for name in _given(arguments, ("log_x", "log_y", "forest")) if mode == "interactions" else ():
+        raise InputError(Option(name), " is for curves, and --interactions draws bars.")
+    if mode == "ice" and arguments["forest"]:
+        raise InputError("--forest is for means, and --ice draws a curve for each row.")
     return compute
 
 

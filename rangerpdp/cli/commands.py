@@ -132,13 +132,16 @@ def report(
 def dependence(
     context: typer.Context,
     data: flags.Data,
-    feature: flags.Features,
+    feature: flags.Features = None,
     target: flags.Target = None,
     model: flags.ModelFile = None,
     output: Annotated[
         Path | None,
         _output("A table (.csv, .parquet, .xlsx) or a figure (.png, .svg, .pdf, .tiff)."),
     ] = None,
+    corrected: flags.Corrected = False,
+    cluster: flags.Cluster = None,
+    unseen: flags.Unseen = False,
     ice: flags.Ice = False,
     center: flags.Center = False,
     ale: flags.Ale = False,
@@ -191,6 +194,8 @@ def dependence(
     date_format: flags.DateFormat = None,
     label: flags.Label = None,
     log_x: flags.LogX = False,
+    log_y: flags.LogY = False,
+    forest: flags.Forest = False,
     theme: flags.Theme = None,
     size: flags.Size = None,
     dpi: flags.Dpi = None,
@@ -204,6 +209,7 @@ def dependence(
       rangerpdp pd heart.csv --model forest.rds --feature Chol --ice --center -o ice.pdf
       rangerpdp pd heart.csv --target AHD --feature Age --reference 50 --bootstrap 100
       rangerpdp pd heart.csv --target AHD --feature Age --subgroups -o groups.png
+      rangerpdp pd heart.csv --target AHD --corrected -o effects.xlsx
       rangerpdp pd homes.csv --target price --feature area --fit-arg num_trees=200
     """
     arguments = _started(context)

@@ -14,7 +14,8 @@ _SIZE = re.compile(r"(\d*\.?\d+) *[x×] *(\d*\.?\d+) *(mm|cm|in)")
 def figure_options(arguments: Arguments) -> dict[str, Any]:
     """The options of those flags that were given."""
     options = {name: arguments[name] for name in ("theme", "dpi") if arguments[name] is not None}
-    options |= {"log_x": True} if arguments["log_x"] else {}
+    options |= {name: True for name in ("log_x", "log_y") if arguments.get(name)}
+    options |= {"kind": "forest"} if arguments.get("forest") else {}
     for label in arguments["label"] or ():
         name, equals, text = label.partition("=")
         if not equals:

@@ -19,6 +19,8 @@ def spell(option: errors.Option) -> str:
     flag, value = _RENAMED.get(option.name, f"--{option.name.replace('_', '-')}"), option.value
     if (option.name, value) == ("reference", True):
         return f"{flag} {AUTO}"
+    if (option.name, value) == ("kind", "forest"):
+        return "--forest"
     if not option.has_value or value is True:
         return flag
     if isinstance(value, dict):
@@ -83,9 +85,11 @@ Missing = Annotated[
 Levels = Annotated[Texts, _flag("--levels", "COL=A,B,C", "Levels that the model did not store.")]
 
 Classes = Annotated[Texts, _flag("--class", "LABEL", "A class to show, or all. Repeatable.")]
-Times = Annotated[Text, _flag("--times", "T1,T2", "Times for a survival forest, or all.")]
+Times = Annotated[Text, _flag("--times", "T1,T2", "Times for a survival model, or all.")]
 Quantiles = Annotated[Text, _flag("--quantiles", "Q1,Q2", "Levels for a quantile forest.")]
-Scale = Annotated[Text, _flag("--scale", "NAME", "response, link, label, clr or cumhaz.")]
+Scale = Annotated[
+    Text, _flag("--scale", "NAME", "response, link, label, clr, risk, rmst or cumhaz.")
+]
 Weights = Annotated[
     Text, _flag("--weights", "COL", "Weights of the rows in the mean, and in a fit.")
 ]
@@ -121,7 +125,17 @@ Na = Annotated[Texts, _flag("--na", "TEXT", "Also means missing, like NA. Repeat
 Sheet = Annotated[Text, _flag("--sheet", "NAME", "Sheet of a workbook, or object of an .RData.")]
 DateFormat = Annotated[Text, _flag("--date-format", "FORMAT", "Such as %d/%m/%Y.")]
 
-Features = Annotated[list[str], _flag("--feature", "COL", "Up to three, taken jointly.")]
+Features = Annotated[
+    Texts,
+    _flag("--feature", "COL", "Up to three, taken jointly. With --corrected any, or none for all."),
+]
+Corrected = Annotated[
+    bool, Option("--corrected", help="The effect as the data bear it out, with tests.")
+]
+Cluster = Annotated[Text, _flag("--cluster", "COL", "Rows with one value are not independent.")]
+Unseen = Annotated[bool, Option("--unseen", help="The model was trained on none of these rows.")]
+Forest = Annotated[bool, Option("--forest", help="Draw contrasts as a forest plot.")]
+LogY = Annotated[bool, Option("--log-y", help="A logarithmic axis for the estimates.")]
 Grid = Annotated[
     Texts,
     _flag("--grid", "SPEC", "uniform, full, quantile, steps, 1,2.5,4 or COL=1,2.5,4. Repeatable."),

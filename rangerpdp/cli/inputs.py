@@ -27,6 +27,8 @@ Arguments = Mapping[str, Any]
 GBM_DEFAULTS = {"n_trees": 500, "interaction_depth": 3, "cv_folds": 5}
 
 _FOR_LOADING = ("levels", "package", "predict", "timezone", "case_weights", "margin", "missing")
+#: Flags that name a column to read. A fit leaves it out, unless it is `--by`.
+_NO_PREDICTORS = ("weights", "exposure", "by", "cluster")
 _FIT_WEIGHTS = ("weights", "case_weights")
 
 
@@ -61,7 +63,7 @@ def get_models(arguments: Arguments, **ranger_defaults: Any) -> tuple[dict[str, 
         tuple(arguments["factor"] or ()),
         arguments["no_header"],
     )
-    spare = [arguments[n] for n in ("weights", "exposure", "by") if arguments.get(n) is not None]
+    spare = [arguments[name] for name in _NO_PREDICTORS if arguments.get(name) is not None]
     for name in ("fit", "fit_arg", "status") if loads else _FOR_LOADING:
         if arguments[name] or arguments[name] is False:
             other = "a fit, not with --model" if loads else "--model"

@@ -17,7 +17,7 @@ from rangerpdp.results.subgroups import Subgroups
 
 _FACTS = (
     "title", "label", "features", "scale", "engine", "n_trees", "n_rows", "seed", "measure",
-    "scaling", "n_repaired", "explained", "observed", "refits", "rules",
+    "scaling", "n_repaired", "explained", "observed", "refits", "rules", "tests",
 )  # fmt: skip
 
 
@@ -54,6 +54,8 @@ def _details(result: Any) -> dict[str, Any]:
             table: {name: own[table] for name, own in each.items() if table in own}
             for table in ("observed", "refits")
         }
+        if result.tests is not None:
+            shared["tests"] = frame_to_r(result.tests, faithful=True)
         return shared | {"features": list(each)} | {k: v for k, v in tables.items() if v}
     facts = {name: getattr(result, name, None) for name in _FACTS}
     facts["quantity"] = result.provenance.output.quantity()

@@ -46,6 +46,11 @@ class MainEffects(Drawable, Mapping[str, Effect]):
         return len(self._effects)
 
     def __repr__(self) -> str:
+        tests = "" if self.tests is None else "\n" + self.tests.to_string(index=False)
+        return self.summary() + tests
+
+    def summary(self) -> str:
+        """Two lines: what the result is, and how it was computed."""
         first = next(iter(self.values()))
         title = "Main effects" if self.tests is None else "Corrected curves"
         return f"{title} of {', '.join(self)}: {first.label}\n{wording.facts(first.provenance)}"

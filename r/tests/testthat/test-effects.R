@@ -121,3 +121,23 @@ test_that("a fit keeps its rows and its weights, and one row has a curve", {
   expect_true(all(band$lower <= band$upper))
   expect_gt(nrow(rp_ice(forest, "wt", data = mtcars[1, ])), 40)
 })
+
+test_that("a corrected curve has its interval, its tests and its figures", {
+  rows <- transform(quakes, deep = depth > 300, mag = structure(mag, label = "Magnitude"))
+  bare <- ranger::ranger(mag ~ stations + deep + lat, rows, num.trees = 40, seed = 1)
+  curve <- rp_corrected(
+    bare, "stations",
+    data = rows, by = "deep", contrast = "ratio", grid = c(40, 60)
+  )
+  expect_true(all(curve$lower > 1 & curve$upper < 1.3))
+  expect_named(rp_tests(curve), c("feature", "p_flat", "p_model", "p_groups"))
+  forest <- autoplot(curve, kind = "forest", log_y = TRUE)
+  expect_match(forest$labels$y, "ratio of mean Magnitude")
+  heights <- lapply(ggplot2::ggplot_build(forest)$data, function(layer) sort(10^layer$y))
+  expect_true(any(vapply(heights, function(y) isTRUE(all.equal(y, sort(curve$estimate))), TRUE)))
+  expect_s3_class(autoplot(curve[curve$group == "TRUE", ]), "ggplot")
+  every <- rp_corrected(lm(mag ~ stations + lat, quakes))
+  expect_equal(as.character(rp_tests(every)$feature), c("stations", "lat"))
+  new <- transform(rows, lat = rev(lat), stations = stations + 0.5)[1:500, ]
+  expect_error(rp_corrected(bare, "lat", data = new), "unseen = TRUE", class = "rangerpdp_error")
+})
