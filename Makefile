@@ -1,6 +1,8 @@
 PYTHON := .venv/bin/python
 # A folder with the CSV files that docs/gallery.md names; without it their figures are skipped.
 DATA ?=
+# For `make coverage`, one world of benchmarks/worlds.py in place of everything.
+WORLD ?=
 # Where the gallery's small copies go.
 SMALL ?= docs/figures
 
@@ -44,6 +46,7 @@ bench: setup-dev
 	$(PYTHON) benchmarks/checks.py
 	$(PYTHON) benchmarks/jobs.py $(DATA)
 	$(PYTHON) benchmarks/processes.py $(DATA)
+	$(PYTHON) benchmarks/corrected_speed.py
 	$(PYTHON) benchmarks/startup.py
 	sh scripts/with_r_package.sh Rscript benchmarks/from_r.R
 
@@ -51,10 +54,13 @@ check-r: setup-dev
 	sh scripts/check_r.sh
 
 coverage: setup-dev
+	$(PYTHON) benchmarks/corrected_coverage.py $(WORLD)
+ifeq ($(WORLD),)
 	$(PYTHON) benchmarks/band_coverage.py
 	$(PYTHON) benchmarks/fast_bands.py
 	$(PYTHON) benchmarks/subgroup_recovery.py
 	$(PYTHON) benchmarks/false_alarms.py
+endif
 
 gallery: setup-dev
 	$(PYTHON) scripts/gallery.py $(SMALL) $(DATA)

@@ -130,14 +130,13 @@ def summary(table):
     found["Width ÷ bootstrap's"] = (
         f"{(banded.upper - banded.lower).mean() / banded.band.mean():.2f}"
     )
-    beside = {
-        "corrected": f"{error(both, 'estimate')}, {held[both.index].mean():.0%}, {both.seconds.median():.2f} s"
-    }
-    for peer in ("gam", "grf"):
-        beside[peer] = ""
-        if peer in both:
-            share, seconds = both[f"{peer} held"].mean(), both[f"{peer} seconds"].median()
-            beside[peer] = f"{error(both, peer)}, {share:.0%}, {seconds:.2f} s"
+    both = both.assign(
+        corrected=both.estimate, **{"corrected held": held, "corrected seconds": both.seconds}
+    )
+    beside = dict.fromkeys(("corrected", "gam", "grf"), "")
+    for method in both.columns.intersection(list(beside)):
+        share, seconds = both[f"{method} held"].mean(), both[f"{method} seconds"].median()
+        beside[method] = f"{error(both, method)}, {share:.0%}, {seconds:.2f} s"
     return found, beside
 
 

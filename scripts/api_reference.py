@@ -11,8 +11,8 @@ from rangerpdp.results.base import Result
 SECTIONS = {
     "Models": "fit_ranger fit_gbm fit_r load_model from_r from_python from_function "
     "restore_model set_seed r_sample r_data Model",
-    "Effects": "partial_dependence ice main_effects ale subgroups interactions importance "
-    "compare report",
+    "Effects": "partial_dependence corrected ice main_effects ale subgroups interactions "
+    "importance compare report",
     "Results": "Effect Ice MainEffects Subgroups Ranking",
 }
 METHODS = {

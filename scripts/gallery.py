@@ -27,7 +27,7 @@ EXAMPLES = {
     "california": ("california_housing.csv", False),
     "demographics": ("esl_marketing.csv", False),
 }
-PAGES = ["README.md", "docs/trust.md"]
+PAGES = ["README.md", "docs/trust.md", "docs/corrected.md"]
 
 
 def run(*arguments):
