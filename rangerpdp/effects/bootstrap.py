@@ -130,9 +130,7 @@ class Bootstrap:
             refit = request.model.refit(few_trees) if few_trees else refit
         clusters = None
         if given.cluster is not None:
-            clusters = training_clusters(refit.frame, request.frame, request.model, given.cluster)[
-                0
-            ]
+            clusters = training_clusters(refit.frame, request, given.cluster)[0]
         return cls(refit, count, level, simultaneous, few_trees, given.cluster, clusters)
 
     def run(

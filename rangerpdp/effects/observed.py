@@ -11,7 +11,7 @@ import pandas as pd
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.effects.request import Request
-from rangerpdp.errors import InputError, Option
+from rangerpdp.errors import InputError, ModelError, Option
 from rangerpdp.estimates.means import Means
 from rangerpdp.estimates.table import Groups, features_of, free_name, grid_column, output_column
 from rangerpdp.models.capabilities import HasOffset
@@ -28,7 +28,7 @@ def observed_table(
 ) -> pd.DataFrame:
     """The response by level, or in quantile bins placed at their mean feature value.
 
-    With the rows' own predictions, it also has their mean in each bin, as `predicted`.
+    With the rows' own predictions, it also has their mean in each bin, as `modelled`.
     """
     output = request.output
     if len(axes) > 1:
@@ -68,7 +68,7 @@ def observed_table(
     summaries = np.ravel([_summary(output, response[r], weights[r]) for r in members])
     table["estimate"] = summaries if by_row else transform(summaries)
     if predicted is not None:
-        table[free_name("predicted", table)] = means_of(predicted)
+        table["modelled"] = means_of(predicted)
     table[free_name("rows", table)] = np.repeat([len(r) for r in members], count)
     if request.weights is not None:
         table[free_name("weight", table)] = np.repeat([weights[r].sum() for r in members], count)
@@ -82,7 +82,7 @@ def modelled_beside_observed(request: Request, axis: Axis, predicted: Floats) ->
     places, cell = np.unique(feature.places_in(table), return_inverse=True)
     label = pd.Index(labels).get_indexer(pd.Index(table["output"])) if "output" in table else 0
     estimate = np.full((1, len(places), len(labels)), np.nan)
-    estimate[0, cell, label] = table.pop(free_name("predicted", [feature.key]))
+    estimate[0, cell, label] = table.pop("modelled")
     bins = replace(feature, axis=Axis(axis.index, axis.column, places))
     return Means("binned", request.provenance(), (bins,), estimate, request.weights, observed=table)
 
@@ -116,6 +116,27 @@ def response_of(request: Request) -> Floats:
             *(Option("exposure", name), "."),
         )
     return response
+
+
+def row_responses(request: Request) -> tuple[Floats, Floats | None]:
+    """Rows by labels, what each prediction is a mean of; and for rates, each row's exposure.
+
+    That is a number, a rate, or 1 for the row's own class. It is NaN where it is unknown.
+    """
+    output = request.output
+    require_comparable(output, _OPTION)
+    if output.kind not in ("value", "class"):
+        raise ModelError(f"No row has an observed {output.quantity()} of its own.")
+    response, exposure = response_of(request), None
+    if (offset := omitted_offset(request)) is not None:
+        if output.target.link.offset == "factor":
+            exposure = np.exp(offset)
+            response = response / np.where(exposure > 0, exposure, np.nan)
+        else:
+            response = response - offset
+    column = response[:, None]
+    values = column == output.picked if output.kind == "class" else column
+    return np.where(np.isfinite(column), values, np.nan), exposure
 
 
 def omitted_offset(request: Request) -> Floats | None:

@@ -61,7 +61,8 @@ def subgroups(
     model : Model
     feature : str
     reference, contrast
-        As for `partial_dependence`, for each group's mean. They do not change the groups.
+        As for `partial_dependence`, for each group's mean. They do not change the groups, unless
+        the grid is one value: the rows are then divided by that contrast.
     depth : int
         The most splits in one rule.
     min_share : float
@@ -91,7 +92,8 @@ def subgroups(
     (axis,) = axes_of(request, names)
     compared = Contrast.of(request, [axis], reference, contrast)
     curves = row_curves(request, compared.evaluated[0])
-    found = divide(request, cut_to(curves, [axis]), depth, min_share)
+    # One grid value has no shape, but its contrast with the reference has.
+    found = divide(request, cut_to(curves, [axis]) if len(axis) > 1 else curves, depth, min_share)
     refits, groups = BandOptions(bootstrap, level, band, cluster), found.estimates.groups
     if refits != BandOptions():
         own = CurveOptions(refits=refits)

@@ -51,7 +51,8 @@ def coordinates_of(feature: Feature, values: Floats) -> Floats:
 
 
 def _level_totals(feature: Dimension) -> list[str]:
-    return total_texts(feature.axis.nearest(feature.values), feature.weights, len(feature.axis))
+    places = feature.axis.nearest(feature.values)
+    return total_texts(places, feature.weights, len(feature.axis), counted=feature.counted)
 
 
 def is_crowded(feature: Dimension, room: Room, *, counts: bool = True) -> bool:
@@ -106,7 +107,7 @@ def tick_count(room: Room, *, side: bool = False) -> int:
 
 
 def on_log_axis(scale: Scale, tables: Iterable[pd.DataFrame], most: int) -> Scale:
-    """The scale of the estimates, made logarithmic. An end at 0 is raised in its table."""
+    """The scale of the estimates, made logarithmic. Ends at 0 or infinity are cut, in place."""
     tables = [table for table in tables if "estimate" in table]
     if min(table["estimate"].min() for table in tables) <= 0:
         raise InputError(
@@ -115,10 +116,11 @@ def on_log_axis(scale: Scale, tables: Iterable[pd.DataFrame], most: int) -> Scal
         )
     columns = [*VALUES[:-1], "_next"]
     values = np.concatenate([table.filter(columns).to_numpy(float).ravel() for table in tables])
-    low, high = values[values > 0].min(), values[values > 0].max()
+    values = values[(values > 0) & np.isfinite(values)]
+    low, high = values.min(), values.max()
     for table in tables:
         for key in table.columns.intersection(columns):
-            table[key] = table[key].clip(lower=low)
+            table[key] = table[key].clip(low, high)
     ticks = log_ticks(float(low), float(high), most + 1)
     return replace(scale, log=True, breaks=ticks, labels=[number_labels([t])[0] for t in ticks])
 

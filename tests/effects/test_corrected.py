@@ -185,6 +185,7 @@ def test_errors_are_never_those_of_rows_that_the_fit_has_seen(d):
         (None, "cross-fitting"),
         (d.sample(frac=0.9, random_state=1), "cross-fitting"),
         (rounded, "cross-fitting"),
+        (d.round(2), "cross-fitting"),
         (mixed, "cross-fitting"),
         (new, "on new rows"),
     ):
@@ -260,3 +261,65 @@ def test_from_the_shell(run, d):
     line = "pd rows.csv --target y --feature f --corrected --fit-arg num_trees=40"
     assert run(f"{line} --contrast ratio --forest --log-y -o f.png")[0] == 0
     assert "--unseen goes with --corrected" in run("pd rows.csv --target y --feature f --unseen")[2]
+
+
+def idle_in(rows, **options):
+    """The contrast of `x`, which has no effect."""
+    model = rp.fit_ranger("y", rows, num_trees=40, seed=1)
+    return rp.corrected(model, "x", reference=-1, grid=[1], level=0.999, **options)
+
+
+def test_a_confounder_with_many_levels():
+    random = np.random.default_rng(0)
+    shop, size = random.integers(120, size=1000), random.normal(size=120)
+    rows = pd.DataFrame({"shop": shop.astype(str), "x": size[shop] + random.normal(size=1000)})
+    holds(idle_in(rows.assign(y=2 * size[shop] + random.normal(size=1000))), 0, 1.8)
+
+
+def test_many_weak_confounders_on_few_rows():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(300, 120))).add_prefix("w")
+    hidden = rows.iloc[:, :30].sum(axis=1) / 5
+    rows = rows.assign(x=hidden + random.normal(size=300), y=2 * hidden + random.normal(size=300))
+    holds(idle_in(rows), 0, 3.5)
+
+
+def test_a_rare_level_without_events_is_no_effect(d):
+    random = np.random.default_rng(1)
+    rows = d.assign(f=np.where(np.arange(len(d)) < 25, "rare", "usual"))
+    rows["z"] = pd.Categorical((random.random(len(d)) < 0.04) & (rows.f == "usual"))
+    found = rp.corrected(grown(rows, "z"), "f")
+    assert found.tests.p_flat[0] > 0.1
+    holds(found, 0, 0.3)
+
+
+def test_rows_that_lack_the_feature_count_in_the_mean_alone(d):
+    rows = d.assign(a=d.a.mask((d.b > 0.5) & (np.arange(len(d)) % 2 == 0)))
+    model = ensemble.HistGradientBoostingRegressor(max_iter=30, categorical_features="from_dtype")
+    model = rp.from_python(model.fit(rows[FEATURES], rows.y), rows, target="y")
+    found = rp.corrected(model, "a", reference=None, grid=[0.5], level=0.999)
+    holds(found, mean_of(d.assign(a=0.5)).mean(), 0.4)
+
+
+def test_an_effect_that_is_largest_where_the_level_is_rare():
+    random = np.random.default_rng(0)
+    z = random.uniform(-2, 2, 2000)
+    rows = pd.DataFrame({"z": z, "t": random.random(2000) < 1 / (1 + np.exp(-1.5 * z))})
+    rows["y"] = z + 2 * z**2 * rows.t + random.normal(size=2000)
+    model = rp.fit_ranger("y", rows, num_trees=40, seed=1)
+    holds(rp.corrected(model, "t", reference=False, grid=[True], level=0.999), 8 / 3, 1.2)
+
+
+def test_an_outlier_or_few_clusters_do_not_hide_an_effect(d):
+    wild = d.assign(a=d.a.mask(d.index == 7, 999_999_999))
+    assert slope(grown(wild)).tests.p_flat[0] < 1e-6
+    few = d.assign(id=np.arange(len(d)) % 10)
+    assert slope(grown(few), cluster="id").tests.p_flat[0] < 0.01
+
+
+def test_clusters_in_new_rows_in_a_sample_and_in_small_groups(fit, d):
+    ids = np.arange(len(d)) // 30
+    assert "on new rows" in repr(slope(fit, data=draw(len(d), 9).assign(id=ids), cluster="id"))
+    holds(slope(fit, data=d.assign(id=ids), cluster="id", sample=1000), 1, 1)
+    with pytest.raises(rp.InputError, match="10 clusters, and there are 2 where"):
+        slope(fit, data=d.assign(id=ids, few=ids < 2), cluster="id", by="few")

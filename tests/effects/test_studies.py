@@ -92,9 +92,8 @@ def test_each_subgroup_has_its_contrast_with_a_band():
     random = np.random.default_rng(0)
     d = pd.DataFrame({"dose": random.integers(2, size=400) + 0.0, "old": random.random(400) < 0.5})
     d["y"] = d.dose * (1 + 3 * d.old) + random.normal(0, 0.5, 400)
-    found = rp.subgroups(
-        rp.fit_r("stats::lm", "y ~ dose * old", d), "dose", reference=0, bootstrap=30
-    )
+    model = rp.fit_r("stats::lm", "y ~ dose * old", d)
+    found = rp.subgroups(model, "dose", grid=[1], reference=0, bootstrap=30)
     table = found.data[found.data.dose == 1]
     assert len(found.rules) == 2
     close(table.estimate, [1, 4], 0.2)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rangerpdp.data.frames import Flags, Floats
+from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.effects.correction.basis import Basis, knots_for
 from rangerpdp.effects.correction.controls import Controls, scaled
 from rangerpdp.effects.correction.regression import Outcome, Regression
@@ -23,46 +23,46 @@ from rangerpdp.effects.correction.shape import refined
 _SOUGHT_LEVELS = 4
 #: The most predictions of the feature's columns that are adjusted for.
 _MOST_SCORES = 8
+#: So many features, or levels of them, are tried as modifiers of the effect.
+_MOST_MODIFIERS = 60
 
 
 class Design:
-    """What the feature's relation to the others settles, whatever the outcome."""
+    """What the feature's relation to the others settles, whatever the outcome's values."""
 
     def __init__(
-        self, values: Floats, discrete: bool, controls: Controls, information: float
+        self, values: Floats, discrete: bool, controls: Controls, outcome: Outcome
     ) -> None:
-        self.values, self.controls, units = values, controls, controls.units
-        knots = knots_for(min(units.count_behind(values), information))
+        self.values, self.controls, rows = values, controls, controls.searched
+        knots = knots_for(min(outcome.units.count_behind(values), outcome.information))
         self.basis = Basis.of_levels(values) if discrete else Basis.of_numbers(values, knots)
-        self.known: Flags = np.isfinite(values)
-        if discrete:
-            leading = np.asarray(values[:, None] == self.basis.points, dtype=np.float64)
-            leading = leading[:, len(self.basis.points) == 2 :]
-        else:
-            ends = self.basis.points[[0, -1]]
-            leading = np.clip(np.where(self.known, values, ends.mean()), *ends)[:, None]
-        leading = scaled(leading)
-        kept, self.spare = controls.within(information)
-        base = np.hstack(
-            [np.ones((len(values), 1)), scaled(np.where(self.known, 0.0, 1.0)[:, None]), *kept]
-        )
-        rows = controls.searched
-        even, some = np.ones(len(rows)), units.take(rows)
-        sought = leading[rows, :_SOUGHT_LEVELS]
-        found = controls.lacking(Leftovers(base[rows], even, some), sought, self.spare)
-        base = np.hstack([base, found])
+        leading = self.leading(values)
+        base = np.hstack([np.ones((len(values), 1)), *controls.kept])
+        even, some = np.ones(len(rows)), outcome.units.take(rows)
+        sought = scaled(leading[rows, :_SOUGHT_LEVELS])
+        base = np.hstack([base, controls.lacking(Leftovers(base[rows], even, some), sought)])
         columns = _principal(scaled(self.basis(values)), _MOST_SCORES)
         scores = controls.predictions(columns)
         least = np.full(scores.shape[1], least_among(scores.shape[1] ** 2))
         useful = Leftovers(base[rows], even, some).choose(columns[rows], scores[rows], least)
+        base = np.hstack([base, scaled(scores[:, useful])])
+        projected = controls.projections(self.basis(values), base, outcome.weights)
         #: A column of ones, and the terms to adjust for.
-        self.others = np.hstack([base, scaled(scores[:, useful])])
+        self.others = np.hstack([base, scaled(projected)])
         #: Where among the rows the feature tends to be high, or of one kind.
         self.tendency = scaled(_principal(scores, 1))
-        fit = Leftovers(self.others[rows], even, some)
-        left = fit.of(leading[rows]).var(axis=0) * len(rows) / max(len(rows) - fit.rank, 1)
+        fit, own = Leftovers(self.others[rows], even, some), scaled(leading[rows])
+        left = fit.of(own).var(axis=0) * len(rows) / max(len(rows) - fit.rank, 1)
         #: The share of the feature's variance, or of a level's, that the others do not tell.
-        self.free = float((left / np.maximum(leading[rows].var(axis=0), left)).min(initial=1))
+        self.free = float(left.min(initial=1))
+
+    def leading(self, values: Floats) -> Floats:
+        """The feature itself, without its far tails; or a dummy for each level."""
+        points = self.basis.points
+        if self.basis.discrete:
+            return np.asarray(values[:, None] == points[len(points) == 2 :], dtype=np.float64)
+        inside = np.nan_to_num((values - points[0]) / np.ptp(points))
+        return np.asarray(np.clip(inside, 0, 1)[:, None])
 
 
 def _principal(columns: Floats, most: int) -> Floats:
@@ -101,18 +101,17 @@ class Adjusted:
 
     def __init__(self, design: Design, outcome: Outcome, claims: Claims) -> None:
         values, controls, rows = design.values, design.controls, design.controls.searched
-        self.outcome, self._values, self._claims = outcome, values, claims
-        units = outcome.units.take(rows)
-        baseline = scaled(claims.baseline[:, None])
+        self.outcome, self._design, self._claims = outcome, design, claims
+        units, baseline = outcome.units.take(rows), scaled(claims.baseline[:, None])
         others = np.hstack([design.others, baseline])
         rough = Regression(np.hstack([others, design.basis(values)]), outcome)
-        self._shape = design.basis, rough.coefficients[others.shape[1] :]
-        shape = self._shaped(values)
+        #: A first estimate of the curve.
+        self._rough = rough.coefficients[others.shape[1] :]
+        self._rough = self._rough / ((curve := design.basis(values[rows]) @ self._rough).std() or 1)
         weights, target = rough.weights[rows], (rough.linear + rough.errors)[rows]
         fit = Leftovers(rough.design[rows], weights, units)
         del rough
-        found = controls.lacking(fit, (target - shape[rows])[:, None], design.spare)
-        others = np.hstack([others, found])
+        others = np.hstack([others, controls.lacking(fit, (target - curve)[:, None])])
         #: Of the hypothesis that the feature has no effect.
         self.p_flat = _p_without(design.basis(values), others, outcome)
         basis = self._stepped = design.basis
@@ -122,18 +121,25 @@ class Adjusted:
             )
         # Where the effect differs between rows, its mean over all of them is wanted, and not its
         # mean over those in which the feature varies most.
+        blocks = [baseline, design.tendency, *controls.by_feature()[:_MOST_MODIFIERS]]
         fit = Leftovers(np.hstack([others[rows], basis(values[rows])]), weights, units)
-        modifiers = np.hstack([baseline, design.tendency, controls.plain]) / (shape.std() or 1)
-        least = np.full(modifiers.shape[1], 2 * np.log(len(rows)))
-        chosen = fit.choose(target[:, None], modifiers[rows] * shape[rows, None], least)
-        self._modifiers, self._n_others = modifiers[:, chosen], others.shape[1]
-        del modifiers
+        self._modified = _modifiers(blocks, rows, self._shapes(values[rows]), target, fit)
+        others = np.column_stack([others, *(modifier for _, modifier in self._modified)])
+        self._n_others = others.shape[1]
         self._spread = claims.effect.std() + 1e-6 * (claims.baseline.std() or 1)
         self._regress(basis, others, claims.effect / self._spread)
 
+    def _shapes(self, values: Floats) -> Floats:
+        """How the curve may differ between rows: in its size, its slope or a level."""
+        design = self._design
+        return np.column_stack(
+            [design.basis(values) @ self._rough, design.leading(values)[:, :_SOUGHT_LEVELS]]
+        )
+
     def _regress(self, basis: Basis, others: Floats, claimed: Floats) -> None:
-        modified = self._modifiers * self._shaped(self._values)[:, None]
-        design = np.column_stack([others, basis(self._values), modified, claimed])
+        values, shapes = self._design.values, self._shapes(self._design.values)
+        modified = [shapes[:, k] * modifier for k, modifier in self._modified]
+        design = np.column_stack([others, basis(values), *modified, claimed])
         self.basis, self.fit = basis, Regression(design, self.outcome)
 
     def with_step(self) -> Adjusted | None:
@@ -144,16 +150,11 @@ class Adjusted:
         Adjusted._regress(other, self._stepped, design[:, : self._n_others], design[:, -1])
         return other
 
-    def _shaped(self, values: Floats) -> Floats:
-        """A first estimate of the curve."""
-        basis, coefficients = self._shape
-        return np.asarray(basis(values) @ coefficients)
-
     def means(self, points: Floats) -> tuple[Floats, Floats]:
         """Rows by points, the fitted mean with the feature at each point; and coefficients by
         points, the gradient of its weighted mean."""
         n, outcome, family = self._n_others, self.outcome, self.outcome.family
-        basis, shape = self.basis(points), self._shaped(points)
+        basis, shapes = self.basis(points), self._shapes(points)
         fixed, curve, modified, claimed = np.split(
             self.fit.coefficients, [n, n + basis.shape[1], -1]
         )
@@ -161,14 +162,14 @@ class Adjusted:
         linear = effects * (claimed / self._spread)
         linear += (others @ fixed)[:, None]
         linear += basis @ curve
-        if len(modified):
-            linear += np.outer(self._modifiers @ modified, shape)
+        for (k, modifier), coefficient in zip(self._modified, modified, strict=True):
+            linear += np.outer(coefficient * modifier, shapes[:, k])
         means = family.mean(linear)
-        slopes = family.slope(means) * (outcome.weights / outcome.weights.sum())[:, None]
+        slopes = family.slope(means) * outcome.shares[:, None]
         gradient = [
             others.T @ slopes,
             basis.T * slopes.sum(axis=0),
-            self._modifiers.T @ slopes * shape,
+            *(modifier @ slopes * shapes[:, k] for k, modifier in self._modified),
             np.einsum("rp,rp->p", effects, slopes) / self._spread,
         ]
         return means, np.vstack(gradient)
@@ -183,7 +184,22 @@ class Adjusted:
         return np.minimum((5 * self.fit.leverage) ** 2, 1)
 
 
+def _modifiers(
+    blocks: list[Floats], rows: Ints, shapes: Floats, target: Floats, fit: Leftovers
+) -> list[tuple[int, Floats]]:
+    """The columns to multiply by one of the shapes, with which. A block goes in whole."""
+    some = np.hstack([block[rows] for block in blocks])
+    terms = np.hstack([some * shape[:, None] for shape in shapes.T])
+    least = np.full(terms.shape[1], 2 * np.log(len(rows)))
+    owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+    chosen = fit.choose(target[:, None], terms, least)
+    pairs = dict.fromkeys((k // len(owners), owners[k % len(owners)]) for k in chosen)
+    return [(shape, column) for shape, owner in pairs for column in blocks[owner].T]
+
+
 def _p_without(terms: Floats, others: Floats, outcome: Outcome) -> float:
     """A score test, whose errors are those of the fit without the terms."""
-    without = Regression(others, outcome)
-    return Leftovers(others, without.weights, outcome.units).p_value(without.errors, terms)
+    fit, variances = Regression(others, outcome), None
+    if outcome.family.counts_events:
+        variances = fit.expected_squares / np.where(fit.weights > 0, fit.weights, 1) ** 2
+    return Leftovers(others, fit.weights, outcome.units).p_value(fit.errors, terms, variances)

@@ -24,6 +24,8 @@ class Basis:
     discrete: bool
     #: Beyond each of these two the spline is flat, and outliers have a slope of their own.
     far: tuple[float, float] = (-np.inf, np.inf)
+    #: How far beyond them the farthest outlier lies.
+    reach: float = 1
     #: The curve may jump just above these values.
     steps: tuple[float, ...] = ()
 
@@ -46,7 +48,8 @@ class Basis:
             knots = np.union1d(knots, more)
         low, high = knots[0] - np.ptp(knots), knots[-1] + np.ptp(knots)
         far = low if known.min() < low else -np.inf, high if known.max() > high else np.inf
-        return cls(knots, False, far)
+        reach = max(low - known.min(), known.max() - high, np.ptp(knots))
+        return cls(knots, False, far, reach)
 
     def with_steps(self, steps: tuple[float, ...]) -> Basis:
         return replace(self, steps=steps)
@@ -59,7 +62,7 @@ class Basis:
         inside = np.clip(near, self.points[0], self.points[-1])
         spline = CubicSpline(self.points, np.eye(len(self.points))[:, 1:], bc_type="natural")
         columns = [spline(inside) + spline(inside, 1) * (near - inside)[:, None]]
-        excess = (known - near) / np.ptp(self.points)
+        excess = (known - near) / self.reach
         sides = zip((-1, 1), self.far, strict=True)
         columns += [np.maximum(side * excess, 0) for side, end in sides if np.isfinite(end)]
         return np.column_stack([*columns, known[:, None] > np.array(self.steps)])

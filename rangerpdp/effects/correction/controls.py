@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import operator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, lsqr
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
 from rangerpdp.data.columns import Column
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.effects.correction.basis import Basis, knots_for
+from rangerpdp.effects.correction.regression import Outcome
 from rangerpdp.effects.correction.selection import Leftovers, least_among
 from rangerpdp.effects.correction.units import Units
 
@@ -32,14 +36,18 @@ class Terms:
     plain: Floats
     #: What a spline has beyond those.
     bent: Floats
+    #: For a factor with more levels than dummies, each row's level.
+    levels: Ints | None = None
 
     @classmethod
     def of(cls, column: Column, values: Floats, units: Units) -> Terms:
         missing = ~np.isfinite(values)
         if column.discrete or missing.all():
-            levels = Basis.of_levels(values).points[: _MOST_LEVELS + 1]
-            dummies = Basis(levels, discrete=True)(values)
-            return cls(scaled(np.column_stack([dummies, missing])), np.empty((len(values), 0)))
+            levels = Basis.of_levels(values).points
+            dummies = Basis(levels[: _MOST_LEVELS + 1], discrete=True)(values)
+            plain, bent = scaled(np.column_stack([dummies, missing])), np.empty((len(values), 0))
+            many = len(levels) > _MOST_LEVELS + 1
+            return cls(plain, bent, np.unique(values, return_inverse=True)[1] if many else None)
         count = min(max(round(0.6 * knots_for(units.count_behind(values))), 2), _MOST_KNOTS)
         basis = Basis.of_numbers(values, count)
         filled = np.where(missing, np.median(values[~missing]), values)
@@ -57,23 +65,57 @@ def scaled(columns: Floats) -> Floats:
 class Controls:
     """The other features' terms for some rows, and a search for those that they lack."""
 
-    def __init__(self, terms: list[Terms], units: Units, seed: int, threads: int) -> None:
-        self.units, self._seed, self._threads = units, seed, threads
+    def __init__(self, terms: list[Terms], outcome: Outcome, seed: int, threads: int) -> None:
+        units, known, information = outcome.units, outcome.weights > 0, outcome.information
+        self.units, self._known, self._seed, self._threads = units, known, seed, threads
+        self._terms = terms
+        self._levels = [each.levels for each in terms if each.levels is not None]
         nothing = [np.empty((len(units.codes), 0))]
         self.plain = np.hstack([each.plain for each in terms] or nothing)
         self._bent = np.hstack([each.bent for each in terms] or nothing)
         self._table = np.ascontiguousarray(self.plain, dtype=np.float32)
-        #: The rows on which terms are sought.
-        self.searched = self._some(np.arange(len(units.codes)), np.random.default_rng(seed))
+        #: The rows on which terms are sought, among those in which the feature is `known`.
+        self.searched = self._some(np.flatnonzero(known), np.random.default_rng(seed))
+        plain, bent = self.plain.shape[1], self._bent.shape[1]
+        count = 0 if plain > information / 3 else 1 if plain + bent > information / 8 else 2
+        #: The terms for which there are enough rows, and those that have to earn their place.
+        self.kept, self._spare = [self.plain, self._bent][:count], [self.plain, self._bent][count:]
+        self._n_kept = plain * (count > 0)
 
-    def within(self, information: float) -> tuple[list[Floats], list[Floats]]:
-        """The terms for which there are enough rows, and those that have to earn their place."""
-        plain, bent = self.plain, self._bent
-        if plain.shape[1] > information / 3:
-            return [], [plain, bent]
-        if plain.shape[1] + bent.shape[1] > information / 8:
-            return [plain], [bent]
-        return [plain, bent], []
+    def by_feature(self) -> list[Floats]:
+        """The terms of each number together, and each dummy alone."""
+        return [
+            block
+            for each in self._terms
+            for block in (
+                [np.hstack([each.plain, each.bent])] if each.bent.size else each.plain.T[..., None]
+            )
+        ]
+
+    def projections(self, targets: Floats, kept: Floats, weights: Floats) -> Floats:
+        """The targets' least squares fit on the `kept` columns, all plain terms and all levels.
+
+        Adjusting for it does what adjusting for all of those would, in a few columns.
+        """
+        if not self._levels and self._n_kept == self.plain.shape[1]:
+            return targets[:, :0]
+        rows, root = np.arange(len(targets)), np.sqrt(weights / weights.sum())
+        dummies = [
+            sparse.csr_array((np.sqrt(len(c) / np.bincount(c))[c], (rows, c))) for c in self._levels
+        ]
+        blocks = [kept, self.plain[:, self._n_kept :], *dummies]
+        ends = np.cumsum([block.shape[1] for block in blocks])
+
+        def fitted(coefficients: Floats) -> Any:
+            return sum(map(operator.matmul, blocks, np.split(coefficients, ends[:-1])))
+
+        design = LinearOperator(
+            (len(rows), ends[-1]),
+            lambda coefficients: root * fitted(coefficients),
+            lambda errors: np.concatenate([(root * errors) @ block for block in blocks]),
+            dtype=np.float64,
+        )
+        return np.column_stack([fitted(lsqr(design, root * t, iter_lim=300)[0]) for t in targets.T])
 
     def predictions(self, targets: Floats) -> Floats:
         """A forest's predictions of the targets, each from trees grown without the row's unit."""
@@ -82,9 +124,11 @@ class Controls:
 
         def pair(k: int) -> Floats:
             random, predicted = np.random.default_rng([self._seed, k]), np.empty_like(targets)
-            half = (random.permutation(len(self.units)) % 2 == 0)[self.units.codes]
+            sides = np.zeros(len(self.units), dtype=bool)
+            sides[random.permutation(np.unique(self.units.codes[self._known]))[::2]] = True
+            half = sides[self.units.codes]
             for bag in (half, ~half):
-                rows = self._some(np.flatnonzero(bag), random)
+                rows = self._some(np.flatnonzero(bag & self._known), random)
                 tree = self._tree(rows, targets[rows], random, min_samples_leaf=5)
                 out = tree.predict(self._table[~bag], check_input=False)
                 predicted[~bag] = out.reshape(len(out), -1)
@@ -94,12 +138,12 @@ class Controls:
             total = sum(pool.map(pair, range(_FOREST_TREES // 2)), np.zeros_like(targets))
         return total / (_FOREST_TREES // 2)
 
-    def lacking(self, fit: Leftovers, targets: Floats, spare: list[Floats]) -> Floats:
+    def lacking(self, fit: Leftovers, targets: Floats) -> Floats:
         """The terms that help to predict the targets, given for the `searched` rows, beyond `fit`.
 
-        They are chosen among the `spare` ones, products of two terms, and the nodes of small trees.
+        They are chosen among the spare ones, products of two terms, and the nodes of small trees.
         """
-        rows, count = self.searched, len(self.searched)
+        rows, count, spare = self.searched, len(self.searched), self._spare
         if not self.plain.shape[1]:
             return self.plain
         plain, errors = self.plain[rows], fit.of(targets)

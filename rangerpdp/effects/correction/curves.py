@@ -15,7 +15,8 @@ from rangerpdp.effects.correction.adjusted import Adjusted, Claims, Design
 from rangerpdp.effects.correction.controls import Controls, Terms
 from rangerpdp.effects.correction.inference import Estimates, p_equal
 from rangerpdp.effects.correction.regression import Outcome
-from rangerpdp.effects.correction.study import Study
+from rangerpdp.effects.correction.study import FEWEST_ROWS, Study
+from rangerpdp.effects.correction.units import Units
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
 from rangerpdp.errors import InputError, LimitError, Option
@@ -31,6 +32,10 @@ _TYPICAL = np.array([0.5, 0.05, 0.25, 0.75, 0.95])
 BASELINE = len(_TYPICAL)
 #: The model's curves are smoothed from so many quantiles.
 _SPANNING = 64
+#: The share of a test's level that goes to Wald's test, beside the score test.
+_WALD_SHARE = 0.1
+#: An upper end that is more than e to this power times the estimate is as good as none.
+_UNBOUNDED = 30
 
 
 class NoEffectKnownError(InputError):
@@ -116,8 +121,15 @@ class Correction:
 
     def add(self, stratum: Stratum) -> None:
         request, j, rows = self.request, self.axis.index, stratum.rows
-        values, design = request.rows.columns[j][rows], self._design(stratum)
-        shown, tested = (self._within(axis.values, values) for axis in (self.axis, self.typical))
+        values = request.rows.columns[j][rows]
+        outcomes = [outcome.among(np.isfinite(values)) for outcome in stratum.outcomes]
+        shown, tested = (
+            self._within(a.values, values, outcomes[0].units) for a in (self.axis, self.typical)
+        )
+        if tested.sum() < 2 or np.isfinite(values).sum() < FEWEST_ROWS:
+            problem = f"{self._name} varies in too few rows or clusters{stratum.where}."
+            raise NoEffectKnownError(problem, column=self.axis.column.name)
+        design = self._design(stratum, values, min(outcomes, key=lambda each: each.information))
         if self.base is not None and not shown[self.base]:
             at = self.axis.column.show(self.axis.values[self.base])
             problem = f"No row{stratum.where} has {self._name} at or around {at}. Choose another "
@@ -133,7 +145,7 @@ class Correction:
             np.isin(points, self.typical.values[:BASELINE]),
         )
         found = np.full((3, len(self.axis), len(stratum.outcomes)), np.nan)
-        for k, outcome in enumerate(stratum.outcomes):
+        for k, outcome in enumerate(outcomes):
             baseline = outcome.family.link(self.held_out[rows, :, k]).mean(axis=1)
             own = outcome.family.link(curves[..., k])
             own -= own[:, usual].mean(axis=1, keepdims=True)
@@ -141,7 +153,11 @@ class Correction:
             adjusted = Adjusted(design, outcome, claims)
             found[:, shown, k] = self._curve(adjusted, shown)
             there = Estimates.of(adjusted, self.typical.values[tested], 0, self.ratio)
-            self._flat.setdefault(k, []).append(adjusted.p_flat)
+            p_flat = adjusted.p_flat
+            if outcome.units.clustered:  # with few, a score test cannot be very sure of any effect
+                wald = p_equal([there], np.eye(tested.sum())[1:])
+                p_flat = min(np.fmin(p_flat / (1 - _WALD_SHARE), wald / _WALD_SHARE), 1)
+            self._flat.setdefault(k, []).append(p_flat)
             self._tested.setdefault(k, []).append((tested, there))
         self.found.append(found)
 
@@ -149,29 +165,28 @@ class Correction:
     def _name(self) -> str:
         return repr(self.axis.column.name)
 
-    def _design(self, stratum: Stratum) -> Design:
+    def _design(self, stratum: Stratum, values: Floats, outcome: Outcome) -> Design:
         request, j, column = self.request, self.axis.index, self.axis.column
-        values = request.rows.columns[j][stratum.rows]
-        if self._within(self.typical.values, values).sum() < 2:
-            problem = f"{self._name} hardly varies{stratum.where}, so it has no effect to estimate."
-            raise NoEffectKnownError(problem, column=column.name)
         seed = int(request.random(Stream.CORRECTION).integers(2**31))
-        others, units = stratum.terms[:j] + stratum.terms[j + 1 :], stratum.outcomes[0].units
-        controls = Controls(others, units, seed, request.options.get("threads") or cores())
-        information = min(outcome.information for outcome in stratum.outcomes)
-        design = Design(values, column.discrete, controls, information)
+        others = stratum.terms[:j] + stratum.terms[j + 1 :]
+        controls = Controls(others, outcome, seed, request.options.get("threads") or cores())
+        design = Design(values, column.discrete, controls, outcome)
         if design.free < _LEAST_FREE:
             what = f"Which level of {self._name} a row has" if column.discrete else self._name
             raise NoEffectKnownError(
                 f"{what} is nearly determined by the model's other features{stratum.where}: they "
                 f"leave {design.free:.1%} of its variance, so the data cannot tell its effect from "
-                "theirs. Refit the model without the features that repeat it.",
+                "theirs. Refit the model with fewer features, or without those that repeat it.",
                 column=column.name,
             )
         return design
 
-    def _within(self, points: Floats, values: Floats) -> Flags:
+    def _within(self, points: Floats, values: Floats, units: Units) -> Flags:
         """Which of the points are among the rows' levels, or within their range."""
+        if units.clustered and (self.axis.column.discrete or len(self.typical) == 2):
+            # What one cluster alone has cannot be told from that cluster's own level.
+            counts = pd.Series(units.codes).groupby(values).nunique()
+            values = values[~np.isin(values, counts.index[counts < 2])]
         if self.axis.column.discrete:
             return np.isin(points, values)
         known = values[np.isfinite(values)]
@@ -195,7 +210,7 @@ class Correction:
             low, high = Estimates.of(stepped, points, base, logs).ends(self.level, random)
             found[1:] = np.fmin(found[1], low), np.fmax(found[2], high)
         if logs:
-            return np.asarray(np.exp(np.minimum(found, 700)))
+            return np.asarray(np.exp(np.where(found > _UNBOUNDED + found[0], np.inf, found)))
         return np.clip(found, 0 if base is None else -1, 1) if family.name == "logit" else found
 
     def tests(self, own: Floats, grouped: bool) -> dict[str, list[float]]:

@@ -6,24 +6,23 @@ rows that are not among its training rows. Which rows those are is established, 
 
 from __future__ import annotations
 
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.grids import Axis
 from rangerpdp.data.rows import Rows
 from rangerpdp.effects.bootstrap import Evaluation, with_lost_levels
-from rangerpdp.effects.membership import positions_in, training_clusters
+from rangerpdp.effects.membership import bags_of, matches, positions_in, training_clusters
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
 from rangerpdp.effects.workers import in_parallel
 from rangerpdp.engines.base import Engine
 from rangerpdp.errors import InputError, ModelError, Option, Phrase, RWarning, silenced
 from rangerpdp.io.progress import Tick, part, silent
-from rangerpdp.models.capabilities import HasBags, Refit, Refittable
+from rangerpdp.models.capabilities import Refit, Refittable
 from rangerpdp.models.r.ranger import RangerModel
 
 FOLDS = 5
@@ -49,19 +48,22 @@ def held_out(
     """The rows' own predictions, and those with each axis's feature at each of its values."""
     request.axes += axes
     grids, rows = [[axis] for axis in axes], request.rows
-    if cluster is None and (oob := _bags(request)) is not None:
+    if cluster is None and (oob := bags_of(request)) is not None:
         usable = np.flatnonzero(oob.any(axis=1))
         tied = replace(rows, oob=oob).take(usable)
         parts = [(usable, _predictions(request.engine, tied, grids, tick))]
         return _gathered(request, parts, "on new rows" if oob.all() else "out of bag")
     known = request.model.training_values()
-    if cluster is not None or known is None or _may_share_rows(known, rows):
+    shared = (
+        np.ones(len(rows), bool) if known is None else matches(known.columns, rows.columns) >= 0
+    )
+    if cluster is not None or shared.any():
         try:
             return _cross_fitted(request, grids, cluster, tick)
         except _NoRefitsError as error:
             if not unseen:
                 raise _not_out_of_sample(request, error) from None
-            if known is not None and _are_mostly_known(request, known):
+            if known is not None and _are_mostly_known(known, shared):
                 problem = " is not so: these are the rows that the model was trained on."
                 raise InputError(Option("unseen", True), problem) from None
     everything = np.arange(len(rows)), _predictions(request.engine, rows, grids, tick)
@@ -100,37 +102,10 @@ def _gathered(request: Request, parts: list[tuple[Ints, list[Floats]]], source: 
     return HeldOut(whole[0], whole[1:], source)
 
 
-def _bags(request: Request) -> Flags | None:
-    """Rows by trees: whether the tree was grown without the row. None if that is not known."""
-    model, given = request.model, request.options.get("data")
-    if not isinstance(model, HasBags):
-        return None
-    for data in [None] * model.has_rows + [given] * (given is not None):
-        with suppress(InputError, ModelError):  # it has no bags, or these are not their rows
-            training, rows = model.table_and_rows(data)
-            oob = model.out_of_bag(rows)[:, : request.output.n_trees]
-            positions = positions_in(training, request.frame, model)
-            return np.asarray(oob[positions] | (positions < 0)[:, None])
-    return None
-
-
-def _nearly_equal(known: Rows, rows: Rows) -> Flags:
-    """Whether each row has the features of a training row."""
-    theirs, ours = (
-        pd.util.hash_pandas_object(pd.DataFrame(np.array(r.columns, np.float32).T), index=False)
-        for r in (known, rows)
-    )
-    return np.asarray(ours.isin(theirs))
-
-
-def _may_share_rows(known: Rows, rows: Rows) -> bool:
-    return bool(_nearly_equal(known, rows).any())
-
-
-def _are_mostly_known(request: Request, known: Rows) -> bool:
+def _are_mostly_known(known: Rows, shared: Flags) -> bool:
     """Whether that is so by more than chance, as it is not where few rows are distinct."""
     distinct = len(np.unique(np.array(known.columns).T, axis=0))
-    return bool(distinct > 0.9 * len(known) and _nearly_equal(known, request.rows).mean() > 0.5)
+    return bool(distinct > 0.9 * len(known) and shared.mean() > 0.5)
 
 
 def _refit(request: Request) -> tuple[Refit, int | None]:
@@ -154,7 +129,7 @@ def _cross_fitted(
     positions = positions_in(refit.frame, frame, model)
     theirs, ours = np.arange(len(refit.frame)), positions
     if cluster is not None:
-        theirs, ours = training_clusters(refit.frame, frame, model, cluster)
+        theirs, ours = training_clusters(refit.frame, request, cluster, may_be_new=True)
     random = request.random(Stream.FOLDS)
     folds = np.full(max(theirs.max(), ours.max()) + 2, -1)  # the last is for rows that are new
     units = np.unique(theirs)

@@ -11,6 +11,8 @@ from scipy.special import fdtrc, ndtr, stdtrit
 
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.effects.correction.adjusted import Adjusted
+from rangerpdp.effects.correction.regression import Regression
+from rangerpdp.effects.correction.selection import chi_squared
 
 _DRAWS = 20_000
 
@@ -31,22 +33,24 @@ class Estimates:
     @classmethod
     def of(cls, adjusted: Adjusted, points: Floats, base: int | None, ratio: bool) -> Estimates:
         """At the points, against the one at position `base`. A ratio of means below 0 is NaN."""
-        fit, units, weights = adjusted.fit, adjusted.outcome.units, adjusted.outcome.weights
+        fit, units, shares = adjusted.fit, adjusted.outcome.units, adjusted.outcome.shares
         moves, gradient = adjusted.means(points)
-        values = weights @ moves / weights.sum()
+        values = shares @ moves
         moves -= values  # the rows are a sample too, so the mean over them varies
-        moves *= (weights / weights.sum())[:, None]
+        moves *= shares[:, None]
+        more = np.diag(np.zeros(len(points)) if ratio else _two_more_events(fit, values, gradient))
         if ratio:
             values = np.where(values > 0, values, np.nan)
             moves /= np.nan_to_num(values, nan=np.inf)
             gradient, values = gradient / np.nan_to_num(values, nan=np.inf), np.log(values)
         if base is not None:
             moves -= moves[:, [base]]
+            more = more - more[base] - more[:, [base]] + more[base, base]
             gradient, values = gradient - gradient[:, [base]], values - values[base]
         loadings = fit.design @ (fit.inverse @ gradient)
         moves += loadings * fit.scores[:, None]
         loadings *= np.sqrt(fit.expected_squares)[:, None]
-        floor = loadings.T @ (loadings * adjusted.sparseness()[:, None])
+        floor = loadings.T @ (loadings * adjusted.sparseness()[:, None]) + more
         shares = units.sums(np.square(loadings, out=loadings))
         shares /= np.maximum(shares.sum(axis=0), 1e-300)
         freedom = 1 / np.maximum(np.einsum("up,up->p", shares, shares), 1e-9)
@@ -70,6 +74,16 @@ class Estimates:
         return np.array([self.values - reach, self.values + reach])
 
 
+def _two_more_events(fit: Regression, means: Floats, gradient: Floats) -> Floats:
+    """What they would add to each mean's variance. Without that, a mean of no events has none."""
+    family = fit.outcome.family
+    if not family.counts_events:
+        return np.zeros(len(means))
+    dispersion = fit.expected_squares.sum() / fit.weights.sum()
+    variances = dispersion * np.einsum("cp,cp->p", gradient, fit.inverse @ gradient)
+    return np.asarray(2 * (variances / family.variance(means)) ** 2)
+
+
 def p_equal(parts: Sequence[Estimates], weights: Floats, expected: Floats | float = 0) -> float:
     """Wald's test that some sums of the parts' values, a row of `weights` each, are as expected."""
     gaps = weights @ np.nan_to_num(np.concatenate([part.values for part in parts])) - expected
@@ -77,22 +91,7 @@ def p_equal(parts: Sequence[Estimates], weights: Floats, expected: Floats | floa
     ends = np.cumsum([len(part.values) for part in parts])
     for part, own in zip(parts, np.split(weights, ends[:-1], axis=1), strict=True):
         influence[part.units] += part.influence @ own.T
-    covariance = influence.T @ influence
     floor = weights @ block_diag(*(part.floor for part in parts)) @ weights.T
-    sizes = np.sqrt(np.diag(covariance + floor))
-    if not (usable := sizes > 0).any():
-        return np.nan
-    covariance, floor = (
-        m[usable][:, usable] / np.outer(sizes[usable], sizes[usable]) for m in (covariance, floor)
-    )
-    # In each direction, the larger of the two variances.
-    excess, directions = np.linalg.eigh(floor - covariance)
-    variances, directions = np.linalg.eigh(
-        covariance + directions * np.maximum(excess, 0) @ directions.T
-    )
-    kept = variances > 1e-9 * variances[-1]
-    statistic = (
-        ((gaps[usable] / sizes[usable]) @ directions[:, kept]) ** 2 / variances[kept]
-    ).sum()
+    statistic, rank = chi_squared(gaps, influence.T @ influence, floor)
     freedom = np.concatenate([part.freedom for part in parts])[weights.any(axis=0)]
-    return float(fdtrc(kept.sum(), 1 / np.mean(1 / freedom), statistic / kept.sum()))
+    return float(fdtrc(rank, 1 / np.mean(1 / freedom), statistic / rank)) if rank else np.nan

@@ -6,14 +6,14 @@ freedom, and its solver holds several copies of the design.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from rangerpdp.data.frames import Floats
-from rangerpdp.effects.correction.family import Family
+from rangerpdp.data.frames import Flags, Floats
 from rangerpdp.effects.correction.units import Units
+from rangerpdp.effects.family import Family
 
 _BLOCK, _MOST_ROUNDS = 20_000, 40
 #: On a link scale, a coefficient's prior variance. It only keeps those without events finite.
@@ -27,7 +27,9 @@ class Outcome:
     """What is regressed."""
 
     values: Floats
+    #: Each row's weight in the fit, which is 0 if it lacks the feature; and in the mean.
     weights: Floats
+    shares: Floats
     #: The variance of a row is inversely as this: its exposure, or 1.
     precision: Floats
     units: Units
@@ -35,11 +37,16 @@ class Outcome:
     #: The model's own predictions, from which a fit starts.
     predicted: Floats
 
+    def among(self, known: Flags) -> Outcome:
+        """The outcome for a fit on some of its rows."""
+        return self if known.all() else replace(self, weights=self.weights * known)
+
     def dispersion(self, mean: Floats) -> float:
         """The factor between the variance function and the variance."""
         if self.family.name == "logit":
             return 1.0
-        squares = self.precision * (self.values - mean) ** 2
+        used = self.weights > 0
+        squares, mean = (self.precision * (self.values - mean) ** 2)[used], mean[used]
         if self.family.counts_events:  # one event where none is expected would decide a mean
             return float(squares.sum() / mean.sum())
         return float(np.mean(squares / self.family.variance(mean)))
@@ -57,7 +64,12 @@ class Outcome:
         spread = self.family.variance(np.array(self.family.centre))
         dispersion = self.dispersion(self.family.mean(self.start))
         mean_information = spread if self.family.name == "logit" else self.family.centre
-        return float(min(len(self.values), 4 * count * mean_information / max(dispersion, 1e-300)))
+        return float(
+            min(
+                np.count_nonzero(self.weights),
+                4 * count * mean_information / max(dispersion, 1e-300),
+            )
+        )
 
 
 class Regression:
@@ -109,7 +121,7 @@ class Regression:
     def expected_squares(self) -> Floats:
         """The variance of each row's score by the variance function."""
         outcome, family = self.outcome, self.outcome.family
-        spare = 1 - self.leverage.mean()
+        spare = 1 - self.leverage[self.weights > 0].mean()
         variance = outcome.dispersion(self.mean) / spare * family.variance(self.mean)
         return (self.weights / family.slope(self.mean)) ** 2 * variance / outcome.precision
 

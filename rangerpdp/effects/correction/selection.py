@@ -21,6 +21,21 @@ def least_among(count: int) -> float:
     return float(2 * np.log(count + 20))
 
 
+def chi_squared(gaps: Floats, covariance: Floats, floor: Floats) -> tuple[float, int]:
+    """The statistic and its degrees of freedom, by the larger variance in each direction."""
+    sizes = np.sqrt(np.diag(covariance + floor))
+    if not (usable := sizes > 0).any():
+        return 0.0, 0
+    scale = np.outer(sizes[usable], sizes[usable])
+    covariance, floor = (matrix[usable][:, usable] / scale for matrix in (covariance, floor))
+    excess, directions = np.linalg.eigh(floor - covariance)
+    covariance += directions * np.maximum(excess, 0) @ directions.T
+    variances, directions = np.linalg.eigh(covariance)
+    kept = variances > 1e-9 * variances[-1]
+    along = (gaps[usable] / sizes[usable]) @ directions[:, kept]
+    return float((along**2 / variances[kept]).sum()), int(kept.sum())
+
+
 class Leftovers:
     """What a weighted least squares fit on some columns leaves of others."""
 
@@ -43,16 +58,18 @@ class Leftovers:
     def rank(self) -> int:
         return int(self._span.shape[1])
 
-    def p_value(self, target: Floats, terms: Floats) -> float:
-        """Of the hypothesis that none of the terms has a part in the target."""
-        errors = self.of(target[:, None])
+    def p_value(self, target: Floats, terms: Floats, variances: Floats | None = None) -> float:
+        """Of the hypothesis that none of the terms has a part in the target.
+
+        `variances` are the least that the rows' targets have, whatever their errors.
+        """
+        errors, left = self.of(target[:, None]), self.of(terms)
+        total = errors[:, 0] @ left
         errors /= np.sqrt(np.maximum(1 - (self._span**2).sum(axis=1, keepdims=True), 0.01))
-        left = self.of(terms)
-        total, by_unit = self.of(target[:, None])[:, 0] @ left, self.units.sums(left * errors)
-        sizes, directions = np.linalg.eigh(by_unit.T @ by_unit)
-        kept = sizes > 1e-10 * sizes.max(initial=0)
-        statistic = ((total @ directions[:, kept]) ** 2 / sizes[kept]).sum()
-        return float(chdtrc(kept.sum(), statistic)) if kept.any() else 1.0
+        by_unit = self.units.sums(left * errors)
+        left *= 0 if variances is None else self._root * np.sqrt(variances)[:, None]
+        statistic, rank = chi_squared(total, by_unit.T @ by_unit, left.T @ left)
+        return float(chdtrc(rank, statistic)) if rank else 1.0
 
     def statistics(self, errors: Floats, left: Floats) -> Floats:
         """A chi-squared for each term alone. Both arguments are leftovers already."""

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rangerpdp.data.frames import Floats, Ints
-from rangerpdp.effects.correction.family import Family
 from rangerpdp.effects.correction.regression import Outcome
 from rangerpdp.effects.correction.units import Units
-from rangerpdp.effects.membership import cluster_codes
-from rangerpdp.effects.observed import observed_rates, omitted_offset, response_of
+from rangerpdp.effects.family import Family
+from rangerpdp.effects.membership import FEWEST_CLUSTERS, cluster_codes
+from rangerpdp.effects.observed import row_responses
 from rangerpdp.effects.request import Request
 from rangerpdp.errors import InputError, ModelError
 
@@ -39,19 +39,11 @@ class Study:
                 "A corrected curve sets predictions against the response, so it is for means, "
                 f"probabilities and rates. This model gives the {output.quantity()}."
             )
-        response, exposure = response_of(request), None
-        weights = np.ones(count) if request.weights is None else request.weights
-        if (offset := omitted_offset(request)) is not None:
-            if output.target.link.offset == "factor":
-                exposure = np.exp(offset)
-                response, weights = observed_rates(response, exposure, request.weights)
-            else:
-                response = response - offset
-        weights = np.where(np.isfinite(response), weights, 0)
-        if output.kind == "class":
-            response = np.asarray(response[:, None] == output.picked, dtype=np.float64)
+        response, exposure = row_responses(request)
+        weights = request.weights if request.weights is not None else exposure
+        weights = np.where(np.isnan(response[:, 0]), 0, 1.0 if weights is None else weights)
         units = np.arange(count) if cluster is None else cluster_codes(request.frame, cluster)
-        return cls(response.reshape(count, -1), weights, exposure, units)
+        return cls(response, weights, exposure, units)
 
     def family(self, rows: Ints, label: int, predicted: Floats) -> Family:
         """The link and the variance of one label's response."""
@@ -62,9 +54,8 @@ class Study:
         """One label's response in some rows."""
         precision = np.ones(len(rows)) if self.exposure is None else self.exposure[rows]
         weights, units = self.weights[rows] / self.weights[rows].mean(), Units.of(self.units[rows])
-        return Outcome(
-            self.response[rows, label], weights, precision, units, family, predicted[rows, label]
-        )
+        values, start = self.response[rows, label], predicted[rows, label]
+        return Outcome(values, weights, weights / len(rows), precision, units, family, start)
 
     def require_enough(self, rows: Ints, where: str) -> None:
         """Refuse rows that are too few, or whose response hardly varies."""
@@ -72,6 +63,10 @@ class Study:
             raise InputError(
                 f"A corrected curve needs at least {FEWEST_ROWS} rows with a response, and there "
                 f"are {len(rows)}{where}."
+            )
+        if (count := len(np.unique(self.units[rows]))) < FEWEST_CLUSTERS:
+            raise InputError(
+                f"An interval needs {FEWEST_CLUSTERS} clusters, and there are {count}{where}."
             )
         for values in self.response[rows].T:
             if (count := int((values != np.median(values)).sum())) < _FEWEST_EVENTS:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.special import kl_div
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.models.links import sigmoid
@@ -64,6 +65,14 @@ class Family:
     def variance(self, mean: Floats) -> Floats:
         """The response's variance, up to a factor."""
         return mean**self.power if self.name == "log" else self.slope(mean)
+
+    def deviance(self, values: Floats, mean: Floats) -> Floats:
+        """Each row's squared error; under a link, its Poisson or binomial deviance."""
+        if self.name == "identity":
+            return (values - mean) ** 2
+        values = np.clip(values, 0, 1 if self.name == "logit" else None)
+        others = kl_div(1 - values, 1 - mean) if self.name == "logit" else 0
+        return np.asarray(2 * (kl_div(values, mean) + others))
 
     @property
     def counts_events(self) -> bool:
