@@ -17,6 +17,7 @@ _HOMES = {
     "effects.ale": ["ale"],
     "effects.corrected": ["corrected"],
     "effects.dependence": ["main_effects", "partial_dependence"],
+    "effects.distill": ["distill"],
     "effects.ice": ["ice"],
     "effects.importance": ["importance"],
     "effects.interaction": ["interactions"],
@@ -36,6 +37,7 @@ _HOMES = {
     "models.model": ["Model"],
     "reporting.page": ["report"],
     "results.compare": ["compare"],
+    "results.distilled": ["Distilled"],
     "results.effect": ["Effect"],
     "results.ice": ["Ice"],
     "results.main_effects": ["MainEffects"],
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from rangerpdp.effects.corrected import corrected as corrected
     from rangerpdp.effects.dependence import main_effects as main_effects
     from rangerpdp.effects.dependence import partial_dependence as partial_dependence
+    from rangerpdp.effects.distill import distill as distill
     from rangerpdp.effects.ice import ice as ice
     from rangerpdp.effects.importance import importance as importance
     from rangerpdp.effects.interaction import interactions as interactions
@@ -76,6 +79,7 @@ if TYPE_CHECKING:
     from rangerpdp.models.r.fitting import fit_ranger as fit_ranger
     from rangerpdp.reporting.page import report as report
     from rangerpdp.results.compare import compare as compare
+    from rangerpdp.results.distilled import Distilled as Distilled
     from rangerpdp.results.effect import Effect as Effect
     from rangerpdp.results.ice import Ice as Ice
     from rangerpdp.results.main_effects import MainEffects as MainEffects

@@ -12,8 +12,8 @@ SECTIONS = {
     "Models": "fit_ranger fit_gbm fit_r load_model from_r from_python from_function "
     "restore_model set_seed r_sample r_data Model",
     "Effects": "partial_dependence corrected ice main_effects ale subgroups interactions "
-    "importance compare report",
-    "Results": "Effect Ice MainEffects Subgroups Ranking",
+    "importance distill compare report",
+    "Results": "Effect Ice MainEffects Subgroups Ranking Distilled",
 }
 METHODS = {
     "Model": "predict save to_r",
@@ -23,6 +23,7 @@ METHODS = {
     "MainEffects": "plot centered",
     "Subgroups": "",
     "Ranking": "plot pooled",
+    "Distilled": "plot predict",
 }
 
 

@@ -20,6 +20,7 @@ EXAMPLES = {
     "insurance": (None, True),
     "teaching": (None, True),
     "relativities": (None, True),
+    "tariff": (None, True),
     "subgroups": (None, True),
     "journal": (None, True),
     "spam": ("esl_spam_with_test_flag.csv", True),

@@ -18,7 +18,11 @@ from rangerpdp.effects.options import Options
 HELP = dict(re.findall(r"^(\w+) : (.*(?:\n .*)*)", inspect.getdoc(Options), re.MULTILINE))
 COMMANDS = typer.main.get_command(app).commands
 #: The shell always shows progress, and a report chooses its own grids.
-NO_FLAG = {"pd": {"progress"}, "report": {"progress", "grid"}}
+NO_FLAG = {
+    "pd": {"progress"},
+    "report": {"progress", "grid"},
+    "distill": {"progress", "grid", "grid_size"},
+}
 
 
 def promised(name):

@@ -18,6 +18,7 @@ from rangerpdp.hosted.messages import condition
 
 EFFECTS = (
     "corrected",
+    "distill",
     "ice",
     "ale",
     "main_effects",

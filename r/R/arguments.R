@@ -79,7 +79,9 @@ as_option <- function(value, name) {
     grid = as_grid(value),
     levels = lapply(value, I),
     notes = I(value),
-    labels = as.list(value),
+    labels = ,
+    monotone = as.list(value),
+    bands = if (rlang::is_named(value)) as.list(value) else value,
     # quantile() gives names too.
     reference = if (rlang::is_named(value) && !any(endsWith(names(value), "%"))) {
       as.list(value)

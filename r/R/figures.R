@@ -22,6 +22,7 @@ NULL
 #'     beneath; `refits = TRUE`; `share_y = FALSE`; `log_x`, `TRUE` or names; `log_y = TRUE`.
 #'   * ICE curves: `color` is a column of the data; `band`, a central share of the curves;
 #'     `max_lines`; `highlight`, positions of rows from 1; `points = TRUE`.
+#'   * Tables: `features`, those to draw; `pair`, two names.
 #'   * Rankings: `top`, with `Inf` for all.
 #' @param theme `"slide"`, `"book"` for black and white, or a ggplot2 theme. By default the one
 #'   given to [ggplot2::theme_set()], or else `"slide"`.
@@ -109,7 +110,8 @@ rp_save <- function(result, path, ..., dpi = 300) {
     png = "png", svg = grDevices::svg, pdf = grDevices::cairo_pdf, tif = tiff, tiff = tiff
   )
   device <- devices[[tolower(tools::file_ext(path))]]
-  if (tolower(tools::file_ext(path)) == "csv" && !...length() && !rp_available()) {
+  alone <- !inherits(result, "rp_distilled") # whose lines are of no use without their base
+  if (tolower(tools::file_ext(path)) == "csv" && alone && !...length() && !rp_available()) {
     write_csv(as.data.frame(result), path)
   } else if (is.null(device)) {
     options <- I(rlang::names2(list(...)))

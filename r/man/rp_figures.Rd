@@ -31,6 +31,7 @@
 beneath; \code{refits = TRUE}; \code{share_y = FALSE}; \code{log_x}, \code{TRUE} or names; \code{log_y = TRUE}.
 \item ICE curves: \code{color} is a column of the data; \code{band}, a central share of the curves;
 \code{max_lines}; \code{highlight}, positions of rows from 1; \code{points = TRUE}.
+\item Tables: \code{features}, those to draw; \code{pair}, two names.
 \item Rankings: \code{top}, with \code{Inf} for all.
 }}
 

@@ -10,11 +10,12 @@ from typing import Any
 
 from rangerpdp.cli.figures import figure_options
 from rangerpdp.cli.flags import AUTO
-from rangerpdp.cli.inputs import Arguments, get_models, say
+from rangerpdp.cli.inputs import Arguments, get_models, pairs, say
 from rangerpdp.data.grids import METHODS
 from rangerpdp.effects.ale import ale
 from rangerpdp.effects.corrected import corrected
 from rangerpdp.effects.dependence import partial_dependence
+from rangerpdp.effects.distill import distill
 from rangerpdp.effects.ice import ice
 from rangerpdp.effects.interaction import interactions
 from rangerpdp.effects.options import Options
@@ -49,12 +50,7 @@ _INSTEAD: dict[str, Callable[..., Any]] = {
 
 def write_dependence(arguments: Arguments) -> None:
     """The `pd` command."""
-    output = arguments["output"] and _check_output(arguments, [*TABLES, *FIGURES])
-    look = figure_options(arguments)
-    if look and not output:
-        raise InputError(Option(next(iter(look))), " is for a figure. Name one with -o.")
-    if output:
-        check_file(output, look)
+    output, look = _destination(arguments)
     compute = _function(arguments)
     models, _ = get_models(arguments)
     results = {}
@@ -70,8 +66,43 @@ def write_dependence(arguments: Arguments) -> None:
     say(result.summary())
     if arguments["corrected"]:
         say(result.tests.to_string(index=False, float_format="{:.3g}".format))
+    _write(result, output, look)
+
+
+def write_tables(arguments: Arguments) -> None:
+    """The `distill` command."""
+    output, look = _destination(arguments)
+    if len(arguments["model"] or ()) > 1:
+        raise InputError("distill takes one --model.")
+    (model,) = get_models(arguments)[0].values()
+    options = _options(arguments) | _given(arguments, ("bands", "pairs", "min_share"))
+    for name in ("breaks", "monotone"):
+        given = pairs(f"--{name}", arguments[name]).items()
+        options[name] = {
+            _feature(k, model): v.split(",") if name == "breaks" else v for k, v in given
+        }
+    if arguments["reference"]:
+        options["reference"] = _reference(arguments["reference"], model.features, [model])
+    named = [_feature(feature, model) for feature in arguments["feature"] or ()]
+    result = distill(model, named or None, **options)
+    say(result.summary())
+    _write(result, output, look)
+
+
+def _destination(arguments: Arguments) -> tuple[Path | None, dict[str, Any]]:
+    """The file to write, if any, and the options of its figure."""
+    output = arguments["output"] and _check_output(arguments, [*TABLES, *FIGURES])
+    look = figure_options(arguments)
+    if look and not output:
+        raise InputError(Option(next(iter(look))), " is for a figure. Name one with -o.")
+    if output:
+        check_file(output, look)
+    return output, look
+
+
+def _write(result: Any, output: Path | None, look: dict[str, Any]) -> None:
     if not output:
-        _print_whole(to_csv(result.data).encode("utf-8"))
+        _print_whole(to_csv(result.tables()["estimates"]).encode("utf-8"))
         return
     result.save(output, **look)
     say(f"Wrote {output}")
@@ -140,7 +171,7 @@ def _check_output(arguments: Arguments, suffixes: Sequence[str]) -> Path:
 
 def _given(arguments: Arguments, names: Sequence[str]) -> dict[str, Any]:
     """Those of the flags that were typed. A zero counts."""
-    values = {name: arguments[name] for name in names}
+    values = {name: arguments.get(name) for name in names}
     return {k: v for k, v in values.items() if v is not False and v not in (None, (), [])}
 
 

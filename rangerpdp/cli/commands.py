@@ -1,8 +1,10 @@
 """The commands, their help, and the turning of errors into exit codes."""
 
+import inspect
 import shlex
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,6 +33,68 @@ class _Command(typer.core.TyperCommand):
             if given.count(flag) > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
                 raise InputError(f"{flag.opts[-1]} is given twice, and takes one value.")
         return super().parse_args(ctx, args)
+
+
+def _of_any_model(
+    fit: flags.Fit = None,
+    fit_arg: flags.FitArg = None,
+    status: flags.Status = None,
+    exclude: flags.Exclude = None,
+    factor: flags.Factor = None,
+    levels: flags.Levels = None,
+    package: flags.Package = None,
+    predict: flags.Predict = None,
+    timezone: flags.Timezone = None,
+    case_weights: flags.CaseWeights = None,
+    margin: flags.Margin = None,
+    missing: flags.Missing = None,
+    classes: flags.Classes = None,
+    times: flags.Times = None,
+    quantiles: flags.Quantiles = None,
+    scale: flags.Scale = None,
+    transform: flags.Transform = None,
+    weights: flags.Weights = None,
+    exposure: flags.Exposure = None,
+    n_trees: flags.NTrees = None,
+    sample: flags.Sample = None,
+    seed: flags.Seed = 1,
+    engine: flags.Engine = None,
+    threads: flags.Threads = None,
+    sep: flags.Sep = None,
+    no_header: flags.NoHeader = False,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+    na: flags.Na = None,
+    sheet: flags.Sheet = None,
+    date_format: flags.DateFormat = None,
+) -> None:
+    """The flags for the model, the quantity and the data file."""
+
+
+def _of_a_figure(
+    label: flags.Label = None,
+    log_x: flags.LogX = False,
+    log_y: flags.LogY = False,
+    theme: flags.Theme = None,
+    size: flags.Size = None,
+    dpi: flags.Dpi = None,
+) -> None:
+    """The flags for a figure's appearance."""
+
+
+def _command(name: str, *shared: Callable[..., None]) -> Callable[[Callable[..., None]], Any]:
+    """Register a command that also has the parameters of `shared`. Its context has them all."""
+
+    def register(function: Callable[..., None]) -> Any:
+        def run(**given: Any) -> None:
+            function(*(given[own] for own in inspect.signature(function).parameters))
+
+        every = [p for f in (function, *shared) for p in inspect.signature(f).parameters.values()]
+        run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
+        return app.command(name, cls=_Command, help=inspect.getdoc(function))(run)
+
+    return register
 
 
 def _output(text: str, metavar: str = "FILE") -> Any:
@@ -65,7 +129,7 @@ def root(
     """
 
 
-@app.command(cls=_Command)
+@_command("report", _of_any_model)
 def report(
     context: typer.Context,
     data: flags.Data,
@@ -79,38 +143,7 @@ def report(
     bootstrap: flags.Bootstrap = None,
     level: flags.Level = None,
     band: flags.Band = None,
-    fit: flags.Fit = None,
-    fit_arg: flags.FitArg = None,
-    status: flags.Status = None,
-    exclude: flags.Exclude = None,
-    factor: flags.Factor = None,
-    levels: flags.Levels = None,
-    package: flags.Package = None,
-    predict: flags.Predict = None,
-    timezone: flags.Timezone = None,
-    case_weights: flags.CaseWeights = None,
-    margin: flags.Margin = None,
-    missing: flags.Missing = None,
-    classes: flags.Classes = None,
-    times: flags.Times = None,
-    quantiles: flags.Quantiles = None,
-    scale: flags.Scale = None,
-    transform: flags.Transform = None,
-    weights: flags.Weights = None,
-    exposure: flags.Exposure = None,
     grid_size: flags.GridSize = None,
-    n_trees: flags.NTrees = None,
-    sample: flags.Sample = None,
-    seed: flags.Seed = 1,
-    engine: flags.Engine = None,
-    threads: flags.Threads = None,
-    sep: flags.Sep = None,
-    no_header: flags.NoHeader = False,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    na: flags.Na = None,
-    sheet: flags.Sheet = None,
-    date_format: flags.DateFormat = None,
 ) -> None:
     """Write a one-file report on a model, or on what changed between several.
 
@@ -128,7 +161,7 @@ def report(
     write_report(arguments, shlex.join(["rangerpdp", *sys.argv[1:]]))
 
 
-@app.command("pd", cls=_Command)
+@_command("pd", _of_any_model, _of_a_figure)
 def dependence(
     context: typer.Context,
     data: flags.Data,
@@ -160,45 +193,8 @@ def dependence(
     bootstrap: flags.Bootstrap = None,
     level: flags.Level = None,
     band: flags.Band = None,
-    fit: flags.Fit = None,
-    fit_arg: flags.FitArg = None,
-    status: flags.Status = None,
-    exclude: flags.Exclude = None,
-    factor: flags.Factor = None,
-    levels: flags.Levels = None,
-    package: flags.Package = None,
-    predict: flags.Predict = None,
-    timezone: flags.Timezone = None,
-    case_weights: flags.CaseWeights = None,
-    margin: flags.Margin = None,
-    missing: flags.Missing = None,
-    classes: flags.Classes = None,
-    times: flags.Times = None,
-    quantiles: flags.Quantiles = None,
-    scale: flags.Scale = None,
-    transform: flags.Transform = None,
-    weights: flags.Weights = None,
-    exposure: flags.Exposure = None,
     grid_size: flags.GridSize = None,
-    n_trees: flags.NTrees = None,
-    sample: flags.Sample = None,
-    seed: flags.Seed = 1,
-    engine: flags.Engine = None,
-    threads: flags.Threads = None,
-    sep: flags.Sep = None,
-    no_header: flags.NoHeader = False,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    na: flags.Na = None,
-    sheet: flags.Sheet = None,
-    date_format: flags.DateFormat = None,
-    label: flags.Label = None,
-    log_x: flags.LogX = False,
-    log_y: flags.LogY = False,
     forest: flags.Forest = False,
-    theme: flags.Theme = None,
-    size: flags.Size = None,
-    dpi: flags.Dpi = None,
 ) -> None:
     """Print partial dependence or ICE curves as CSV, or write a table or a figure.
 
@@ -216,6 +212,34 @@ def dependence(
     from rangerpdp.cli.actions import write_dependence
 
     write_dependence(arguments)
+
+
+@_command("distill", _of_any_model, _of_a_figure)
+def distill(
+    context: typer.Context,
+    data: flags.Data,
+    target: flags.Target = None,
+    model: flags.ModelFile = None,
+    output: Annotated[Path | None, _output("A workbook, another table, or a figure.")] = None,
+    feature: flags.Tabled = None,
+    bands: flags.Bands = None,
+    pairs: flags.Pairs = None,
+    breaks: flags.Breaks = None,
+    min_share: flags.LeastShare = None,
+    monotone: flags.Monotone = None,
+    reference: flags.Base = None,
+) -> None:
+    """Turn a model into a base value and tables, and say how much of it they keep.
+
+    \b
+    Examples:
+      rangerpdp distill claims.csv --model boost.txt --exposure years --pairs 1 -o tariff.xlsx
+      rangerpdp distill homes.csv --target price --breaks area=50,100 --monotone area=increasing
+    """
+    arguments = _started(context)
+    from rangerpdp.cli.actions import write_tables
+
+    write_tables(arguments)
 
 
 @app.command()

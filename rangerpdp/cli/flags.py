@@ -164,3 +164,13 @@ LogX = Annotated[bool, Option("--log-x", help="A logarithmic x axis.")]
 Theme = Annotated[Text, _flag("--theme", "slide|book", "Colour, or black and white.")]
 Size = Annotated[Text, _flag("--size", "WxH", "Of the figure, such as 85x60mm, 17x10cm or 6x4in.")]
 Dpi = Annotated[Count, _flag("--dpi", "N", "Dots per inch; 300 by default, 600 for TIFF.")]
+
+Tabled = Annotated[
+    Texts, _flag("--feature", "COL", "May have a table; by default all. Repeatable.")
+]
+Bands = Annotated[Count, _flag("--bands", "N", "Most bands of a feature; 10 by default.")]
+Pairs = Annotated[Count, _flag("--pairs", "N", "Add the N two-way tables that add most.")]
+Breaks = Annotated[Texts, _flag("--breaks", "COL=A,B,C", "Where its bands start. Repeatable.")]
+LeastShare = Annotated[float | None, _flag("--min-share", "SHARE", "Least share in a band.")]
+Monotone = Annotated[Texts, _flag("--monotone", "COL=WAY", "increasing or decreasing. Repeatable.")]
+Base = Annotated[Texts, _flag("--reference", "COL=VALUE", "Its band is the base. Repeatable.")]

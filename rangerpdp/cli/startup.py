@@ -26,7 +26,8 @@ def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
     package = arguments["fit"] or ("gbm" if arguments["exposure"] else "ranger")
     fits = not paths and arguments["target"] is not None and package in ("ranger", "gbm")
     draws = Path(arguments["output"] or "").suffix.lower() not in ("", ".csv", ".parquet", ".xlsx")
-    supports = arguments.get("support", True)  # a report has no such flag, and always judges it
+    # A report, which alone has --top, always grows the helper forests.
+    supports = any(map(arguments.get, ("top", "support", "corrected")))
     read = {}
     if of_r or fits:
         # A fault in a file is met again in its turn, after those of the flags.

@@ -46,6 +46,8 @@ class CurveOptions:
     refits: BandOptions = BandOptions()  # noqa: RUF009 (it is frozen)
     observed: bool | None = False
     estimator: str = "mean"
+    #: Beside the observed means, give the model's for the same rows.
+    modelled: bool = False
 
     def prepare(self, model: Model, options: Options) -> tuple[Request, Partitions | None]:
         """Refuse combinations that have no meaning, and pick the rows."""
@@ -141,7 +143,8 @@ def partial_dependence(
         A column whose rows with one value are not independent. Refits resample whole clusters.
     observed : bool, optional
         Add the observed response in bins of the feature, as `.observed` and in the plot. With
-        `exposure` that is the default, where the rows have a response to compare.
+        `exposure` that is the default, where the rows have a response to compare. With a
+        `reference`, the model's mean for the same rows is beside it, as `modelled`.
     estimator : {"mean", "traversal"}
         "traversal" gives the numbers of gbm's `plot.gbm`, which are not a mean over rows.
     **options
@@ -156,7 +159,9 @@ def partial_dependence(
     """
     names = feature_names(features, most=3)
     refits = BandOptions(bootstrap, level, band, cluster)
-    own = CurveOptions(by, n_groups, oob, support, refits, observed, estimator)
+    own = CurveOptions(
+        by, n_groups, oob, support, refits, observed, estimator, reference is not None
+    )
     request, partitions = own.prepare(model, options)
     compared = Contrast.of(request, axes_of(request, names), reference, contrast)
     (means,) = own.curves(request, [compared.evaluated], partitions)
@@ -208,7 +213,9 @@ def main_effects(
     ['Petal.Length', 'Petal.Width']
     """
     refits = BandOptions(bootstrap, level, band, cluster)
-    own = CurveOptions(by, n_groups, oob, support, refits, observed, estimator)
+    own = CurveOptions(
+        by, n_groups, oob, support, refits, observed, estimator, reference is not None
+    )
     request, partitions = own.prepare(model, options)
     names = model.features if features is None else feature_names(features)
     axes = axes_of(request, names, jointly=False)
@@ -227,11 +234,11 @@ def _observed(
     own: CurveOptions,
     partitions: Partitions | None,
 ) -> pd.DataFrame | None:
-    if own.observed:
-        return observed_table(request, axes, groups)
-    if own.observed is None and request.output.exposure and not partitions:
-        with suppress(InputError, ModelError):  # nobody asked, so rows that have none are no fault
-            return observed_table(request, axes, groups)
+    if not (own.observed or (own.observed is None and request.output.exposure and not partitions)):
+        return None
+    # If nobody asked, rows that have no response are no fault.
+    with suppress(*(() if own.observed else (InputError, ModelError))):
+        return observed_table(request, axes, groups, request.predictions if own.modelled else None)
     return None
 
 

@@ -131,6 +131,11 @@ class Request:
             self.model.memory.once(("belong", self.all_rows.digest), check)
         return engine
 
+    @functools.cached_property
+    def predictions(self) -> Floats:
+        """Rows by labels, with nothing overwritten."""
+        return self.engine.predict(self.rows)
+
     def _require_belonging(self, engine: Engine) -> None:
         """Refuse rows that are not of the kind on which the model was trained."""
         model, rows = self.model, self.all_rows

@@ -15,3 +15,4 @@ class Stream(IntEnum):
     SHUFFLES = 4
     FOLDS = 5
     CORRECTION = 6
+    TABLES = 7

@@ -107,14 +107,19 @@ def centring_at(points: Sequence[tuple[Column, float]], ratio: bool) -> Centring
 def _observed_against(
     table: pd.DataFrame, feature: Feature, point: float, ratio: bool
 ) -> pd.DataFrame | None:
-    """Observed values against their own at the reference, for the groups that have one."""
-    places = feature.places_in(table)
-    values, base = table["estimate"].to_numpy(), np.full(len(table), np.nan)
-    keys = [table[key] for key in ("output", "group") if key in table]
-    for rows in table.groupby(keys or np.zeros(len(table)), observed=True).indices.values():
-        own = np.asarray(rows)[np.argsort(places[rows])]
-        if not feature.discrete or point in places[own]:
-            base[own] = np.interp(point, places[own], values[own])
-    contrast = values / np.where(base > 0, base, np.nan) if ratio else values - base
-    kept = table.assign(estimate=contrast).dropna(subset="estimate").reset_index(drop=True)
+    """Observed and modelled means against their own at the reference, where a group has one."""
+    places, keys = feature.places_in(table), [table[k] for k in ("output", "group") if k in table]
+    curves = table.groupby(keys or np.zeros(len(table)), observed=True).indices.values()
+
+    def contrast(values: Floats) -> Floats:
+        base = np.full(len(table), np.nan)
+        for rows in curves:
+            own = np.asarray(rows)[np.argsort(places[rows])]
+            if not feature.discrete or point in places[own]:
+                base[own] = np.interp(point, places[own], values[own])
+        return values / np.where(base > 0, base, np.nan) if ratio else values - base
+
+    means = table.columns.intersection(["estimate", "modelled"])
+    kept = table.assign(**{name: contrast(table[name].to_numpy()) for name in means})
+    kept = kept.dropna(subset="estimate").reset_index(drop=True)
     return kept if len(kept) else None

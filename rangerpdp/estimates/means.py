@@ -20,7 +20,7 @@ from rangerpdp.estimates.table import Feature, Groups, free_name, tidy, with_qua
 class Centring:
     """What a curve is taken against. Compared curves must agree in it."""
 
-    on: Literal["mean", "value", "main effects"]
+    on: Literal["mean", "value", "main effects", "base"]
     #: For "value", each feature with its reference value; and the same in words, rounded.
     value: Any = None
     shown: str = field(default="", compare=False)
@@ -30,7 +30,7 @@ class Centring:
     @property
     def baseline(self) -> float | None:
         """The curve's value at the reference, if it has one."""
-        return float(self.ratio) if self.on == "value" else None
+        return float(self.ratio) if self.on in ("value", "base") else None
 
 
 ON_MEAN = Centring("mean")
@@ -40,7 +40,7 @@ ON_MEAN = Centring("mean")
 class Means:
     """Partial dependence, corrected or not, ALE or mean predictions by bin, of one model."""
 
-    method: Literal["dependence", "traversal", "ale", "binned", "corrected"]
+    method: Literal["dependence", "traversal", "ale", "binned", "corrected", "tables"]
     provenance: Provenance
     features: tuple[Feature, ...]
     #: Groups by cells by labels. Cells are numbered with the last feature changing fastest.

@@ -53,13 +53,21 @@ def fields(plain: Plain, names: tuple[str, ...]) -> Plain:
     return {n: tuple(plain[n]) if isinstance(plain[n], list) else plain[n] for n in names}
 
 
+def column_to_plain(column: Column) -> Plain:
+    return picked(column, _COLUMN)
+
+
+def column_from_plain(plain: Plain) -> Column:
+    return Column(**fields(plain, _COLUMN))
+
+
 def axis_to_plain(axis: Axis) -> Plain:
-    return picked(axis.column, _COLUMN) | picked(axis, ("values", "trimmed", "step"))
+    return column_to_plain(axis.column) | picked(axis, ("values", "trimmed", "step"))
 
 
 def axis_from_plain(plain: Plain) -> Axis:
     grid = np.array(plain["values"], dtype=np.float64)
-    return Axis(0, Column(**fields(plain, _COLUMN)), grid, plain["trimmed"], plain["step"])
+    return Axis(0, column_from_plain(plain), grid, plain["trimmed"], plain["step"])
 
 
 def provenance_to_plain(provenance: Provenance) -> Plain:

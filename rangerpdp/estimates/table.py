@@ -18,7 +18,7 @@ from rangerpdp.models.outputs import Output
 
 #: The columns that hold a result's numbers, and with them those that tell its curves apart.
 VALUES = ("estimate", "lower", "upper", "uncorrected", "support")
-RESERVED = ("output", "group", "model", "row", *VALUES)
+RESERVED = ("output", "group", "model", "row", *VALUES, "modelled")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Feature:
     values: Floats
     #: Each of those rows' weight, such as its exposure. None where all count alike.
     weights: Floats | None = None
+    #: The values are a tally: each one's weight is the number of rows that it stands for.
+    counted: bool = False
 
     @property
     def name(self) -> str:

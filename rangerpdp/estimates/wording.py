@@ -19,6 +19,7 @@ _METHODS = {
     "traversal": ("Traversal estimate (plot.gbm)", "traversal estimate, as in plot.gbm, from"),
     "ale": ("Accumulated local effects", "local effects accumulated over"),
     "binned": ("Mean prediction by bin", "predictions at the rows' own values, by bin, for"),
+    "tables": ("Table", "tables fitted to the model's predictions for"),
     "corrected": ("Corrected curve", "association adjusted for the model's other features, over"),
 }
 _SCALINGS = {
@@ -163,7 +164,7 @@ def remarks(*every: AnyMeans) -> list[str]:
     """The notes made on the way, and the references, for the results of one call."""
     centrings = [next(iter(means.parts.values())).centring for means in every]
     anchors = [centred for centred in centrings if centred and centred.on == "value"]
-    said = list(every[0].provenance.notes)
+    said = list(dict.fromkeys(note for means in every for note in means.provenance.notes))
     if anchors:
         together = replace(anchors[0], shown=", ".join(anchor.shown for anchor in anchors))
         said.append(f"{_capital(centring(together))}.")

@@ -83,6 +83,10 @@ def _worked_table(state: State, own: bool) -> RObject:
     return frame_to_r(table.astype(dict.fromkeys(table.select_dtypes(object), str)), faithful=True)
 
 
+def _predict(state: State) -> Any:
+    return restored(state).predict(take("data")).to_numpy()
+
+
 def _figure(state: State, options: dict[str, Any], page: dict[str, Any]) -> Any:
     result, options, page = restored(state), dict(options or {}), dict(page or {})
     if "ice" in options:
@@ -106,6 +110,7 @@ ACTIONS: dict[str, Callable[..., Any]] = {
     "subset": _subset,
     "compare": _compare,
     "worked_table": _worked_table,
+    "predict": _predict,
     "figure": _figure,
     "save_table": _save_table,
 }

@@ -18,6 +18,7 @@ from rangerpdp.results.subgroups import Subgroups
 _FACTS = (
     "title", "label", "features", "scale", "engine", "n_trees", "n_rows", "seed", "measure",
     "scaling", "n_repaired", "explained", "observed", "refits", "rules", "tests",
+    "base", "link", "stages",
 )  # fmt: skip
 
 

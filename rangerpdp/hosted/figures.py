@@ -19,7 +19,9 @@ from rangerpdp.plots.description import Figure, Layer
 from rangerpdp.plots.effects import effect_figure, ice_figure, main_effects_figure
 from rangerpdp.plots.look import Look
 from rangerpdp.plots.rankings import ranking_figure
+from rangerpdp.plots.tariffs import tariff_figure
 from rangerpdp.plots.text import wrapped
+from rangerpdp.results.distilled import Distilled
 from rangerpdp.results.ice import Ice
 from rangerpdp.results.main_effects import MainEffects
 from rangerpdp.results.ranking import Ranking
@@ -49,6 +51,8 @@ def _describer(result: Any) -> Callable[..., Figure]:
         return partial(main_effects_figure, [effect.estimates for effect in result.values()])
     if isinstance(result, Ice):
         return partial(ice_figure, result.estimates)
+    if isinstance(result, Distilled):
+        return partial(tariff_figure, result.estimates)
     if isinstance(result, Ranking):
         return partial(ranking_figure, result.estimates)
     return partial(effect_figure, result.estimates)

@@ -22,8 +22,12 @@ def means_caption(
     if any(feature.axis.trimmed for feature in (*means.features, *shown)):
         sentences.append("Grid: 1st to 99th percentile.")
     binned, weight = any(not feature.discrete for feature in shown), _weight(means, shown)
-    if any(curve.observed is not None for curve in curves):
-        sentences.append(f"×: observed response{' by bin' * binned}. Bars: {weight or 'rows'}.")
+    if beside_them := [curve.observed for curve in curves if curve.observed is not None]:
+        crosses = any(table["estimate"].notna().any() for table in beside_them)
+        sentences.append(f"×: observed response{' by bin' * binned}." * crosses)
+        if any("modelled" in table for table in beside_them):
+            sentences.append("Triangles: the model's mean prediction for the same rows.")
+        sentences.append(f"Bars: {weight or 'rows'}.")
         sentences.append("A bar with a gap is cut short." * any(c.has_cut_bar for c in curves))
     elif any(curve.has_ticks for curve in curves):
         sentences.append("Ticks: weighted deciles." if weight else "Ticks: deciles.")
@@ -41,7 +45,7 @@ def means_caption(
 
 def _weight(means: AnyMeans, shown: Sequence[Dimension]) -> str | None:
     """What the rows are weighted by, where bars and ticks follow weights."""
-    weighted = any(feature.weights is not None for feature in shown)
+    weighted = any(feature.weights is not None and not feature.counted for feature in shown)
     named = {used.weights for used in means.provenance.rows}
     name = named.pop() if len(named) == 1 else None
     return (name if isinstance(name, str) else "weight") if weighted else None

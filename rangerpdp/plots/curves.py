@@ -135,8 +135,8 @@ def curves_figure(
     ticks, expand = tick_count(room, side=not flipped), (top + 0.02 + 1.3 * floor, 0, top, 0)
     scales.append(Scale("y", "continuous", breaks=ticks, expand=expand, unticked=floor))
     if look.log_y:
-        if "observed" in tables:  # a bin without events has no place on such an axis
-            tables["observed"] = tables["observed"][tables["observed"]["estimate"] > 0].copy()
+        for name in tables.keys() & {"observed", "modelled"}:  # a bin may have had no event
+            tables[name] = tables[name][tables[name]["estimate"] > 0].copy()
         scales[-1] = on_log_axis(scales[-1], tables.values(), ticks)
     # The axis has changed the tables' coordinates since the legends were made.
     drawn = [part for part in layers(tables, hue, style, first.tint) if isinstance(part, Layer)]

@@ -68,9 +68,11 @@ def totals(codes: Ints, weights: Floats | None, count: int) -> Floats:
     return np.bincount(codes + 1, weights, minlength=count + 1)[1:].astype(float)
 
 
-def total_texts(codes: Ints, weights: Floats | None, count: int) -> list[str]:
+def total_texts(
+    codes: Ints, weights: Floats | None, count: int, *, counted: bool = False
+) -> list[str]:
     """`totals` as "n=120" for rows, and "w=35.2" for weight."""
     sums = totals(codes, weights, count)
-    if weights is None:
+    if weights is None or counted:
         return [f"n={total:,.0f}" for total in sums]
     return [f"w={total:,.0f}" if total >= 100 else f"w={show_number(total)}" for total in sums]

@@ -75,6 +75,11 @@ def layers(tables: Tables, hue: Split | None, style: Style, tint: str | None) ->
     if "band" in tables:
         band = {"x": "_x", "ymin": "lower", "ymax": "upper"}
         yield pen.mark("band", "ribbon", tables["band"], band, alpha=0.2, size=0)
+    if "modelled" in tables:
+        triangle: dict[str, Any] = {"shape": "triangle", "size": 5.5, "stroke": 0, "alpha": 0.55}
+        yield _Pen(None if hue else style.accent).mark(
+            "modelled", "point", tables["modelled"], _XY, **triangle
+        )
     if "observed" in tables:
         cross: dict[str, Any] = {"shape": "cross", "size": 3, "stroke": 0.9}
         apart = hue and not tables["observed"]["_shared"].all()

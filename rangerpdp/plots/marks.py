@@ -110,11 +110,16 @@ def tables(
         if not feature.discrete and len(feature.axis) > 1:
             by_mark["faded"] = _segments(_stairs(mean, feature))
     if curve.observed is not None:
+        if "modelled" in curve.observed:
+            modelled = placed(curve.observed.assign(estimate=curve.observed["modelled"]))
+            modelled["_x"] -= feature.discrete * (0.3 * _dodge(len(hue.labels)) if hue else -0.16)
+            by_mark["modelled"] = _within(modelled.dropna(subset="estimate"), feature)
         once = _once(curve.observed) if hue and hue.key == "model" else None
         crosses = placed(curve.observed) if once is None else placed(once, None)
         if feature.discrete:  # beside the level's points, which would hide them
             count = len(hue.labels) if hue else 1
             crosses["_x"] += _dodge(count) * (0.5 if hue and once is None else (count + 1) / 2)
+        crosses = crosses.dropna(subset="estimate")
         by_mark["observed"] = _within(crosses.assign(_shared=once is not None), feature)
     if curve.observed is not None or curve.has_ticks:
         floor, below = 1.3 * STRIP if "support" in mean else 0.0, []
@@ -149,7 +154,7 @@ def _dodge(count: int) -> float:
 def _once(observed: pd.DataFrame) -> pd.DataFrame | None:
     """The observed values of compared models, if they are the same for all."""
     first, *others = (
-        table.drop(columns="model").reset_index(drop=True)
+        table.drop(columns=["model", "modelled"], errors="ignore").reset_index(drop=True)
         for _, table in observed.groupby("model", observed=True)
     )
     numbers = first.select_dtypes("number").columns

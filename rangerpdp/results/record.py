@@ -13,9 +13,12 @@ import numpy as np
 import pandas as pd
 
 from rangerpdp.data.frames import Ints
+from rangerpdp.errors import InputError
+from rangerpdp.estimates import tariff_views
 from rangerpdp.estimates.comparison import ComparedMeans
 from rangerpdp.estimates.parts import Part, estimates_of, part_of
 from rangerpdp.estimates.scores import ComparedScores
+from rangerpdp.results.distilled import Distilled
 from rangerpdp.results.effect import Effect
 from rangerpdp.results.ice import Ice
 from rangerpdp.results.main_effects import MainEffects
@@ -24,13 +27,14 @@ from rangerpdp.results.subgroups import Subgroups
 
 FORMAT = 1
 
-Kind = Literal["subgroups", "effect", "ice", "main_effects", "ranking"]
+Kind = Literal["subgroups", "effect", "ice", "main_effects", "ranking", "distilled"]
 KINDS: dict[Kind, type] = {
     "subgroups": Subgroups,
     "effect": Effect,
     "ice": Ice,
     "main_effects": MainEffects,
     "ranking": Ranking,
+    "distilled": Distilled,
 }
 
 
@@ -44,6 +48,8 @@ class Record:
 
     def subset(self, lines: Ints) -> Record:
         """The record with only the lines at these positions of the result's table."""
+        if self.kind == "distilled":
+            raise InputError("Tables were fitted together, so a part of them cannot be used alone.")
         parts, start, lines = [], 0, np.sort(lines)
         for part in self.parts:
             table = part.tables["estimates"]
@@ -57,6 +63,8 @@ class Record:
 def record_of(result: Any) -> Record:
     """The record of any result."""
     kind = next(name for name, own in KINDS.items() if isinstance(result, own))
+    if isinstance(result, Distilled):
+        return Record(kind, [tariff_views.part_of(result.estimates)])
     parts = []
     for each in result.values() if isinstance(result, MainEffects) else [result]:
         estimates = each.estimates
@@ -81,6 +89,8 @@ def result_of(record: Record) -> Any:
             by_feature.setdefault(part.about["features"][0]["name"], []).append(part)
         return MainEffects({n: result_of(Record("effect", p)) for n, p in by_feature.items()})
     first = record.parts[0]
+    if record.kind == "distilled":
+        return Distilled(tariff_views.tariff_of(first))
     estimates: Any = {part.about.get("model"): estimates_of(part) for part in record.parts}
     if "model" in first.about:
         estimates = (ComparedScores if record.kind == "ranking" else ComparedMeans)(estimates)

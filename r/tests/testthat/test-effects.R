@@ -141,3 +141,19 @@ test_that("a corrected curve has its interval, its tests and its figures", {
   new <- transform(rows, lat = rev(lat), stations = stations + 0.5)[1:500, ]
   expect_error(rp_corrected(bare, "lat", data = new), "unseen = TRUE", class = "rangerpdp_error")
 })
+
+test_that("tables predict as the model that is a table does, also once saved", {
+  fit <- glm(round(y) ~ f + I(a >= 5), poisson, rows)
+  tables <- saved(rp_distill(fit, data = rows, reference = list(f = "z"), bands = c(a = 3)))
+  expect_equal(predict(tables, rows), unname(fitted(fit)), tolerance = 1e-7)
+  expect_equal(tables$estimate[tables$level %in% "z"], 1)
+  expect_equal(rp_details(tables)$link, "log")
+  expect_s3_class(autoplot(tables, features = "a"), "ggplot")
+  expect_error(predict(tables, transform(rows, f = "new")), "new", class = "rangerpdp_error")
+  both <- rp_distill(
+    grow(),
+    data = rows, pairs = list(c("a", "f")), breaks = list(a = 5), monotone = c(b = "increasing")
+  )
+  expect_s3_class(autoplot(both, pair = c("a", "f")), "ggplot")
+  expect_true(file.exists(rp_save(both, tempfile(fileext = ".xlsx"))))
+})

@@ -1,0 +1,1 @@
+"""Choosing bands and pairs, and fitting their tables to a model's predictions."""
