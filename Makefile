@@ -47,6 +47,7 @@ bench: setup-dev
 	$(PYTHON) benchmarks/jobs.py $(DATA)
 	$(PYTHON) benchmarks/processes.py $(DATA)
 	$(PYTHON) benchmarks/corrected_speed.py
+	$(PYTHON) benchmarks/tables.py
 	$(PYTHON) benchmarks/startup.py
 	sh scripts/with_r_package.sh Rscript benchmarks/from_r.R
 
