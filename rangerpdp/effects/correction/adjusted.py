@@ -202,4 +202,5 @@ def _p_without(terms: Floats, others: Floats, outcome: Outcome) -> float:
     fit, variances = Regression(others, outcome), None
     if outcome.family.counts_events:
         variances = fit.expected_squares / np.where(fit.weights > 0, fit.weights, 1) ** 2
-    return Leftovers(others, fit.weights, outcome.units).p_value(fit.errors, terms, variances)
+    left = Leftovers(others, fit.weights, outcome.units)
+    return left.p_value(fit.errors, terms, variances, cautious=True)

@@ -58,14 +58,24 @@ class Leftovers:
     def rank(self) -> int:
         return int(self._span.shape[1])
 
-    def p_value(self, target: Floats, terms: Floats, variances: Floats | None = None) -> float:
+    def p_value(
+        self,
+        target: Floats,
+        terms: Floats,
+        variances: Floats | None = None,
+        *,
+        cautious: bool = False,
+    ) -> float:
         """Of the hypothesis that none of the terms has a part in the target.
 
-        `variances` are the least that the rows' targets have, whatever their errors.
+        `variances` are the least that the rows' targets have, whatever their errors. A
+        `cautious` test takes each row's error from the fit without it, which allows for terms
+        having been chosen on the same rows.
         """
         errors, left = self.of(target[:, None]), self.of(terms)
         total = errors[:, 0] @ left
-        errors /= np.sqrt(np.maximum(1 - (self._span**2).sum(axis=1, keepdims=True), 0.01))
+        free = np.maximum(1 - (self._span**2).sum(axis=1, keepdims=True), 0.01)
+        errors /= free if cautious else np.sqrt(free)
         by_unit = self.units.sums(left * errors)
         left *= 0 if variances is None else self._root * np.sqrt(variances)[:, None]
         statistic, rank = chi_squared(total, by_unit.T @ by_unit, left.T @ left)
