@@ -51,6 +51,7 @@ def importance(
     *,
     scaling: str | None = None,
     repeats: int | None = None,
+    loss: str | None = None,
     **options: Unpack[Options],
 ) -> Ranking:
     """Rank the features.
@@ -71,6 +72,9 @@ def importance(
         root with the largest 100, as in ESL. The default is "sum" for influence, else "raw".
     repeats : int, optional
         How many shuffles "permutation" averages on data; 5 by default.
+    loss : {"squared", "absolute", "deviance", "auc", "error_rate"}, optional
+        What "permutation" measures on data, which it makes the default measure. The deviance is
+        that of the classes, or else Poisson's. The AUC of several classes is their mean.
     **options
         The common options. `classes` (labels or "all"), `times` or `quantiles` give a ranking
         for each instead of one overall.
@@ -88,18 +92,19 @@ def importance(
     )
     recorded = stored_importance(model, output.n_trees)
     usable = _usable(recorded, options)
-    if measure == "permutation" and repeats is not None and model.has_rows:
+    measure = "permutation" if measure is None and loss is not None else measure
+    if measure == "permutation" and (loss is not None or (repeats is not None and model.has_rows)):
         usable.pop(measure, None)  # shuffles are made on rows
     if measure is None:
         measure = next(iter(usable), "spread")
     one_of("measure", measure, (*_STORED, "spread"))
     scaling = one_of("scaling", scaling or ("sum" if measure == "influence" else "raw"), _SCALINGS)
 
-    given = {**options, "repeats": repeats}
+    given = {**options, "repeats": repeats, "loss": loss}
     names, described = model.features, Measure(measure, scaling)
     if stored := usable.get(measure):
         refuse(
-            stated(given, "repeats", "engine"),
+            stated(given, "repeats", "loss", "engine"),
             f" cannot change the {measure} importance that the fit recorded. Leave it out, or "
             "measure on rows with ",
             *(_PERMUTATION, " and ", Option("data"), "."),
@@ -112,12 +117,13 @@ def importance(
         provenance = Provenance(output, "stored", 0, None, (RowsUsed("stored"),), (), known)
     elif measure == "spread":
         refuse(stated(given, "repeats"), " counts the shuffles of ", _PERMUTATION, " only.")
+        refuse(stated(given, "loss"), " is for ", _PERMUTATION, " only.")
         return by_spread(Request.prepare(model, options), scaling)
     elif measure == "permutation":
         refuse(stated(given, "grid", "grid_size"), " has no meaning for ", _PERMUTATION, ".")
         request = Request.prepare(model, options)
         repeats = _REPEATS if repeats is None else whole_number("repeats", repeats)
-        values, loss = rises_in_loss(request, repeats, apart)
+        values, loss = rises_in_loss(request, repeats, apart, loss)
         own_rows = options.get("data") is None and model.trained_on_own_rows
         described = replace(described, loss=loss, repeats=repeats, own_rows=own_rows)
         provenance = request.provenance()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from rangerpdp.data.frames import Floats
+from rangerpdp.effects.losses import chosen_loss
 from rangerpdp.effects.observed import (
     observed_rates,
     omitted_offset,
@@ -14,18 +15,19 @@ from rangerpdp.effects.observed import (
 from rangerpdp.effects.request import Request
 from rangerpdp.effects.streams import Stream
 from rangerpdp.errors import InputError, Option
-from rangerpdp.estimates.scores import Loss
 from rangerpdp.io.progress import part, progress_bar
 
 #: Shuffled predictions to hold at once.
 _NUMBERS = 8_000_000
 
 
-def rises_in_loss(request: Request, repeats: int, apart: bool) -> tuple[Floats, Loss]:
+def rises_in_loss(
+    request: Request, repeats: int, apart: bool, asked: str | None
+) -> tuple[Floats, str]:
     """Features by labels, summed into one column unless `apart`; and the loss that rises."""
     output, rows, weights = request.output, request.rows, request.weights
     truth = _truth(request)
-    loss: Loss = "Brier score" if output.kind == "class" else "squared error"
+    loss = "Brier score" if output.kind == "class" else "squared error"
     exposure, offset = np.ones_like(truth), omitted_offset(request)
     if output.transform:
         if output.kind == "class" or offset is not None:
@@ -44,10 +46,13 @@ def rises_in_loss(request: Request, repeats: int, apart: bool) -> tuple[Floats, 
             rates, weights = observed_rates(truth[:, 0], np.exp(offset), weights)
             truth, loss = rates[:, None], "squared error of the rate"
 
+    loss_of = chosen_loss(asked, output, truth, weights, apart)
+
     def errors(predictions: Floats) -> Floats:
         """The mean over turns, of rows by turns by labels."""
-        squares = (predictions * exposure[:, None] - truth[:, None]) ** 2
-        return np.asarray(np.average(squares.mean(axis=1), axis=0, weights=weights))
+        return np.asarray(
+            np.mean([loss_of(p * exposure) for p in predictions.swapaxes(0, 1)], axis=0)
+        )
 
     engine, random = request.engine, request.random(Stream.SHUFFLES)
     features, step = range(len(rows.schema)), max(_NUMBERS // (repeats * truth.size), 1)
@@ -65,7 +70,8 @@ def rises_in_loss(request: Request, repeats: int, apart: bool) -> tuple[Floats, 
             after += map(errors, answers)
     rises = np.array(after) - errors(engine.predict(rows)[:, None])
     # A feature that no tree uses must not rank by rounding error.
-    rises[np.abs(rises) <= 1e-13 * np.array(after)] = 0
+    rises[np.abs(rises) <= 1e-13 * np.abs(after)] = 0
+    loss = loss if asked in (None, "squared") else str(asked)
     return (rises if apart else rises.sum(axis=1, keepdims=True)), loss
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,6 @@ from rangerpdp.data.frames import Floats
 from rangerpdp.errors import InputError
 from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.estimates.table import output_column, stack, with_quantity
-
-Loss = Literal["squared error", "squared error of the rate", "Brier score"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Measure:
     #: For what a fit recorded, the model's own name for it and its sentence for the caption.
     recorded: tuple[str, str] | None = None
     #: For permutation on data: what rises, over how many shuffles, and in whose rows.
-    loss: Loss | None = None
+    loss: str | None = None
     repeats: int = 0
     own_rows: bool = False
 
