@@ -7,7 +7,7 @@ is √π points wide, and a point of `size` s and `stroke` t is (s + t)√π poi
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -37,6 +37,9 @@ class Layer:
     legends: tuple[str, ...] = ()
     #: The fill is the mark's colour after scaling, so it follows a scale that the user adds.
     fill_as_color: bool = False
+
+    def with_table(self, table: pd.DataFrame) -> Layer:
+        return replace(self, table=table)
 
 
 @dataclass(frozen=True)
