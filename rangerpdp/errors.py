@@ -37,10 +37,11 @@ class Option:
 
 @dataclass(frozen=True)
 class Phrase:
-    """Words of a message that are otherwise for a user of the R package."""
+    """Words of a message that are otherwise for a user of the R package, or of the shell."""
 
     python: str
     r: str
+    shell: str | None = None
 
     def __str__(self) -> str:
         return self.python
@@ -50,9 +51,10 @@ class Phrase:
 FIT_IT = Phrase(
     "Fit the model with fit_ranger, fit_gbm or fit_r",
     "Fit it with settings that are written out in the call",
+    "Fit it in R with settings that are written out in the call, or here with --target",
 )
 #: Where a model is told about itself. In R each call does that.
-ON_LOADING = Phrase(" on loading it", "")
+ON_LOADING = Phrase(" on loading it", "", "")
 
 
 def _literal(value: object) -> str:

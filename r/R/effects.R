@@ -194,20 +194,22 @@ rp_main_effects <- function(model, features = NULL, top = NULL, ..., reference =
 #' @param measure Such as `"permutation"`, or a measure that the fit recorded.
 #' @param scaling How to scale the values, such as `"raw"` or `"max"`.
 #' @param repeats The number of shuffles for permutation.
+#' @param loss What permutation measures: `"squared"`, `"absolute"`, `"deviance"`, `"auc"` or
+#'   `"error_rate"`.
 #' @inheritParams rp_dependence
 #' @inherit rp_dependence return
 #' @examplesIf rp_available() && requireNamespace("ranger")
 #' forest <- ranger::ranger(mpg ~ ., mtcars, num.trees = 50, seed = 1)
 #' autoplot(rp_importance(forest, "permutation", data = mtcars))
 #' @export
-rp_importance <- function(model, measure = NULL, ..., scaling = NULL, repeats = NULL, data = NULL,
-                          weights = NULL, exposure = NULL, grid = NULL, grid_size = NULL,
-                          classes = NULL, times = NULL, quantiles = NULL, scale = NULL,
-                          transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
-                          engine = NULL, threads = NULL, progress = NULL, levels = NULL,
-                          target = NULL, package = NULL, predict = NULL, timezone = NULL,
-                          case_weights = NULL, margin = NULL, missing = NULL, file = NULL,
-                          plot = list()) {
+rp_importance <- function(model, measure = NULL, ..., scaling = NULL, repeats = NULL, loss = NULL,
+                          data = NULL, weights = NULL, exposure = NULL, grid = NULL,
+                          grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL,
+                          scale = NULL, transform = NULL, n_trees = NULL, sample = NULL,
+                          seed = NULL, engine = NULL, threads = NULL, progress = NULL,
+                          levels = NULL, target = NULL, package = NULL, predict = NULL,
+                          timezone = NULL, case_weights = NULL, margin = NULL, missing = NULL,
+                          file = NULL, plot = list()) {
   compute("importance", list(...))
 }
 
@@ -260,11 +262,16 @@ rp_subgroups <- function(model, feature, ..., reference = NULL, contrast = NULL,
 
 #' A report as one HTML file
 #'
-#' The main effects, importance and interactions of a model, or what differs between several.
+#' How good a model is, what drives it, which of that the data bear out, and what the curves leave
+#' out; or which of several models is better, and what differs between them.
 #'
 #' @param model A fitted model, or a named list of them.
 #' @param path The file to write. `file` is another name for it.
+#' @param features Names, or a one-sided formula. By default the `top` most important.
 #' @param top How many features get a curve.
+#' @param unseen States that the model was trained on none of the rows of `data`.
+#' @param loss Rank the features by permutation with this loss, as [rp_importance()] does.
+#' @param labels A named vector of text for features, levels, the response and `"estimate"`.
 #' @param pairs How many pairs of features get a figure.
 #' @param title The page's title.
 #' @param notes Paragraphs of your own.
@@ -275,10 +282,11 @@ rp_subgroups <- function(model, feature, ..., reference = NULL, contrast = NULL,
 #' forest <- ranger::ranger(mpg ~ ., mtcars, num.trees = 50, seed = 1)
 #' rp_report(forest, tempfile(fileext = ".html"), data = mtcars, top = 1)
 #' @export
-rp_report <- function(model, path, ..., top = 6, pairs = NULL, reference = NULL, contrast = NULL,
-                      bootstrap = NULL, level = NULL, band = NULL, title = NULL, notes = NULL,
-                      command = NULL, data = NULL, weights = NULL, exposure = NULL, grid = NULL,
-                      grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL,
+rp_report <- function(model, path, ..., features = NULL, top = 6, pairs = NULL, reference = NULL,
+                      contrast = NULL, bootstrap = NULL, level = NULL, band = NULL, by = NULL,
+                      n_groups = NULL, unseen = FALSE, loss = NULL, labels = NULL, title = NULL,
+                      notes = NULL, command = NULL, data = NULL, weights = NULL, exposure = NULL,
+                      grid = NULL, grid_size = NULL, classes = NULL, times = NULL, quantiles = NULL,
                       scale = NULL, transform = NULL, n_trees = NULL, sample = NULL, seed = NULL,
                       engine = NULL, threads = NULL, progress = NULL, levels = NULL, target = NULL,
                       package = NULL, predict = NULL, timezone = NULL, case_weights = NULL,

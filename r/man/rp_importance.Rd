@@ -10,6 +10,7 @@ rp_importance(
   ...,
   scaling = NULL,
   repeats = NULL,
+  loss = NULL,
   data = NULL,
   weights = NULL,
   exposure = NULL,
@@ -48,6 +49,9 @@ rp_importance(
 \item{scaling}{How to scale the values, such as \code{"raw"} or \code{"max"}.}
 
 \item{repeats}{The number of shuffles for permutation.}
+
+\item{loss}{What permutation measures: \code{"squared"}, \code{"absolute"}, \code{"deviance"}, \code{"auc"} or
+\code{"error_rate"}.}
 
 \item{data}{The reference rows: a data frame, tibble, data.table or matrix. Not needed for
 a model that kept its rows.}

@@ -8,6 +8,7 @@ rp_report(
   model,
   path,
   ...,
+  features = NULL,
   top = 6,
   pairs = NULL,
   reference = NULL,
@@ -15,6 +16,11 @@ rp_report(
   bootstrap = NULL,
   level = NULL,
   band = NULL,
+  by = NULL,
+  n_groups = NULL,
+  unseen = FALSE,
+  loss = NULL,
+  labels = NULL,
   title = NULL,
   notes = NULL,
   command = NULL,
@@ -51,6 +57,8 @@ rp_report(
 
 \item{...}{A data frame without a name is taken as \code{data}. All other options need their names.}
 
+\item{features}{Names, or a one-sided formula. By default the \code{top} most important.}
+
 \item{top}{How many features get a curve.}
 
 \item{pairs}{How many pairs of features get a figure.}
@@ -67,6 +75,16 @@ much the model moves; for whether an effect is real, see \code{\link[=rp_correct
 \item{level}{The band's level; 0.95 by default.}
 
 \item{band}{\code{"pointwise"} or \code{"simultaneous"}.}
+
+\item{by}{A column that divides the rows into groups, each with its own curve.}
+
+\item{n_groups}{The number of groups for a numeric \code{by}.}
+
+\item{unseen}{States that the model was trained on none of the rows of \code{data}.}
+
+\item{loss}{Rank the features by permutation with this loss, as \code{\link[=rp_importance]{rp_importance()}} does.}
+
+\item{labels}{A named vector of text for features, levels, the response and \code{"estimate"}.}
 
 \item{title}{The page's title.}
 
@@ -136,7 +154,8 @@ matrix, or \code{"none"}. By default that is found by sending the rows down its 
 \code{path}, invisibly.
 }
 \description{
-The main effects, importance and interactions of a model, or what differs between several.
+How good a model is, what drives it, which of that the data bear out, and what the curves leave
+out; or which of several models is better, and what differs between them.
 }
 \examples{
 \dontshow{if (rp_available() && requireNamespace("ranger")) withAutoprint(\{ # examplesIf}

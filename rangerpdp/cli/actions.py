@@ -149,7 +149,10 @@ def write_report(arguments: Arguments, command: str) -> None:
     """The `report` command."""
     output = _check_output(arguments, SUFFIXES)
     models, notes = get_models(arguments, importance="permutation")
-    options = _options(arguments) | _given(arguments, ("top", "title"))
+    options = _options(arguments) | figure_options(arguments)
+    options |= _given(arguments, ("top", "title", "by", "n_groups", "unseen", "loss"))
+    first = next(iter(models.values()))
+    options["features"] = [_feature(name, first) for name in arguments["feature"] or ()] or None
     if arguments["reference"]:
         features = list(dict.fromkeys(name for m in models.values() for name in m.features))
         options["reference"] = _reference(arguments["reference"], features, list(models.values()))

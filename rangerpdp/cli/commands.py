@@ -136,7 +136,13 @@ def report(
     target: flags.Target = None,
     model: flags.ModelFile = None,
     output: Annotated[Path, _output("An .html page or an .xlsx workbook.")] = Path("report.html"),
+    feature: flags.Reported = None,
     top: flags.Top = 6,
+    by: flags.By = None,
+    n_groups: flags.NGroups = None,
+    unseen: flags.Unseen = False,
+    loss: flags.Loss = None,
+    label: flags.Label = None,
     title: flags.Title = None,
     reference: flags.Reference = None,
     contrast: flags.Contrast = None,
@@ -286,7 +292,9 @@ def main() -> None:
 
 def _message(error: Exception) -> str:
     if isinstance(error, RangerPDPError):
-        return error.worded(flags.spell)
+        return error.worded(
+            flags.spell, lambda said: said.python if said.shell is None else said.shell
+        )
     if isinstance(error, OSError) and error.strerror and not error.filename:
         return error.strerror
     return str(error) or "out of memory"

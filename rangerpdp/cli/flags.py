@@ -155,6 +155,11 @@ Center = Annotated[bool, Option("--center", help="Start each ICE curve at zero."
 Support = Annotated[bool, Option("--support", help="Add the share of plausible rows.")]
 Oob = Annotated[bool, Option("--oob", help="Use out-of-bag trees only.")]
 Top = Annotated[int, _flag("--top", "N", "Features to show; 6 by default.")]
+Reported = Annotated[Texts, _flag("--feature", "COL", "Show this, in place of --top. Repeatable.")]
+Loss = Annotated[
+    Text,
+    _flag("--loss", "NAME", "Rank by permutation: squared, absolute, deviance, auc, error_rate."),
+]
 Title = Annotated[Text, _flag("--title", "TEXT", "The report's title.")]
 
 Label = Annotated[

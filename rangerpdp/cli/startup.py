@@ -16,6 +16,8 @@ from rangerpdp.errors import InputError, ModelError, RError
 from rangerpdp.io.files import destination
 from rangerpdp.io.progress import waiting
 
+_DRAWN = (".png", ".svg", ".pdf", ".tif", ".tiff")
+
 
 def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments, with what R has made of each `.rds` under "read_by_r"."""
@@ -25,7 +27,7 @@ def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
     of_r = [path for path in paths if path.suffix.lower() == ".rds" and path.is_file()]
     package = arguments["fit"] or ("gbm" if arguments["exposure"] else "ranger")
     fits = not paths and arguments["target"] is not None and package in ("ranger", "gbm")
-    draws = Path(arguments["output"] or "").suffix.lower() not in ("", ".csv", ".parquet", ".xlsx")
+    draws = Path(arguments["output"] or "").suffix.lower() in _DRAWN
     # A report, which alone has --top, always grows the helper forests.
     supports = any(map(arguments.get, ("top", "support", "corrected")))
     read = {}

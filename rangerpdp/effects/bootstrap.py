@@ -122,6 +122,7 @@ class Bootstrap:
                     ", or wrap a scikit-learn estimator with its response, as "
                     "from_python(estimator, data, target=...).",
                     ".",
+                    ".",
                 ),
             )
         # The whole forest is tested against its refits too: few trees would hide a difference.

@@ -119,11 +119,11 @@ def corrected_curves(
     width: BandOptions,
     unseen: bool,
     may_skip: bool,
-) -> tuple[dict[str, Means], dict[str, InputError], HeldOut]:
+) -> tuple[dict[str, Means], dict[str, NoEffectKnownError], HeldOut]:
     """By feature its curves, or if it `may_skip` one, why it has none; and the errors' source."""
     width.width()
     study, pairs = Study.of(request, width.cluster), []
-    refused: dict[str, InputError] = {}
+    refused: dict[str, NoEffectKnownError] = {}
 
     @contextmanager
     def skipping() -> Iterator[None]:

@@ -29,9 +29,13 @@ _SCALINGS = {
     "sqrt": " (square root, largest = 100)",
 }
 _LOSSES = {
-    "squared error": "mean squared error",
-    "squared error of the rate": "mean squared error of the rate",
-    "Brier score": "Brier score",
+    "squared error": "rise in mean squared error",
+    "squared error of the rate": "rise in mean squared error of the rate",
+    "Brier score": "rise in Brier score",
+    "absolute": "rise in mean absolute error",
+    "deviance": "rise in mean deviance",
+    "auc": "fall in AUC",
+    "error_rate": "rise in error rate",
 }
 
 
@@ -185,7 +189,7 @@ def _band(band: Refits | Spread | Interval) -> str:
     where = "for the whole curve at once" if band.simultaneous else "at each point"
     if isinstance(band, Interval):
         clustered = f", allowing for clusters of {band.cluster}" if band.cluster else ""
-        return f"{band.level:.0%} confidence {where}{clustered}."
+        return f"{100 * band.level:.4g}% confidence {where}{clustered}."
     small = f" of {band.few_trees} trees" if band.few_trees else ""
     drawn = f"clusters of {band.cluster}" if band.cluster else "rows"
     refits = f"{len(band.curves):,} refits{small} on resampled {drawn}."
@@ -207,7 +211,7 @@ def scores_label(scores: Scores | ComparedScores) -> str:
     elif measure.recorded:
         name = measure.recorded[0]
     elif measure.loss:
-        name = f"Permutation importance: rise in {_LOSSES[measure.loss]}"
+        name = f"Permutation importance: {_LOSSES[measure.loss]}"
     elif measure.name == "spread":
         name = "Standard deviation of partial dependence"
     else:

@@ -223,7 +223,11 @@ def not_the_training_rows(*reason: str | Option | Phrase) -> ModelError:
     return ModelError(
         *(Option("bootstrap"), " refits the model on its reference rows, but ", *reason),
         ". Give the model its training rows",
-        Phrase(" on loading it, or fit it here with fit_ranger, fit_gbm or fit_r.", "."),
+        Phrase(
+            " on loading it, or fit it here with fit_ranger, fit_gbm or fit_r.",
+            ".",
+            " as DATA, or leave out --bootstrap.",
+        ),
     )
 
 

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rangerpdp.data.columns import label_of
-from rangerpdp.data.frames import Floats
+from rangerpdp.data.frames import Floats, Ints
+from rangerpdp.estimates.bands import Refits
 from rangerpdp.estimates.means import Means
 from rangerpdp.reporting.subjects import Subject
+
+#: Refits are set against each other on so many rows.
+_ROWS = 300
+#: A few refits understate the rarest gaps, and a report looks at many features.
+_LEEWAY = 1.2
 
 
 @dataclass(frozen=True)
@@ -27,31 +33,65 @@ class Change:
     #: The gap that is farthest from zero, and the feature's value there.
     gap: float
     where: str
+    #: The size that refitting alone seldom passes; NaN unless both models can be refitted.
+    by_refitting: float
 
 
-def change_of(curves: Mapping[str, Means], first: Subject, values: Mapping[str, Floats]) -> Change:
-    """`values` has the feature in each row, in the encoding of each model's curve."""
+def change_of(
+    curves: Mapping[str, Means],
+    first: Subject,
+    values: Mapping[str, Floats],
+    unused: Container[str],
+    *,
+    ratio: bool,
+) -> Change:
+    """`values` has the feature in each row, in the encoding of each model's curve. The models that
+    leave it `unused` need no refits. For a `ratio`, gaps are between logarithms."""
     (leader, lead), *others = curves.items()
     labels, (feature,) = lead.provenance.output.labels, lead.features
     given = first.request.weights
+
+    def at_rows(model: str, means: Means, rows: Any = slice(None)) -> Floats:
+        found = _at_rows(means, values[model][rows], labels)
+        return np.log(np.maximum(found, 1e-300)) if ratio else found
+
+    def moves(model: str, rows: Ints) -> Floats | None:
+        """Refits by rows by labels: how far each lies from their mean."""
+        means = curves[model]
+        if not isinstance(means.band, Refits):
+            return np.zeros((1, 1, 1)) if model in unused else None
+        each = [at_rows(model, replace(means, estimate=curve), rows) for curve in means.band.curves]
+        return np.asarray(each - np.mean(each, axis=0))
+
     changes = []
     for name, means in others:
-        gaps = _at_rows(lead, values[leader], labels) - _at_rows(means, values[name], labels)
+        gaps = at_rows(leader, lead) - at_rows(name, means)
         weights = (np.ones(len(gaps)) if given is None else given) * ~np.isnan(gaps[:, 0])
-        if not weights.any():
-            changes.append(Change(feature.name, name, labels[0], 0.0, 0.0, ""))
+        if not len(kept := np.flatnonzero(weights)):
+            changes.append(Change(feature.name, name, labels[0], 0.0, 0.0, "", np.nan))
             continue
-        kept = weights > 0
-        gaps = gaps[kept] - np.average(gaps[kept], axis=0, weights=weights[kept])
-        sizes = np.sqrt(np.average(gaps**2, axis=0, weights=weights[kept]))
+        gaps, sizes = _centred(gaps[kept], weights[kept])
         k = int(sizes.argmax())
         row, axis = int(np.abs(gaps[:, k]).argmax()), feature.axis
         place = np.clip(values[leader][kept][row], axis.values.min(), axis.values.max())
         # Equal models differ by rounding, which must not decide the order or make a sentence.
-        real = sizes[k] > 1e-9 * np.abs(lead.estimate).max()
+        real = sizes[k] > 1e-9 * (1 if ratio else np.abs(lead.estimate).max())
         size, gap = (float(sizes[k]), float(gaps[row, k])) if real else (0.0, 0.0)
-        changes.append(Change(feature.name, name, labels[k], size, gap, axis.column.show(place)))
+        some = kept[:: 1 + len(kept) // _ROWS]
+        ours, theirs, chance = moves(leader, some), moves(name, some), np.nan
+        if ours is not None and theirs is not None:
+            by_chance = [_centred(a - b, weights[some])[1].max() for a in ours for b in theirs]
+            chance = float(_LEEWAY * np.quantile(by_chance, 0.99))
+        changes.append(
+            Change(feature.name, name, labels[k], size, gap, axis.column.show(place), chance)
+        )
     return max(changes, key=lambda change: change.size)
+
+
+def _centred(gaps: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Rows by labels, less their mean; and each label's root mean square."""
+    gaps = gaps - weights @ gaps / weights.sum()
+    return gaps, np.sqrt(weights @ gaps**2 / weights.sum())
 
 
 def _at_rows(means: Means, values: Floats, labels: tuple[Any, ...]) -> Floats:

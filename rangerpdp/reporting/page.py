@@ -5,7 +5,9 @@ from __future__ import annotations
 import datetime
 import platform
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from importlib import metadata, resources
+from operator import or_
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,15 +15,17 @@ import pandas as pd
 
 from rangerpdp import __version__
 from rangerpdp.effects.bootstrap import BandOptions
-from rangerpdp.effects.options import Options, takes_options
+from rangerpdp.effects.groups import require_by
+from rangerpdp.effects.options import Options, feature_names, takes_options
+from rangerpdp.effects.request import vocabulary_of
 from rangerpdp.errors import InputError, Option, whole_number
 from rangerpdp.estimates import wording
 from rangerpdp.io.files import PathLike, destination, whole_file
-from rangerpdp.io.progress import Tick, part, progress_bar
+from rangerpdp.io.progress import progress_bar
 from rangerpdp.io.spreadsheets import write_workbook
 from rangerpdp.models.model import Model
-from rangerpdp.reporting.findings import WEAK, Contents, Findings, gather
-from rangerpdp.reporting.sentences import POOR
+from rangerpdp.plots.look import Names
+from rangerpdp.reporting.findings import Contents, Findings, Subjects, gather
 from rangerpdp.reporting.subjects import subjects_of
 from rangerpdp.reporting.tables import facts_of, history_of, tables_of
 
@@ -34,6 +38,7 @@ def report(
     model: Model | Mapping[str, Model],
     path: PathLike,
     *,
+    features: Sequence[str] | None = None,
     top: int = 6,
     pairs: int | None = None,
     reference: Any = None,
@@ -41,12 +46,17 @@ def report(
     bootstrap: int | str | None = None,
     level: float | None = None,
     band: str | None = None,
+    by: str | None = None,
+    n_groups: int | None = None,
+    unseen: bool = False,
+    loss: str | None = None,
+    labels: Mapping[Any, str] | None = None,
     title: str | None = None,
     notes: Sequence[str] = (),
     command: str | None = None,
     **options: Unpack[Options],
 ) -> Path:
-    """Write a report: the leading effects, how rows differ in them, and how well they fit.
+    """Write a report: how good the model is, what drives it, and which of that the data bear out.
 
     The file holds figures and the numbers behind the mean curves, but no rows of the data.
 
@@ -58,12 +68,20 @@ def report(
     path : str or Path
         A self-contained `.html` page, or an `.xlsx` workbook with a sheet for each table. It
         appears whole or not at all.
+    features : list of str, optional
+        The features to report on, in this order.
     top : int
-        How many features get a section: the most important, or those that changed most.
+        Without those, how many to take: the most important, or those that changed most.
     pairs : int, optional
-        How many of the strongest interactions among them get a surface; 3 by default.
-    reference, contrast, bootstrap, level, band
+        How many of the strongest interactions among them get a figure; 3 by default.
+    reference, contrast, bootstrap, level, band, by, n_groups
         As for `main_effects`. With no reference, the leading effects are shown centred.
+    unseen : bool
+        As for `corrected`: the model was trained on none of these rows.
+    loss : str, optional
+        Rank the features by permutation with this loss, as `importance` does.
+    labels : dict, optional
+        Text for features, levels, the response and "estimate", as in a figure.
     title : str, optional
     notes : list of str
         Sentences of your own for the section on the model.
@@ -77,18 +95,27 @@ def report(
         raise InputError(f"Cannot write a report as {target.name}: end the name in .html or .xlsx.")
     models = dict(model) if isinstance(model, Mapping) else {"": model}
     first, top = next(iter(models.values())), whole_number("top", top)
-    can_pair = min(top, len(first.features)) > 1
+    features = None if features is None else feature_names(features)
+    can_pair = min(len(features or range(top)), len(first.features)) > 1
     pairs = _PAIRS * can_pair if pairs is None else whole_number("pairs", pairs, least=0)
     if pairs and not can_pair:
         raise InputError(Option("pairs"), " needs at least two features, and the report has one.")
-    contents = Contents(top, pairs, BandOptions(bootstrap, level, band), reference, contrast)
-    settings = {"top": top, "pairs": pairs, "reference": reference, "contrast": contrast}
-    settings |= {"bootstrap": bootstrap, "level": level, "band": band, **options}
-    usual = f"Report on a {first.description} of {first.target.name}"
+    require_by(by, n_groups)
+    # Ratios have to be of something, and a report finds that itself.
+    reference = True if reference is None and contrast == "ratio" else reference
+    refits = BandOptions(bootstrap, level, band)
+    contents = Contents(
+        features, top, pairs, refits, reference, contrast, by, n_groups, unseen, loss
+    )
+    settings = {name: value for name, value in vars(contents).items() if name != "refits"}
+    settings |= {"bootstrap": bootstrap, "level": level, "band": band, "labels": labels, **options}
+    subjects = subjects_of(models, options)
+    names = _names(subjects, labels, by)
+    usual = f"A model of {names.of(first.target.name)}"
     if len(models) > 1:
-        usual = f"Models of {first.target.name}: {' against '.join(models)}"
+        usual = f"Models of {names.of(first.target.name)}: {' against '.join(models)}"
     with progress_bar("Report", options.get("progress")) as tick:
-        findings = gather(subjects_of(models, options), contents, tick)
+        findings = gather(subjects, contents, tick)
         about = {
             "title": title or usual,
             "today": datetime.date.today().isoformat(),
@@ -101,11 +128,24 @@ def report(
             if target.suffix.lower() == ".xlsx":
                 write_workbook(_sheets(findings, about), draft)
             else:
-                draft.write_text(_html(findings, about, part(tick, 0.4)), "utf-8")
+                draft.write_text(_html(findings, about, names, labels or {}), "utf-8")
     return Path(path)
 
 
-def _html(findings: Findings, about: dict[str, Any], tick: Tick) -> str:
+def _names(subjects: Subjects, labels: Mapping[Any, str] | None, by: str | None) -> Names:
+    """The texts for all the models' names. A label for anything else is refused."""
+    grouped = [] if by is None else [by]
+    every = (vocabulary_of(s.model, s.request.all_rows, grouped) for s in subjects.values())
+    names = Names(labels, reduce(or_, every))
+    for name in ("estimate", *grouped):
+        names.of(name)
+    names.require_known()
+    return names
+
+
+def _html(
+    findings: Findings, about: dict[str, Any], names: Names, labels: Mapping[Any, str]
+) -> str:
     # Imported here, so that a command that draws nothing does not wait for matplotlib.
     import jinja2
 
@@ -113,16 +153,11 @@ def _html(findings: Findings, about: dict[str, Any], tick: Tick) -> str:
 
     source = resources.files(__package__).joinpath("template.html").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    fits = [finding.fit for finding in findings.features.values()]
     return environment.from_string(source).render(
         facts=facts_of(findings),
         several=len(findings.subjects) > 1,
-        first=next(iter(findings.subjects)),
-        unobserved=not any(fits),
-        poor=f"{POOR:.0%}",
-        weak=WEAK,
         **about,
-        **sections_of(findings, tables_of(findings), tick),
+        **sections_of(findings, tables_of(findings), names, labels),
     )
 
 
@@ -155,7 +190,7 @@ def _call(models: list[str], name: str, settings: dict[str, Any]) -> str:
     shown = [
         f"{key}={'...' if key in hidden or callable(value) else repr(value)}"
         for key, value in settings.items()
-        if value is not None and key != "progress"
+        if value is not None and value is not False and key != "progress"
     ]
     named = "{" + ", ".join(f"{model!r}: ..." for model in models) + "}"
     return f"rangerpdp.report({'model' if models == [''] else named}, {name!r}, {', '.join(shown)})"

@@ -1,146 +1,357 @@
-"""The findings as the figures, sentences and cells that the page's template lays out."""
+"""The findings as the sentences, bars and figures that the page's template lays out."""
 
 from __future__ import annotations
 
-import base64
-import io
-import re
 from collections.abc import Mapping
-from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from rangerpdp.bridge.forks import on_all_cores
+from rangerpdp.errors import RangerPDPWarning, silenced
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.bands import Refits
-from rangerpdp.estimates.contrast import against
-from rangerpdp.io.progress import Tick
-from rangerpdp.io.spreadsheets import to_csv
-from rangerpdp.plots.description import Figure
-from rangerpdp.plots.effects import effect_figure, main_effects_figure
-from rangerpdp.plots.rankings import ranking_figure
-from rangerpdp.plots.render import draw
+from rangerpdp.estimates.contrast import cut_to
+from rangerpdp.estimates.means import ON_MEAN
+from rangerpdp.plots.look import Names
 from rangerpdp.reporting import sentences
-from rangerpdp.reporting.findings import Findings, OnFeature
-from rangerpdp.reporting.tables import pair_name
+from rangerpdp.reporting.figures import Figures
+from rangerpdp.reporting.findings import Findings, InModel, OnFeature, focus_of
+from rangerpdp.reporting.story import Pair
+from rangerpdp.reporting.tables import pair_name, sheet
+from rangerpdp.reporting.words import Words, listed
 
 #: The opening figure has panels for this many features at most.
 _AT_A_GLANCE = 9
-
-
-@dataclass(frozen=True)
-class _Embedder:
-    """Puts figures and their tables inside the page."""
-
-    tables: Mapping[str, pd.DataFrame]
-    _undrawn: list[tuple[dict[str, str], Figure]] = field(default_factory=list)
-
-    def __call__(self, figure: Figure, alt: str, table: str) -> dict[str, str]:
-        """All but the picture. The caption is set as text, to be legible on a phone."""
-        embedded = {"alt": alt, "caption": figure.caption, **self.download(table)}
-        self._undrawn.append((embedded, replace(figure, caption="")))
-        return embedded
-
-    def draw_all(self, threads: int | None, tick: Tick) -> None:
-        """Add the pictures, which are most of a report's time."""
-        places, figures = zip(*self._undrawn, strict=True)
-        with closing(on_all_cores(_png, figures, threads)) as pictures:
-            for embedded, picture in zip(places, pictures, strict=True):
-                embedded["png"] = picture
-                tick(1 / len(figures))
-
-    def download(self, table: str) -> dict[str, str]:
-        return {
-            "csv": base64.b64encode(to_csv(self.tables[table]).encode("utf-8-sig")).decode(),
-            "file": re.sub(r"[^\w.-]+", "_", table) + ".csv",
-        }
-
-
-def _png(figure: Figure) -> str:
-    image = io.BytesIO()
-    draw(figure).save(image, format="png", dpi=130, verbose=False)
-    return base64.b64encode(image.getvalue()).decode()
+#: A pair is told among the first things if it alone gives this share of the variance.
+_MATTERS = 0.005
+_FIFTHS = ("Lowest fifth", "Second", "Third", "Fourth", "Highest fifth")
+Section = dict[str, Any]
 
 
 def sections_of(
-    findings: Findings, tables: Mapping[str, pd.DataFrame], tick: Tick
-) -> dict[str, Any]:
+    findings: Findings, tables: Mapping[str, pd.DataFrame], names: Names, labels: Mapping[Any, str]
+) -> Section:
     """The template's variables for everything that was found."""
-    embed, ranking = _Embedder(tables), findings.ranking
-    leaders = ", ".join(ranking.data["feature"].drop_duplicates().head(3))
-    alt = f"Bar chart of {ranking.label}. The leading features are {leaders}."
-    glance = _glance(findings, embed)  # the slowest to draw goes first
-    features = [_feature(name, finding, embed) for name, finding in findings.features.items()]
-    surfaces, strengths = [], None
-    if findings.strengths is not None:
-        plot = ranking_figure(findings.strengths.estimates.pooled(), top=8)
-        strengths = embed(plot, "Bar chart of interaction strength H².", "interactions")
-    for surface, strength in findings.surfaces:
-        name, text = " and ".join(surface.features), sentences.of_surface(surface, strength)
-        alt_text = f"Joint partial dependence on {name}. {text}"
-        figure = embed(effect_figure(surface.estimates), alt_text, pair_name(surface))
-        surfaces.append({"name": name, "text": text, "figure": figure})
-    importance = embed(ranking_figure(ranking.estimates), alt, "importance")
-    embed.draw_all(findings.first.request.options.get("threads"), tick)
-    return {
-        "glance": glance,
-        "importance": importance,
-        "leaders": leaders,
-        "features": features,
-        "strengths": strengths,
-        "surfaces": surfaces,
-    }
+    words = Words(findings.first.request.output, focus_of(findings.subjects), names, findings.ratio)
+    page = _Sections(findings, tables, words, Figures(tables, words, labels))
+    with silenced(RangerPDPWarning):  # a figure on a page is never too small: it grows
+        return {
+            "quantity": words.quantity(),
+            "points": words.factor == 100 and not findings.ratio,
+            "ratio": findings.ratio,
+            "good": page.good(),
+            "changed": page.changed() if findings.changes else None,
+            "drivers": page.drivers(),
+            "borne": page.borne(),
+            "story": [page.story(model) for model in findings.subjects],
+            "features": [page.feature(name, found) for name, found in findings.features.items()],
+            "interactions": [
+                page.interactions(model)
+                for model, story in findings.stories.items()
+                if story.strengths
+            ],
+            "importance": page.importance(),
+        }
 
 
-def _glance(findings: Findings, embed: _Embedder) -> dict[str, Any]:
-    every = [effect.estimates for effect in findings.effects.values()][:_AT_A_GLANCE]
-    alt = f"The effects of {', '.join(findings.effects)}, in a panel each on one axis."
-    finding, sizes = next(iter(findings.features.values())), findings.sizes
-    band, quantity = finding.lead.band, sentences.quantity_of(finding.lead.provenance.output)
-    level = f"{band.level:.0%} interval" if isinstance(band, Refits) else None
-    cells = sizes.drop(columns=["estimate", "lower", "upper"], errors="ignore").astype(str)
-    cells = cells.rename(columns=str.capitalize)
-    numbers = [sentences.size_texts(row, ratio=findings.ratio) for _, row in sizes.iterrows()]
-    cells["Ratio" if findings.ratio else "Change"] = [size for size, _ in numbers]
-    if level:
-        cells[level] = [interval for _, interval in numbers]
-    first, changed = next(iter(findings.subjects)), findings.changes[: len(findings.features)]
-    return {
-        "figure": embed(main_effects_figure(every), alt, "effects"),
-        "says": f"{'The ratio of' if findings.ratio else 'The change in'} {quantity}",
-        "sizes": cells,
-        "download": embed.download("summary"),
-        "means": sentences.of_levels(findings.subjects) if changed else None,
-        "changes": [sentences.of_change(change, first, findings.subjects) for change in changed],
-        "all_changes": embed.download("changes") if changed else None,
-    }
+def _track(values: list[float], none: float, *, logs: bool) -> Any:
+    """A function from a value to its place along a bar's track, in percent."""
+    known = np.array(
+        [value for value in (*values, none) if np.isfinite(value) and (value > 0 or not logs)]
+    )
+    low, high = (np.log if logs else np.asarray)([known.min(), known.max()])
+
+    def place(value: float) -> float:
+        at = np.log(max(value, 1e-300)) if logs else value
+        return round(float(np.clip(3 + 94 * (at - low) / ((high - low) or 1), 0, 100)), 1)
+
+    return place
 
 
-def _feature(name: str, finding: OnFeature, embed: _Embedder) -> dict[str, Any]:
-    said, ice = sentences.of_curve(finding.lead, finding.ice), finding.ice
-    curve = against(finding.lead, {name: finding.anchor})
-    described = effect_figure(curve, ice=against(ice, {name: finding.anchor}))
-    figure = embed(described, f"Centred ICE curves for {name}. {said[0]}", f"curve_{name}")
-    figure["caption"] += " The download has the mean before centring."
-    if ice.provenance.n_rows < curve.provenance.n_rows:
-        rows = wording.rows(ice.provenance)
-        figure["caption"] += f" Statements about single rows rest on {rows}."
-    section: dict[str, Any] = {"name": name, "model": finding.model, "sentences": said}
-    section |= {"figure": figure, "fit": None, "subgroups": None}
-    if finding.fit:
-        said = sentences.of_fit(finding.fit)
-        alt = f"Observed and modelled means by {name}. {said[0]}"
-        figure = embed(effect_figure(finding.fit.estimates), alt, f"observed_{name}")
-        section["fit"] = {"sentences": said, "figure": figure}
-    if finding.subgroups:
-        said = sentences.of_subgroups(finding.subgroups, finding.lead)
-        alt = f"The effect of {name} in each subgroup. {said[0]}"
-        figure = embed(
-            effect_figure(against(finding.subgroups.estimates, {name: finding.anchor})),
-            alt,
-            f"subgroups_{name}",
+@dataclass(frozen=True)
+class _Sections:
+    findings: Findings
+    tables: Mapping[str, pd.DataFrame]
+    words: Words
+    figures: Figures
+
+    def lines(self, name: str, **keys: Any) -> pd.DataFrame:
+        """The lines of a table that have these values. With one model, there is no such column."""
+        table = self.tables.get(name, pd.DataFrame())
+        for key, value in keys.items():
+            table = table[table[key] == value] if key in table else table
+        return table
+
+    def good(self) -> Section:
+        said, fifths = [], None
+        for model, evidence in self.findings.evidence.items():
+            who = model or "the model"
+            if not evidence.judged:
+                said.append(f"How good {who} is cannot be told: {evidence.unjudged}.")
+                continue
+            words = replace(self.words, output=evidence.judged.output)
+            own = self.lines("fifths", model=model)
+            said.append(
+                sentences.of_accuracy(self.lines("accuracy", model=model).iloc[0], own, words, who)
+            )
+            fifths = fifths or self._fifths(own, words, who, evidence.judged.rates)
+        contests = [sentences.of_contest(row) for _, row in self.lines("contests").iterrows()]
+        if self.findings.changes and not contests:
+            contests = ["Which model predicts these rows better is unknown."]
+        return {"contests": contests, "sentences": said, "fifths": fifths}
+
+    def _fifths(self, rows: pd.DataFrame, words: Words, who: str, rates: bool) -> Section:
+        average, span = rows["average"].iloc[0], np.ptp(rows["observed"])
+        place = _track([*rows["observed"], *rows["predicted"]], 0, logs=False)
+        bars = [
+            {
+                "name": _FIFTHS[int(row["fifth"]) - 1],
+                "bar": sorted((place(0), place(row["observed"]))),
+                "mark": place(row["predicted"]),
+                "text": words.amount(row["observed"], span),
+            }
+            for _, row in rows.iterrows()
+        ]
+        error = "deviance, a measure of misses for rates" if rates else "mean squared miss"
+        return {
+            "bars": bars,
+            "line": place(average),
+            "caption": f"The rows in fifths, by what {who} predicted. Bars: the actual "
+            f"{words.quantity()}. Dots: the prediction. Line: the average. Error is the {error}.",
+            **self.figures.download("fifths"),
+        }
+
+    def changed(self) -> Section:
+        subjects, table = self.findings.subjects, self.tables["changes"]
+        first, means = (
+            next(iter(subjects)),
+            self.lines("mean_predictions", output=focus_of(subjects)),
         )
-        section["subgroups"] = {"sentences": said, "figure": figure}
-    return section
+        moved = table[table["rms_gap"] > 0]
+        clear = moved[moved["rms_gap"] > moved["by_refitting"]]
+        unknown = moved["by_refitting"].isna()
+        said = [sentences.of_levels(dict(zip(subjects, means["mean"], strict=True)), self.words)]
+        if moved.empty:
+            said.append("Apart from that, nothing changed: every curve has the same shape.")
+        elif unknown.any():
+            said.append(
+                "Whether the differences below are larger than refitting alone gives is unknown, "
+                "since not every model could be refitted on its own training rows."
+            )
+        elif clear.empty:
+            said.append("Apart from that, no curve differs by more than refitting alone can give.")
+        shown = (moved if clear.empty else clear).head(
+            len(self.findings.features) if len(clear) else 3
+        )
+        items = [sentences.of_change(row, first, self.words) for _, row in shown.iterrows()]
+        return {"sentences": said, "items": items, **self.figures.download("changes")}
+
+    def _head(self, row: Any) -> Section:
+        name, between = self.words.names.of(row["feature"]), self.words.between(row)
+        return {"name": name, "between": between, "note": row.get("model", "")}
+
+    def drivers(self) -> Section:
+        table, words, none = self.tables["summary"], self.words, float(self.findings.ratio)
+        numbers = table.filter(["estimate", "lower", "upper"]).to_numpy(float)
+        place = _track(list(numbers.ravel()), none, logs=words.ratio)
+        span, bars = table["estimate"].abs().max() / 3, []
+        for _, row in table.iterrows():
+            bar = self._head(row)
+            bar["bar"] = sorted((place(none), place(row["estimate"])))
+            bar["text"] = words.change(row["estimate"], span)
+            if pd.notna(row.get("lower")):
+                bar["range"] = place(row["lower"]), place(row["upper"])
+                bar["text"] += f" ({words.range_of(row['lower'], row['upper'], span)})"
+            bars.append(bar)
+        lead = next(iter(self.findings.features.values())).lead
+        band = lead.curve.band
+        every = [effect.estimates for effect in self.findings.effects.values()][:_AT_A_GLANCE]
+        shown = listed([words.names.of(means.features[0].name) for means in every])
+        alt = f"The curves of {shown}, in a panel each on one axis."
+        return {
+            "bars": bars,
+            "line": place(none),
+            "band": f"{band.level:.0%} of {len(band.curves)} refits"
+            if isinstance(band, Refits)
+            else None,
+            "figure": self.figures.panels(every, alt),
+            "centred": next(iter(every[0].parts.values())).centring == ON_MEAN,
+            "rows": wording.rows(lead.curve.provenance),
+            **self.figures.download("summary"),
+        }
+
+    def borne(self) -> Section:
+        table, words, none = self.lines("evidence"), self.words, float(self.findings.ratio)
+        whys = {
+            m: e.uncorrected or e.unjudged
+            for m, e in self.findings.evidence.items()
+            if not (e.curves or e.refused)
+        }
+        said = [
+            f"{f'For {m}, t' if m else 'T'}his cannot be checked: {why}."
+            for m, why in whys.items()
+            if why
+        ]
+        if table.empty:
+            return {"sentences": said, "bars": []}
+        if "model" in table:  # the detail has the other models
+            table = table[table["model"] == table["model"].iloc[0]]
+        numbers = table.reindex(columns=["estimate", "lower", "upper"]).to_numpy(float)
+        place, bars = _track(list(numbers.ravel()), none, logs=words.ratio), []
+        span = self.tables["summary"]["estimate"].abs().max() / 3
+        for _, row in table.iterrows():
+            bar = self._head(row) | {
+                "verdict": sentences.of_verdict(row["verdict"]),
+                "sure": row["verdict"] == "borne out",
+            }
+            if pd.notna(row.get("estimate")):
+                bar |= {
+                    "range": (place(row["lower"]), place(row["upper"])),
+                    "mark": place(row["estimate"]),
+                }
+                bar["text"] = words.range_of(row["lower"], row["upper"], span)
+            bars.append(bar)
+        model = table["model"].iloc[0] if "model" in table else ""
+        count = len(self.findings.subjects[model].model.features)
+        return {
+            "sentences": said,
+            "bars": bars,
+            "line": place(none),
+            "count": count,
+            **self.figures.download("evidence"),
+        }
+
+    def story(self, model: str) -> Section:
+        explained, who = self.lines("explained", model=model), model or "the model"
+        said = "There are too few rows to say how much of the model its curves account for."
+        if len(explained):
+            said = sentences.of_explained(explained["explained"].iloc[0], self.findings.ratio, who)
+        pairs, items = self.lines("pairs", model=model), []
+        if len(pairs):
+            for _, rows in pairs[pairs["share"] >= _MATTERS].groupby(
+                ["feature", "feature2"], sort=False
+            ):
+                items.append(sentences.of_pair(rows, self.words))
+        groups, found = (
+            self._widest(self.lines(name, model=model)) for name in ("groups", "subgroups")
+        )
+        items = [*groups, *items[:1], *found, *items[1:]][
+            : 2 if len(self.findings.subjects) == 1 else 1
+        ]
+        return {"sentence": said, "items": items}
+
+    def _widest(self, parts: pd.DataFrame) -> list[str]:
+        """The sentence on the feature whose change differs most between its parts, if any."""
+        if parts.empty:
+            return []
+        sizes = np.log(parts["estimate"]) if self.findings.ratio else parts["estimate"]
+        widest = pd.Series(sizes).groupby(parts["feature"]).agg(np.ptp).idxmax()
+        return [sentences.of_parts(parts[parts["feature"] == widest], self.words)]
+
+    def feature(self, name: str, found: OnFeature) -> Section:
+        parts = [
+            part
+            for model, own in found.details.items()
+            for part in self._in_model(name, model, own)
+        ]
+        if found.fit:
+            lead, table = found.lead, f"observed_{name}"
+            label = lead.curve.provenance.output.labels[lead.span.label]
+            key = lead.curve.features[0].key
+            said = "The crosses are what was observed, beside the predictions for the same rows. "
+            said += "Those rows differ in other features too, so this is not its effect alone."
+            for model in self.findings.subjects:
+                rows = self.lines(table, model=model, output=label)
+                if len(rows) and key != "observed":
+                    said += (
+                        f" {model}:" * bool(model)
+                        + " "
+                        + sentences.of_fit(rows, name, key, self.words)
+                    )
+            figure = self.figures.levels(found.fit.estimates, said, table)
+            parts.append({"title": "Predicted against observed", "text": said, "figure": figure})
+        return {"name": self.words.names.of(name), "parts": parts}
+
+    def _in_model(self, name: str, model: str, own: InModel) -> list[Section]:
+        keys, words = {"feature": name, "model": model}, self.words
+        within = f", in {model}" * bool(model)
+        sizes, curve = self.lines("summary", **keys), own.curve
+        said = [sentences.of_size(row, words) for _, row in sizes.iterrows()]
+        said += [
+            sentences.of_rows(row, words) for _, row in self.lines("single_rows", **keys).iterrows()
+        ]
+        if curve.support is not None:
+            said.append(sentences.of_support(curve.features[0].axis, curve.support[0]))
+        text = " ".join(filter(None, said))
+        figure = self.figures.changes(curve, own.span, text, f"curve_{name}", own.ice)
+        figure["caption"] = (
+            f"Thin lines: single rows, up to 200 of {wording.rows(own.ice.provenance)}."
+        )
+        parts: list[Section] = [
+            {"title": f"What the model does{within}", "text": text, "figure": figure}
+        ]
+        if corrected := self.findings.evidence[model].curves.get(name):
+            row = self.lines("evidence", **keys).iloc[0]
+            text = sentences.of_evidence(row, words)
+            figure = self.figures.changes(
+                corrected, own.span, text, sheet(self.findings, model, f"corrected_{name}")
+            )
+            figure["caption"] = (
+                f"From {wording.rows(corrected.provenance)}. Dotted, or crosses: the model."
+            )
+            parts.append({"title": f"What the data say{within}", "text": text, "figure": figure})
+        if own.subgroups:
+            text = sentences.of_parts(self.lines("subgroups", **keys), words)
+            figure = self.figures.changes(
+                own.subgroups.estimates,
+                own.span,
+                text,
+                sheet(self.findings, model, f"subgroups_{name}"),
+            )
+            parts.append({"title": f"Subgroups{within}", "text": text, "figure": figure})
+        if len(groups := self.lines("groups", **keys)):
+            parts.append(
+                {
+                    "title": f"By group{within}",
+                    "text": sentences.of_parts(groups, words),
+                    "figure": None,
+                }
+            )
+        return parts
+
+    def interactions(self, model: str) -> Section:
+        story, within = self.findings.stories[model], f" in {model}" * bool(model)
+        assert story.strengths is not None
+        table = sheet(self.findings, model, "interactions")
+        bars = self.figures.bars(story.strengths, "Bars of the strength of interactions.", table, 6)
+        return {
+            "name": f"Features that act together{within}",
+            "figure": bars,
+            "parts": [self._pair(model, pair) for pair in story.pairs],
+        }
+
+    def _pair(self, model: str, pair: Pair) -> Section:
+        first, second = pair.surface.features
+        text = sentences.of_pair(
+            self.lines("pairs", model=model, feature=first.name, feature2=second.name), self.words
+        )
+        told = replace(second.axis, values=second.axis.values[np.unique(pair.where)])
+        lines = cut_to(pair.surface, [first.axis, told])
+        figure = self.figures.changes(
+            lines, pair.span, text, sheet(self.findings, model, pair_name(pair))
+        )
+        title = " and ".join(map(self.words.names.of, (first.name, second.name)))
+        return {"title": title, "text": text, "figure": figure}
+
+    def importance(self) -> Section:
+        ranking = self.findings.ranking
+        leaders = listed(
+            [
+                self.words.names.of(name)
+                for name in ranking.data["feature"].drop_duplicates().head(3)
+            ]
+        )
+        alt = f"Bars of {ranking.label}. The leading features are {leaders}."
+        return {"leaders": leaders, "figure": self.figures.bars(ranking, alt, "importance", 20)}

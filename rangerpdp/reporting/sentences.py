@@ -1,230 +1,200 @@
-"""Findings in short sentences. They describe the model's predictions, never causes."""
+"""Findings in short sentences. Their numbers come from the report's tables and nowhere else."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rangerpdp.data.columns import label_of, show_number
+from rangerpdp.data.columns import show_number
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.grids import Axis
-from rangerpdp.estimates.curves import RowCurves
-from rangerpdp.estimates.means import Means
-from rangerpdp.models.outputs import Output
-from rangerpdp.reporting.changes import Change
-from rangerpdp.reporting.sizes import Span, is_flat, span_of
-from rangerpdp.reporting.subjects import Subject
-from rangerpdp.results.effect import Effect
-from rangerpdp.results.subgroups import Subgroups
+from rangerpdp.reporting.words import Words, capital, listed, number, percent
 
 #: Support below this is called poor.
 POOR = 0.25
+_VERDICTS = {
+    "borne out": "Borne out",
+    "opposite": "The data go the other way",
+    "some effect": "Some effect, but not shown between these values",
+    "not shown": "Not shown by these rows",
+}
 
 
-def of_curve(means: Means, ice: RowCurves) -> list[str]:
-    """The size and direction of the change, where support is poor, and how rows differ."""
-    axis, output, span = means.features[0].axis, means.provenance.output, span_of(means)
-    sentences = _change(means, span)
-    if len(output.labels) > 1 and not is_flat(means):
-        sentences.append(
-            f"Of the {len(output.labels)} {output.keyword} shown, this one changes most."
-        )
-    if means.support is not None:
-        order = _order(axis)
-        sentences += _support(axis, axis.values[order], means.support[0, order])
-    return sentences + (_rows(ice, span) if len(axis) > 1 else [])
-
-
-def of_fit(fit: Effect) -> list[str]:
-    """For each model, the bin whose observed mean is farthest from its modelled one."""
-    sentences = []
-    for model, means in fit.estimates.parts.items():
-        assert means.observed is not None
-        (feature,), output = means.features, means.provenance.output
-        keys = [key for key in (feature.key, "output") if key in means.observed]
-        both = means.observed[[*keys, "estimate"]].merge(means.table, on=keys, suffixes=("", " m"))
-        row = int((both["estimate"] - both["estimate m"]).abs().argmax())
-        seen, modelled = both[["estimate", "estimate m"]].iloc[row]
-        gap, whose = abs(seen - modelled), f"{model}: the" if model else "The"
-        if gap <= 1e-9 * both["estimate"].abs().max():
-            sentences.append(f"{whose} modelled mean is the observed one in every bin.")
-            continue
-        place = feature.axis.column.show(feature.places_in(both)[row])
-        label = _for(output, both["output"].iloc[row]) if "output" in both else ""
-        sentences.append(
-            f"{whose} widest gap is {'at' if feature.discrete else 'near'} {place}{label}, with "
-            f"{_number(seen, gap)} observed and {_number(modelled, gap)} modelled."
-        )
-    return sentences
-
-
-def of_subgroups(groups: Subgroups, whole: Means) -> list[str]:
-    """How much the groups explain, and each one's change where the whole curve's is told."""
-    axis, curves = whole.features[0].axis, groups.estimates.estimate
-    span = span_of(whole)
-    changes = curves[:, span.stop, span.label] - curves[:, span.start, span.label]
-    output, whose = whole.provenance.output, "rows" if whole.weights is None else "the weight"
-    between = _between(axis, span).removeprefix("From") + _for(output, output.labels[span.label])
-    return [
-        f"{len(curves)} groups explain {groups.explained:.0%} of the spread among the curves.",
-        *(
-            f"Where {rule} ({share:.0%} of {whose}), the change from{between} is "
-            f"{_number(change, np.abs(changes).max(), '+')}."
-            for (_, rule, share), change in zip(groups.rules.to_numpy(), changes, strict=True)
-        ),
-    ]
-
-
-def of_surface(surface: Effect, strength: float) -> str:
-    low, high = surface.data["estimate"].agg(["min", "max"])
-    return (
-        f"H² = {strength:.2g}. {surface.label} runs from {_number(low, high - low)} to "
-        f"{_number(high, high - low)} over this grid."
-    )
-
-
-def of_levels(subjects: Mapping[str, Subject]) -> str:
-    """The models' mean predictions, whose difference the centred curves leave out."""
-    outputs = [subject.request.output for subject in subjects.values()]
-    by_label = pd.DataFrame(
-        pd.Series(subject.mean_prediction, list(map(label_of, output.labels)))
-        for subject, output in zip(subjects.values(), outputs, strict=True)
-    ).to_numpy()
-    k = int(np.ptp(by_label, axis=0).argmax())
-    means, quantity = by_label[:, k], quantity_of(outputs[0], outputs[0].labels[k])
-    span = max(np.ptp(means), np.abs(means).max() / 100)
-    each = [f"{_number(mean, span)} in {name}" for name, mean in zip(subjects, means, strict=True)]
-    return f"On these rows, {quantity} is {_listed(each)}."
-
-
-def of_change(change: Change, first: str, subjects: Mapping[str, Subject]) -> str:
-    """How far a feature's centred curves lie apart, and where most."""
-    name, output = change.feature, subjects[first].request.output
-    if change.size == 0:
-        return f"{name}: the curves have the same shape."
+def of_accuracy(row: Any, fifths: pd.DataFrame, words: Words, who: str) -> str:
+    """How a model does on unseen rows, against guessing the average."""
+    reduction, average = row["reduction"], fifths["average"].iloc[0]
     text = (
-        f"{name}: {first} and {change.other} are typically {_number(change.size, change.size)} "
-        f"apart{_for(output, change.label)}. At {change.where}, {first} is "
-        f"{_number(abs(change.gap), change.size)} {'higher' if change.gap > 0 else 'lower'}."
+        f"On rows that it had not seen, the error of {who} is {percent(abs(reduction))} "
+        f"{'smaller' if reduction > 0 else 'larger'} than that of guessing the average for all"
     )
-    unused = [model for model, subject in subjects.items() if name not in subject.model.features]
-    return text + (f" It is no feature of {_listed(unused)}." if unused else "")
+    if pd.notna(row.get("right")):
+        own, guess = (percent(row[key]) for key in ("right", "right_of_guess"))
+        return f"{text}: it is right for {own} of rows, against {guess}."
+    if pd.notna(row.get("miss")):
+        own, guess = (number(row[key], row["miss_of_guess"]) for key in ("miss", "miss_of_guess"))
+        return f"{text}: it misses by {own} on average, against {guess}."
+    low, high = (words.amount(value, average) for value in fifths["observed"].iloc[[0, -1]])
+    text += f": the fifth that it rates highest had {high} {words.quantity()}"
+    return f"{text}, and the lowest {low}."
 
 
-def size_texts(row: pd.Series, *, ratio: bool) -> tuple[str, str]:
-    """A row of the summary as its size and its interval, to the same decimals."""
-    numbers = [row[key] for key in ("estimate", "lower", "upper") if pd.notna(row.get(key))]
-    span = 0.3 * min(numbers[0], 1) if ratio else max(map(abs, numbers))
-    size, *ends = (_number(number, span, "" if ratio else "+") for number in numbers)
-    return size, " to ".join(ends)
+def of_contest(row: Any) -> str:
+    """Which of two models predicts better."""
+    first, other, gap = row["model"], row["against"], row["estimate"]
+    if abs(gap) < 1e-9 and row["upper"] - row["lower"] < 1e-9:
+        return f"{first} and {other} predict these rows equally well."
 
+    def said(share: float) -> str:
+        size = number(100 * abs(share), 100 * (row["upper"] - row["lower"]))
+        return f"{size}% {'larger' if share > 0 else 'smaller'}"
 
-def quantity_of(output: Output, label: Any = None) -> str:
-    """The mean, as it stands within a sentence."""
-    quantity = output.mean_quantity(label)
-    return f"the {quantity[0].lower()}{quantity[1:]}"
-
-
-def _for(output: Output, label: Any) -> str:
-    """Which class, time or quantile is meant, if there are several."""
-    shown = label if output.kind == "class" or label is None else show_number(label, 4)
-    return f" for {output.kind} {shown}" if len(output.labels) > 1 else ""
-
-
-def _listed(items: list[str]) -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
-
-
-def _order(axis: Axis) -> Any:
-    return np.arange(len(axis)) if axis.column.discrete else np.argsort(axis.values)
-
-
-def _between(axis: Axis, span: Span) -> str:
-    start, stop = axis.column.show_apart(axis.values[[span.start, span.stop]])
-    return f"From {start} to {stop}"
-
-
-def _number(value: float, span: float, sign: str = "") -> str:
-    """With enough decimals to show differences of the size of `span` to two or three digits."""
-    decimals = min(max(0, 1 - math.floor(math.log10(span / 3))), 12) if span > 0 else 2
-    return f"{round(value, decimals) + 0.0:{sign},.{decimals}f}".replace("-", "−")
-
-
-def _change(means: Means, span: Span) -> list[str]:
-    axis, output, curve = (
-        means.features[0].axis,
-        means.provenance.output,
-        means.estimate[0, :, span.label],
+    head = "These rows do not show which predicts better."
+    if row["upper"] < 0 or row["lower"] > 0:
+        head = f"{other if gap > 0 else first} predicts these rows better."
+    return (
+        f"{head} The error of {first} is {said(gap)} than that of {other}; with 95% confidence, "
+        f"between {said(row['lower'])} and {said(row['upper'])}."
     )
-    name, show, size = axis.column.name, axis.column.show, float(np.ptp(curve))
-    quantity = quantity_of(output, output.labels[span.label])
-    if is_flat(means):
-        return [f"At every value of {name}, {quantity} is {curve[0]:.3g}."]
-    start, stop = (show(axis.values[k]) for k in (span.start, span.stop))
-    low, high = (_number(curve[k], size) for k in (span.start, span.stop))
-    net = curve[span.stop] - curve[span.start]
-    if not span.steady:
-        return [
-            f"T{quantity[1:]} is lowest at {name} = {start} ({low}).",
-            f"It is highest at {stop} ({high}), a difference of {_number(net, size)}.",
-        ]
-    sentences = [
-        f"As {name} goes from {start} to {stop}, {quantity} "
-        f"{'rises' if net > 0 else 'falls'} by {_number(abs(net), size)}, from {low} to {high}."
+
+
+def of_levels(means: dict[str, float], words: Words) -> str:
+    """The models' mean predictions, whose difference the changes of shape leave out."""
+    span = max(np.ptp(list(means.values())), max(map(abs, means.values())) / 10)
+    each = [f"{words.amount(mean, span)} in {name}" for name, mean in means.items()]
+    return f"On these rows, the average predicted {words.quantity()} is {listed(each)}."
+
+
+def of_change(row: Any, first: str, words: Words) -> str:
+    """How far a feature's curves lie apart, and whether refitting alone gives as much."""
+    name, size, chance = words.names.of(row["feature"]), row["rms_gap"], row["by_refitting"]
+
+    def apart(gap: float) -> str:
+        if words.ratio:
+            return f"{number(100 * np.expm1(abs(gap)), 100 * size)}%"
+        return words.change(abs(gap), size).removeprefix("+")
+
+    text = f"{name}: {first} and {row['against']} are typically {apart(size)} apart"
+    if np.isnan(chance):
+        return f"{text}."
+    if size <= chance:
+        return f"{text}, which refitting alone can give."
+    place, way = (
+        words.value(row["feature"], row["where"]),
+        "higher" if row["largest_gap"] > 0 else "lower",
+    )
+    return (
+        f"{text}, more than the {apart(chance)} that refitting alone can give. "
+        f"They differ most at {place}, where {first} is {way}."
+    )
+
+
+def of_verdict(verdict: str) -> str:
+    return _VERDICTS.get(verdict, f"Cannot be checked: {verdict}")
+
+
+def of_evidence(row: Any, words: Words) -> str:
+    """The verdict on one feature, with the corrected change and its interval."""
+    if pd.isna(row["estimate"]):
+        return f"{of_verdict(row['verdict'])}."
+    width = row["upper"] - row["lower"]
+    size, ends = (
+        words.change(row["estimate"], width),
+        words.range_of(row["lower"], row["upper"], width),
+    )
+    return (
+        f"{of_verdict(row['verdict'])}. From {words.between(row)}, the data give {size} ({ends})."
+    )
+
+
+def of_explained(share: float, ratio: bool, who: str) -> str:
+    how = "multiplied together" if ratio else "taken one at a time"
+    varies = f"how the predictions of {who} vary"
+    return f"The features' curves, {how}, account for {percent(share)} of {varies}."
+
+
+def of_pair(rows: pd.DataFrame, words: Words) -> str:
+    """One feature's change at two values of another."""
+    other = rows.iloc[0]["feature2"]
+    wheres = [f"{words.names.of(other)} is {words.value(other, at)}" for at in rows["where"]]
+    return _of_cases(rows, wheres, ", and ", words)
+
+
+def of_parts(rows: pd.DataFrame, words: Words) -> str:
+    """A feature's change in each subgroup, or in each group that the user asked for."""
+    wheres = [
+        f"{words.rule(row['rule'])} ({percent(row['share'])} of the data)"
+        if "rule" in row
+        else f"{words.names.of(row['by'])} is {words.value(row['by'], row['group'])}"
+        for _, row in rows.iterrows()
     ]
-    points, done = np.sort(axis.values), (curve[_order(axis)] - curve[span.start]) / net
-    last = int((done >= 0.8).argmax())
-    first = int(np.flatnonzero(done[:last] <= 0.2)[-1])
-    if points[last] - points[first] < 0.45 * np.ptp(points):
-        sentences.append(
-            f"Most of that change lies between {show(points[first])} and {show(points[last])}."
-        )
-    return sentences
+    return _of_cases(rows, wheres, "; ", words)
 
 
-def _support(axis: Axis, points: Floats, support: Floats) -> list[str]:
-    poor, show = support < POOR, axis.column.show
+def _of_cases(rows: pd.DataFrame, wheres: list[str], between: str, words: Words) -> str:
+    head, sizes = rows.iloc[0], rows["estimate"]
+    span = min(sizes.abs().max(), 5 * np.ptp(sizes) or np.inf)
+    each = [
+        f"{words.change(size, span)} where {at}" for size, at in zip(sizes, wheres, strict=True)
+    ]
+    return (
+        f"As {words.names.of(head['feature'])} goes from {words.between(head)}, the "
+        f"{'factor' if words.ratio else 'change'} is {between.join(each)}."
+    )
+
+
+def of_size(row: Any, words: Words) -> str:
+    """The model's change between a feature's two values."""
+    name, quantity = words.names.of(row["feature"]), words.quantity()
+    first, second = row["mean_from"], row["mean_to"]
+    head = f"As {name} goes from {words.between(row)}, the predicted {quantity}"
+    if abs(second - first) <= 1e-9 * abs(first):
+        return f"{head} stays at {words.amount(first, abs(first) / 10)}."
+    low, high = (words.amount(value, abs(second - first)) for value in (first, second))
+    way = "rises" if second > first else "falls"
+    return f"{head} {way} from {low} to {high} on average ({words.change(row['estimate'])})."
+
+
+def of_rows(row: Any, words: Words) -> str:
+    """How single rows differ in that change."""
+    if row["all_alike"]:
+        return "That is the same for every row."
+    span = max(abs(row["low"]), abs(row["high"]))
+    text = f"For the middle 80% of rows that is {words.range_of(row['low'], row['high'], span)}."
+    if row["other_way"] == 0:
+        return text
+    hidden = ", so the average hides opposite effects" * bool(row["other_way"] >= 0.2)
+    return f"{text} {capital(percent(row['other_way']))} go the other way{hidden}."
+
+
+def of_fit(rows: pd.DataFrame, feature: str, key: str, words: Words) -> str:
+    """The bin whose observed mean is farthest from its modelled one."""
+    gaps = (rows["observed"] - rows["modelled"]).abs()
+    if gaps.max() <= 1e-9 * rows["observed"].abs().max():
+        return "The predictions match what was observed throughout."
+    row = rows.iloc[int(gaps.argmax())]
+    place = show_number(row[key]) if rows[key].dtype.kind == "f" else str(row[key])
+    seen, modelled = (words.amount(row[name], gaps.max()) for name in ("observed", "modelled"))
+    place = words.value(feature, place)
+    return f"They are farthest apart at {place}, with {seen} observed and {modelled} predicted."
+
+
+def of_support(axis: Axis, support: Floats) -> str:
+    """Where few rows are like those that the curve imagines. Empty if that is nowhere."""
+    order = np.arange(len(axis)) if axis.column.discrete else np.argsort(axis.values)
+    points, poor, show = axis.values[order], support[order] < POOR, axis.column.show
     if not poor.any():
-        least = math.floor(round(support.min() * 100, 6))
-        return [f"Support is {'at least ' * (least < 100)}{least}% throughout."]
-    if poor.all():
-        return ["Support is poor throughout.", "The whole curve rests on extrapolation."]
-    if axis.column.discrete:
-        places = [f"at {show(point)}" for point in points[poor]]
-    else:
-        runs = [
-            list(run) for is_poor, run in groupby(range(len(poor)), poor.__getitem__) if is_poor
-        ]
-        places = [
-            f"at {show(points[run[0]])}"
-            if len(run) == 1
-            else f"from {show(points[run[0]])} to {show(points[run[-1]])}"
-            for run in runs
-        ]
+        return ""
+    runs = [list(run) for is_poor, run in groupby(range(len(poor)), poor.__getitem__) if is_poor]
+    places = [
+        f"from {show(points[run[0]])} to {show(points[run[-1]])}"
+        if run[1:]
+        else f"at {show(points[run[0]])}"
+        for run in ([[k] for k in np.flatnonzero(poor)] if axis.column.discrete else runs)
+    ]
     if len(places) > 4:
         places[3:] = [f"in {len(places) - 3} more places"]
-    return [f"Support is poor {_listed(places)}.", "There the curve rests on extrapolation."]
-
-
-def _rows(ice: RowCurves, span: Span) -> list[str]:
-    changes = ice.values[:, span.stop, span.label] - ice.values[:, span.start, span.label]
-    weights = np.ones(len(changes)) if ice.weights is None else ice.weights
-    low, high = np.quantile(changes, [0.1, 0.9], weights=weights, method="inverted_cdf")
-    size, mean = float(np.abs(changes).max()), np.average(changes, weights=weights)
-    between = _between(ice.feature.axis, span)
-    if np.ptp(changes) <= 1e-9 * np.abs(ice.values).max():
-        return [f"{between}, every row's prediction changes by the same amount."]
-    against = np.average(changes * (np.sign(mean) or 1) < -1e-6 * size, weights=weights)
-    share = "None" if against == 0 else "Under 1%" if against < 0.005 else f"{against:.0%}"
-    width = max(abs(low), abs(high)) or size
-    return [
-        f"{between}, the middle 80% of rows change by {_number(low, width, '+')} to "
-        f"{_number(high, width, '+')}.",
-        f"{share} move against the mean"
-        + (", so the mean hides opposite effects." if against >= 0.2 else "."),
-    ]
+    where = "throughout" if poor.all() else listed(places)
+    return f"Few rows could have such a value {where}, so there the model is guessing."

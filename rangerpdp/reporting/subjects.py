@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
+from rangerpdp.data.columns import label_of
 from rangerpdp.data.frames import Floats
 from rangerpdp.data.grids import Axis
 from rangerpdp.effects.axes import axes_of, grid_choices, ranged_among, takes_size, translated
+from rangerpdp.effects.bootstrap import BandOptions
 from rangerpdp.effects.dependence import CurveOptions, mean_curves
 from rangerpdp.effects.options import Options
 from rangerpdp.effects.request import Request
-from rangerpdp.errors import InputError, unknown
+from rangerpdp.errors import InputError, ModelError, unknown
 from rangerpdp.estimates.means import Means
 from rangerpdp.models.model import Model
 
 #: Rows for the curves of a model that has to be asked for every prediction.
 CURVE_ROWS = 1_000
+_FEW_REFITS = 12
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Subject:
     """One model, on all the report's rows."""
 
     request: Request
+    #: Whether the trees of all the report's models are walked. If not, all their curves sample.
+    all_walk: bool = True
     _curves: dict[object, Floats] = field(default_factory=dict)
 
     @property
@@ -40,17 +45,14 @@ class Subject:
 
     def for_curves(self, names: Sequence[str]) -> Request:
         """A request on the rows of the ranking and the curves, which computes each curve once."""
-        most = None if self.walks else self.request.options.get("sample") or CURVE_ROWS
+        most = None if self.all_walk else self.request.options.get("sample") or CURVE_ROWS
         return replace(self.part(most, names), computed=self._curves)
-
-    @cached_property
-    def predicted(self) -> Floats:
-        """Rows by labels."""
-        return self.request.engine.predict(self.request.rows)
 
     @property
     def mean_prediction(self) -> Floats:
-        return np.asarray(np.average(self.predicted, axis=0, weights=self.request.weights))
+        return np.asarray(
+            np.average(self.request.predictions, axis=0, weights=self.request.weights)
+        )
 
     def options(
         self, most: int | None, names: Sequence[str], size: int | None = None, **changes: Any
@@ -66,9 +68,27 @@ class Subject:
         part = {"sample": sample, "progress": False, "grid": own or None, "grid_size": size}
         return cast(Options, {**options, **part, **changes})
 
-    def part(self, most: int | None, names: Sequence[str]) -> Request:
+    def part(self, most: int | None, names: Sequence[str], **changes: Any) -> Request:
         """A request with those options."""
-        return Request.prepare(self.model, self.options(most, names))
+        return Request.prepare(self.model, self.options(most, names, **changes))
+
+    @property
+    def focus(self) -> int:
+        """The label that the page tells of: the class that varies most, or the middle one."""
+        output = self.request.output
+        if output.kind == "class":
+            return int(self.request.predictions.var(axis=0).round(12).argmax())
+        return len(output.labels) // 2
+
+    def position(self, label: Any) -> int:
+        """That of another model's label among this one's."""
+        return list(map(label_of, self.request.output.labels)).index(label_of(label))
+
+    @property
+    def in_logs(self) -> Callable[[Floats], Floats]:
+        """A transform on whose scale constant ratios are constant differences."""
+        own, least = self.request.output.transform, 1e-6 * np.abs(self.mean_prediction).min()
+        return lambda values: np.log(np.maximum(own(values) if own else values, least))
 
 
 def subjects_of(models: Mapping[str, Model], options: Options) -> dict[str, Subject]:
@@ -81,7 +101,8 @@ def subjects_of(models: Mapping[str, Model], options: Options) -> dict[str, Subj
         if isinstance(grid, Mapping):
             own["grid"] = {key: value for key, value in grid.items() if key in model.features}
         subjects[name] = Subject(Request.prepare(model, own))
-    return subjects
+    walk = all(subject.walks for subject in subjects.values())
+    return {name: replace(subject, all_walk=walk) for name, subject in subjects.items()}
 
 
 def require_known(given: Mapping[str, Any], option: str, features: Sequence[str]) -> None:
@@ -107,9 +128,16 @@ def common_axes(subjects: Mapping[str, Subject]) -> dict[str, Axis]:
 
 
 def curves_of(
-    subjects: Mapping[str, Subject], axes: Mapping[str, Axis], options: CurveOptions
+    subjects: Mapping[str, Subject],
+    axes: Mapping[str, Axis],
+    options: CurveOptions,
+    *,
+    may_refit: bool = False,
 ) -> dict[str, dict[str, Means]]:
-    """By feature and then by model, the partial dependence. Only the first has its support."""
+    """By feature and then by model, the partial dependence.
+
+    With `may_refit`, each model that can be refitted gives its curves a band.
+    """
     by_model: dict[str, dict[str, Means]] = {}
     for model, subject in subjects.items():
         names = [name for name in axes if name in subject.model.features]
@@ -117,19 +145,30 @@ def curves_of(
         if names:
             request = subject.for_curves(names)
             grids = _grids(subjects, model, request, [axes[name] for name in names])
-            by_model[model] = dict(zip(names, mean_curves(request, grids, options), strict=True))
-        options = replace(options, support=False)
+            by_model[model] = dict(
+                zip(names, _mean_curves(request, grids, options, may_refit), strict=True)
+            )
 
     def curve(feature: str, model: str) -> Means:
         if feature in by_model[model]:
             return by_model[model][feature]
         # The dependence on a feature that a model does not use is flat.
         other, subject = by_model[first_with(subjects, feature)][feature], subjects[model]
-        level = np.broadcast_to(subject.mean_prediction, other.estimate.shape)
-        provenance = subject.request.provenance()
+        request = subject.for_curves([])
+        mean = np.average(request.predictions, axis=0, weights=request.weights)
+        level, provenance = np.broadcast_to(mean, other.estimate.shape), request.provenance()
         return replace(other, provenance=provenance, estimate=level, band=None, support=None)
 
     return {feature: {model: curve(feature, model) for model in subjects} for feature in axes}
+
+
+def _mean_curves(
+    request: Request, grids: list[list[Axis]], options: CurveOptions, may_refit: bool
+) -> list[Means]:
+    for count in ("fast", _FEW_REFITS) if may_refit else ():
+        with suppress(InputError, ModelError):
+            return mean_curves(request, grids, replace(options, refits=BandOptions(count)))
+    return mean_curves(request, grids, options)
 
 
 def _grids(

@@ -1,48 +1,27 @@
-import base64
 import io
-from dataclasses import replace
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import close
+from helpers import close, numbers
+from pages import Page, sheets_of, text_of
 
 import rangerpdp as rp
-from rangerpdp.reporting import sentences
 
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
-
-    def downloads(self):
-        links = {a["download"]: a["href"] for _, a in self.tags if "download" in a}
-        return {
-            name: base64.b64decode(url.split(",")[1]).decode("utf-8-sig")
-            for name, url in links.items()
-        }
+ROWS = pd.DataFrame({"x": np.arange(110) % 11.0, "sign": np.where(np.arange(110) < 77, 1, -1)})
 
 
 def test_the_page_is_self_contained_and_keeps_text_as_text(rows, tmp_path):
     name = "<script>alert(1)</script>"
-    data = rows[["y", "a", "b"]].assign(**{name: rows.f.cat.rename_categories({"mid": "=cmd|<b>"})})
+    data = rows[["y", "a", "b"]].assign(**{name: rows.f.cat.rename_categories({"mid": "=cmd|<u>"})})
     model = rp.fit_ranger("y", data, num_trees=30, seed=1)
     page = Page(rp.report(model, tmp_path / "r.html", top=3, pairs=1, bootstrap=2, threads=1))
-    assert not {"script", "b"} & {tag for tag, _ in page.tags}
+    assert not {"script", "u"} & {tag for tag, _ in page.tags}
     anchors = {f"#{a['id']}" for _, a in page.tags if "id" in a}
-    for tag, attributes in page.tags:
+    for _, attributes in page.tags:
         for url in filter(None, map(attributes.get, ("src", "href"))):
             assert url.startswith("data:") or url in anchors
-        assert tag != "img" or len(attributes["alt"]) > 20
+        assert attributes.get("role") != "img" or len(attributes["aria-label"]) > 20
     for phrase in (name, "Out-of-bag mean squared error", "all 120 rows", "2 refits", "ranger 0."):
         assert phrase in page.text
     files = page.downloads()
@@ -54,48 +33,42 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(rows, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("family", "phrase"), [("classifier", "y, z, x"), ("survival", "concordance")]
+    ("family", "phrases"),
+    [
+        ("classifier", ["y, z, x", "in percentage points", "it is right for"]),
+        ("survival", ["concordance", "chance of no event by time", "This cannot be checked"]),
+    ],
 )
-def test_other_kinds_of_model(family, phrase, request, tmp_path):
-    page = Page(rp.report(request.getfixturevalue(family), tmp_path / "r.html", top=2, pairs=1))
-    assert phrase in page.text
-    assert "this one changes most" in page.text
+def test_other_kinds_of_model(family, phrases, request, tmp_path):
+    text = text_of(request.getfixturevalue(family), tmp_path, top=2, pairs=1)
+    assert [phrase for phrase in phrases if phrase not in text] == []
+
+
+def test_the_opening_has_the_four_questions_and_none_of_our_terms(classifier, tmp_path):
+    opening = text_of(classifier, tmp_path, top=3).split("A row is")[1].split("The detail")[0]
+    questions = ["How good is", "What drives it?", "do the data bear out?", "the whole story?"]
+    assert sorted(questions, key=opening.index) == questions
+    terms = ("H²", "P(", "entred", "Brier", "ut-of-bag", "ICE", "partial", "no effect")
+    assert [term for term in terms if term in opening] == []
 
 
 def test_sampling_is_stated(tmp_path):
     data = pd.DataFrame({"x": np.arange(3000) % 7, "z": np.arange(3000) % 2})
-    page = Page(rp.report(rp.from_function(lambda d: d.x + d.z, data), tmp_path / "r.html"))
-    assert "a sample of 1,000 of 3,000 rows" in page.text
-    assert "a sample of 100 of 3,000 rows" in page.text
-    assert "no surface is drawn" in page.text
-
-
-ROWS = pd.DataFrame({"x": np.arange(110) % 11.0, "sign": np.where(np.arange(110) < 77, 1, -1)})
-
-
-def text_of(model, tmp_path, **options):
-    return " ".join(Page(rp.report(model, tmp_path / "r.html", pairs=0, **options)).text.split())
-
-
-def sheets_of(model, tmp_path, **options):
-    return pd.read_excel(rp.report(model, tmp_path / "r.xlsx", **options), sheet_name=None)
+    text = text_of(rp.from_function(lambda d: d.x + d.z, data), tmp_path)
+    assert "a sample of 1,000 of 3,000 rows" in text
+    assert "No pair has enough of it to be drawn" in text
 
 
 def test_sentences_follow_the_numbers(tmp_path):
     rows = ROWS.assign(y=ROWS.sign * 10.0 * (ROWS.x > 6) + 3 * (ROWS.x == 2))
-    text = text_of(
-        rp.from_function(lambda d: d.sign * 10.0 * (d.x > 6), rows, target="y"), tmp_path
-    )
-    assert text.index("At a glance") < text.index("x010+4.0") < text.index("Importance")
+    model = rp.from_function(lambda d: d.sign * 10.0 * (d.x > 6), rows, target="y")
+    text = text_of(model, tmp_path)
     for said in (
-        "As x goes from 0 to 10, the mean predicted y rises by 4.0, from 0.0 to 4.0. "
-        "Most of that change lies between 6 and 7.",
-        "From 0 to 10, the middle 80% of rows change by −10.0 to +10.0. "
-        "30% move against the mean, so the mean hides opposite effects.",
-        "The widest gap is near 2, with 3.0 observed and 0.0 modelled.",
-        "2 groups explain 100% of the spread among the curves. "
-        "Where sign ≤ -1 (30% of rows), the change from 0 to 10 is −10.0."
-        "Where sign > -1 (70% of rows), the change from 0 to 10 is +10.0.",
+        "As x goes from 1 to 9, the predicted y rises from 0.0 to 4.0 on average (+4.0).",
+        "For the middle 80% of rows that is −10 to +10. "
+        "30% go the other way, so the average hides opposite effects.",
+        "They are farthest apart at 2, with 3.0 observed and 0.0 predicted.",
+        "−10 where sign ≤ -1 (30% of the data); +10 where sign > -1 (70% of the data).",
     ):
         assert said in text
 
@@ -104,43 +77,52 @@ def test_sentences_on_a_peak_a_flat_curve_and_a_perfect_fit(tmp_path):
     rows = ROWS.assign(y=25 - (ROWS.x - 4) ** 2)
     text = text_of(rp.from_function(lambda d: 25 - (d.x - 4) ** 2, rows, target="y"), tmp_path)
     for said in (
-        "The mean predicted y is lowest at x = 10 (−11). "
-        "It is highest at 4 (25), a difference of 36.",
-        "From 10 to 4, every row's prediction changes by the same amount.",
-        "At every value of sign, the mean predicted y is 14.",
-        "The modelled mean is the observed one in every bin.",
+        "As x goes from 4 to 9, the predicted y falls from 25 to 0 on average (−25).",
+        "That is the same for every row.",
+        "the predicted y stays at 14.0.",
+        "The predictions match what was observed throughout.",
     ):
         assert said in text
     assert "Subgroups" not in text
 
 
-def test_sentences_on_support_and_a_surface():
-    rows = ROWS.assign(x=ROWS.x % 5)
-    model = rp.from_function(lambda d: d.x * d.sign, rows, target="y")
-    means, ice = rp.partial_dependence(model, "x").estimates, rp.ice(model, "x").estimates
-    for support, sentence in (
-        ([0.1, 0.2, 0.9, 0.25, 0], "Support is poor from 0 to 1 and at 4."),
-        ([0.499, 1, 1, 1, 1], "Support is at least 49% throughout."),
-        ([0.1] * 5, "Support is poor throughout."),
-    ):
-        assert sentence in sentences.of_curve(replace(means, support=np.array([support])), ice)
-    assert sentences.of_surface(rp.partial_dependence(model, ["x", "sign"]), 0.512) == (
-        "H² = 0.51. Mean predicted y runs from −4.0 to 4.0 over this grid."
-    )
+def test_training_rows_alone_say_nothing_of_how_good_a_model_is(tmp_path):
+    rows = ROWS.assign(y=ROWS.x + np.random.default_rng(1).normal(size=110))
+    model = rp.from_function(lambda d: d.x, rows, target="y")
+    assert "How good the model is cannot be told" in text_of(model, tmp_path)
+    assert not {"accuracy", "evidence"} & set(sheets_of(model, tmp_path))
+    (row,) = sheets_of(model, tmp_path, unseen=True)["accuracy"].itertuples()
+    close([row.error, row.error_of_guess], [np.mean((rows.y - rows.x) ** 2), np.var(rows.y)])
+    assert f"is {row.reduction:.0%} smaller" in text_of(model, tmp_path, unseen=True)
 
 
-def test_sentences_are_of_the_class_that_changes_most():
-    def shares(d):
-        return pd.DataFrame({"u": 0.4 - d.x / 100, "v": 0.4 - d.x / 50, "w": 0.2 + 0.03 * d.x})
+def test_a_forest_is_judged_out_of_bag_and_its_borrowed_effect_is_not_borne_out(tmp_path):
+    random = np.random.default_rng(2)
+    data = pd.DataFrame({"real": random.normal(size=500), "noise": random.normal(size=500)})
+    data["twin"] = data.real + random.normal(0, 0.5, 500)
+    data["y"] = 2 * data.real + random.normal(size=500)
+    forest = rp.fit_ranger("y", data, num_trees=100, seed=1)
+    sheets = sheets_of(forest, tmp_path, pairs=0)
+    close(sheets["accuracy"].error, numbers("m$prediction.error", m=forest.to_r()))
+    assert sheets["summary"].set_index("feature").estimate["twin"] > 1
+    verdicts = sheets["evidence"].set_index("feature").verdict
+    assert dict(verdicts) == {"real": "borne out", "twin": "not shown", "noise": "not shown"}
+    close(sheets["evidence"].level, [1 - 0.05 / 3] * 3)
+    close(sheets["explained"].explained, rp.distill(forest).stages.explained[:1])
 
-    model = rp.from_function(shares, ROWS, target="k")
-    said = sentences.of_curve(
-        *(f(model, "x", grid=[0, 4, 8]).estimates for f in (rp.partial_dependence, rp.ice))
-    )
-    assert said[:2] == [
-        "As x goes from 0 to 8, the mean P(k = w) rises by 0.240, from 0.200 to 0.440.",
-        "Of the 3 classes shown, this one changes most.",
-    ]
+
+def test_features_labels_and_groups(forest, tmp_path):
+    options = {"features": ["f", "a"], "by": "o", "pairs": 0}
+    sheets = sheets_of(forest, tmp_path, **options)
+    assert sheets["summary"].feature.tolist() == ["f", "a"]
+    for _, row in sheets["groups"].query("feature == 'f'").iterrows():
+        curve = rp.partial_dependence(forest, "f", by="o", reference=row["from"]).data
+        close(
+            [row.estimate], curve[(curve.f == row["to"]) & (curve.group == row["group"])].estimate
+        )
+    text = text_of(forest, tmp_path, labels={"a": "Age", "y": "pay", "o": "Grade"}, **options)
+    assert all(said in text for said in ("As Age goes", "predicted pay", "where Grade is"))
+    assert "As a goes" not in text
 
 
 def test_a_size_has_the_interval_of_its_contrast(boost, tmp_path):
@@ -149,15 +131,9 @@ def test_a_size_has_the_interval_of_its_contrast(boost, tmp_path):
     sheets = sheets_of(boost, tmp_path, pairs=0, **options)
     row = sheets["summary"].set_index("feature").loc["f"]
     curve = rp.partial_dependence(boost, "f", **options).data.set_index("f")
-    assert (row["from"], row["to"]) == ("mid", (curve.estimate - 1).abs().idxmax())
+    assert (row["from"], row["to"]) == ("mid", np.log(curve.estimate).abs().idxmax())
     close(row[["estimate", "lower", "upper"]], curve.loc[row["to"]])
     close(sheets["effects"].query("feature == 'f'").estimate, curve.estimate)
-    assert sentences.size_texts(
-        pd.Series({"estimate": 1.234, "lower": 0.9, "upper": 2}), ratio=True
-    ) == (
-        "1.23",
-        "0.90 to 2.00",
-    )
 
 
 def test_modelled_means_are_of_the_rows_own_predictions(forest, rows, tmp_path):
@@ -176,11 +152,11 @@ def test_several_models_have_the_largest_change_first(tmp_path):
     close(changes.rms_gap, [4, 2 * 10**0.5 / 11, 0, 0])
     text = text_of(models, tmp_path, top=3)
     for said in (
-        "On these rows, the mean predicted y is 52.2 in <b>May and 57.0 in April.",
-        "new: <b>May and April are typically 4.0 apart. At True, <b>May is 8.0 higher. "
-        "It is no feature of April.",
-        "x: <b>May and April are typically 0.57 apart. At 10, <b>May is 1.82 higher.",
-        "sign: the curves have the same shape.",
+        "On these rows, the average predicted y is 52.2 in <b>May and 57.0 in April.",
+        "new: <b>May and April are typically 4.0 apart.",
+        "x: <b>May and April are typically 0.57 apart.",
+        "larger than refitting alone gives is unknown",
+        "What the model does, in April",
     ):
         assert said in text
 
@@ -216,6 +192,9 @@ def test_grid_options_reach_the_features_that_take_them(boost, tmp_path):
     ("options", "message"),
     [
         ({"top": 1, "pairs": 2}, "pairs= needs at least two"),
+        ({"features": ["aa"]}, "Unknown feature in features"),
+        ({"labels": {"aa": "A"}}, "aa"),
+        ({"loss": "auc"}, "is for classes"),
         ({"grid": {"aa": [1]}}, "Unknown feature in grid"),
         ({"grid": "steps", "grid_size": 9}, "grid_size= is for automatic"),
     ],

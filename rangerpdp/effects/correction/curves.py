@@ -41,6 +41,16 @@ _UNBOUNDED = 30
 class NoEffectKnownError(InputError):
     """These rows cannot tell one feature's effect, although they may tell another's."""
 
+    in_short = "too few rows differ in it"
+
+
+class _DeterminedError(NoEffectKnownError):
+    in_short = "it goes too closely with other features to be told from them"
+
+
+class _ManyLevelsError(NoEffectKnownError):
+    in_short = "it has too many levels"
+
 
 def typical_axis(request: Request, axis: Axis) -> Axis:
     """A few values that span the feature's rows, the most typical first. Levels are all there."""
@@ -61,7 +71,7 @@ def require_room(axis: Axis, typical: Axis) -> None:
         raise NoEffectKnownError(f"{name!r} has one value in these rows, or none.", column=name)
     if len(typical) > MOST_LEVELS:
         problem = f"{name!r} has more than {MOST_LEVELS} levels. Merge some of them."
-        raise NoEffectKnownError(problem, column=name)
+        raise _ManyLevelsError(problem, column=name)
     if len(axis) > MOST_POINTS:
         problem = f"A corrected curve has at most {MOST_POINTS:,} points. Use a shorter "
         raise LimitError(problem, Option("grid"), ".")
@@ -173,7 +183,7 @@ class Correction:
         design = Design(values, column.discrete, controls, outcome)
         if design.free < _LEAST_FREE:
             what = f"Which level of {self._name} a row has" if column.discrete else self._name
-            raise NoEffectKnownError(
+            raise _DeterminedError(
                 f"{what} is nearly determined by the model's other features{stratum.where}: they "
                 f"leave {design.free:.1%} of its variance, so the data cannot tell its effect from "
                 "theirs. Refit the model with fewer features, or without those that repeat it.",

@@ -70,14 +70,18 @@ def held_out(
     return _gathered(request, [everything], "on new rows")
 
 
+class NotOutOfSampleError(ModelError):
+    """It cannot be established which rows the model has not seen."""
+
+
 class _NoRefitsError(ModelError):
     """The model cannot be refitted on rows that are known to be its training rows."""
 
 
 def _not_out_of_sample(request: Request, error: ModelError) -> ModelError:
     reason = ["Cross-fitting" if said == Option("bootstrap") else said for said in error.args]
-    bags = Phrase(" Or grow it with keep_inbag=True.", " Or grow it with keep.inbag = TRUE.")
-    return ModelError(
+    bags = Phrase(" Or grow it with keep_inbag=True.", " Or grow it with keep.inbag = TRUE.", "")
+    return NotOutOfSampleError(
         "A corrected curve needs the model's errors on rows that it has not seen, and it cannot be "
         "established which rows those are. ",
         *reason,
