@@ -1,4 +1,4 @@
-"""What `pd` and `report` do."""
+"""What the commands do. Each function of the package is imported on its first use."""
 
 from __future__ import annotations
 
@@ -8,23 +8,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import rangerpdp as rp
 from rangerpdp.cli.figures import figure_options
 from rangerpdp.cli.flags import AUTO
 from rangerpdp.cli.inputs import Arguments, get_models, pairs, say
 from rangerpdp.data.grids import METHODS
-from rangerpdp.effects.ale import ale
-from rangerpdp.effects.corrected import corrected
-from rangerpdp.effects.dependence import partial_dependence
-from rangerpdp.effects.distill import distill
-from rangerpdp.effects.ice import ice
-from rangerpdp.effects.interaction import interactions
 from rangerpdp.effects.options import Options
-from rangerpdp.effects.subgroups import subgroups
 from rangerpdp.errors import InputError, Option, listing
 from rangerpdp.io.files import destination
 from rangerpdp.io.spreadsheets import to_csv
 from rangerpdp.models.model import Model
-from rangerpdp.reporting.page import SUFFIXES, report
 from rangerpdp.results.compare import compare
 from rangerpdp.results.files import FIGURES, TABLES, check_file
 
@@ -38,14 +31,8 @@ _OF_PD = (
     *("by", "n_groups", "oob", "support", "observed"),
     *("center", "depth", "min_share", "cluster", "unseen"),
 )
-#: What `pd` can compute in place of the mean curve, by its flag.
-_INSTEAD: dict[str, Callable[..., Any]] = {
-    "corrected": corrected,
-    "ice": ice,
-    "ale": ale,
-    "subgroups": subgroups,
-    "interactions": interactions,
-}
+#: What `pd` can compute in place of the mean curve, each with a flag of its name.
+_INSTEAD = ("corrected", "ice", "ale", "subgroups", "interactions")
 
 
 def write_dependence(arguments: Arguments) -> None:
@@ -84,7 +71,7 @@ def write_tables(arguments: Arguments) -> None:
     if arguments["reference"]:
         options["reference"] = _reference(arguments["reference"], model.features, [model])
     named = [_feature(feature, model) for feature in arguments["feature"] or ()]
-    result = distill(model, named or None, **options)
+    result = rp.distill(model, named or None, **options)
     say(result.summary())
     _write(result, output, look)
 
@@ -123,13 +110,13 @@ def _function(arguments: Arguments) -> Callable[..., Any]:
         raise InputError(f"--{mode} and --{others[0]} are different results. Choose one.")
     if mode != "corrected" and not arguments["feature"]:
         raise InputError("Name a feature with --feature COL.")
-    compute = _INSTEAD.get(mode, partial_dependence)
+    compute: Callable[..., Any] = getattr(rp, mode or "partial_dependence")
     for name in _given(arguments, (*_COMMON, *_OF_PD, "grid", "reference")):
         if _takes(compute, name):
             continue
         if mode:
             raise InputError(Option(name), f" does not go with --{mode}. Leave one of them out.")
-        owner = next(flag for flag, other in _INSTEAD.items() if _takes(other, name))
+        owner = next(flag for flag in _INSTEAD if _takes(getattr(rp, flag), name))
         raise InputError(Option(name), f" goes with --{owner}.")
     for flag in ("feature", "model") if mode in ("ice", "subgroups") else ():
         if len(arguments[flag] or ()) > 1:
@@ -147,6 +134,8 @@ def _takes(function: Callable[..., Any], option: str) -> bool:
 
 def write_report(arguments: Arguments, command: str) -> None:
     """The `report` command."""
+    from rangerpdp.reporting.page import SUFFIXES, report
+
     output = _check_output(arguments, SUFFIXES)
     models, notes = get_models(arguments, importance="permutation")
     options = _options(arguments) | figure_options(arguments)

@@ -27,15 +27,12 @@ def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
     of_r = [path for path in paths if path.suffix.lower() == ".rds" and path.is_file()]
     package = arguments["fit"] or ("gbm" if arguments["exposure"] else "ranger")
     fits = not paths and arguments["target"] is not None and package in ("ranger", "gbm")
-    draws = Path(arguments["output"] or "").suffix.lower() in _DRAWN
-    # A report, which alone has --top, always grows the helper forests.
-    supports = any(map(arguments.get, ("top", "support", "corrected")))
     read = {}
     if of_r or fits:
         # A fault in a file is met again in its turn, after those of the flags.
         with (
             waiting("Reading"),
-            _importing(draws, supports),
+            _importing(_needed(arguments)),
             suppress(InputError, ModelError, RError),
         ):
             if fits:
@@ -46,14 +43,24 @@ def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {**arguments, "read_by_r": read}
 
 
+def _needed(arguments: Mapping[str, Any]) -> list[str]:
+    """The slow modules that this command will import."""
+    suffix = Path(arguments["output"] or "").suffix.lower()
+    modules = ["rangerpdp.cli.actions", "rangerpdp.effects.dependence"]
+    modules += ["rangerpdp.plots.plot", "rangerpdp.plots.effects"] * (suffix in _DRAWN)
+    modules += ["rangerpdp.reporting.sections"] * (suffix == ".html")
+    # A report, which alone has --top, always grows the helper forests.
+    return modules + ["sklearn.tree"] * any(map(arguments.get, ("top", "support", "corrected")))
+
+
 @contextmanager
-def _importing(draws: bool, supports: bool) -> Iterator[None]:
+def _importing(modules: list[str]) -> Iterator[None]:
     """Import on a thread, which has ended before anything forks or imports the same."""
     gc.disable()
     try:
         # Two threads that each set the warning filters aside may put back each other's.
         with warnings.catch_warnings(), ThreadPoolExecutor(1) as thread:
-            imported = thread.submit(_import, draws, supports)
+            imported = thread.submit(_import, modules)
             yield
         imported.result()
     finally:
@@ -61,12 +68,7 @@ def _importing(draws: bool, supports: bool) -> Iterator[None]:
         gc.enable()
 
 
-def _import(draws: bool, supports: bool) -> None:
-    import_module("rangerpdp.cli.actions")
-    import_module("rangerpdp.engines.tree.check")
+def _import(modules: list[str]) -> None:
+    for name in ("rangerpdp.engines.tree.check", *modules):
+        import_module(name)
     import_module("rangerpdp.engines.tree.compiling").prepare_numba()
-    if draws:
-        import_module("rangerpdp.plots.plot")
-        import_module("rangerpdp.plots.effects")
-    if supports:
-        import_module("sklearn.tree")

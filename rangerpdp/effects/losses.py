@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.special import kl_div
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.errors import InputError, Option, one_of
@@ -41,6 +40,8 @@ def chosen_loss(
             )
             return truth * ~chosen if together else np.asarray(chosen != truth, dtype=np.float64)
         if not classes:  # Poisson's
+            from scipy.special import kl_div  # slow to import, and curves do not need it
+
             return np.asarray(2 * kl_div(truth, np.maximum(predicted, FLOOR * truth.mean())))
         right = np.where(truth == 1, predicted, 1 if together else 1 - predicted)
         return np.asarray(-2 * np.log(np.maximum(right, FLOOR)))
