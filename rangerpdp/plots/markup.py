@@ -157,9 +157,8 @@ class _Panel:
         return (y, 100 - x) if self.flipped else (x, 100 - y)
 
     def _path(self, x: Any, y: Any) -> str:
-        return "M" + "L".join(
-            f"{a:.1f} {b:.1f}" for a, b in zip(*self._turned(np.array(x), np.array(y)), strict=True)
-        )
+        corners = np.column_stack(self._turned(np.asarray(x), np.asarray(y)))
+        return "M" + "L".join(["%.1f %.1f"] * len(corners)) % tuple(corners.ravel().tolist())
 
     def _look(self, layer: Layer) -> tuple[Any, Any]:
         """Each mark's colour and opacity."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rangerpdp.bridge.forks import on_all_cores
 from rangerpdp.errors import RangerPDPWarning, silenced
 from rangerpdp.estimates import wording
 from rangerpdp.estimates.bands import Refits
@@ -17,7 +18,7 @@ from rangerpdp.estimates.means import ON_MEAN
 from rangerpdp.plots.look import Names
 from rangerpdp.reporting import sentences
 from rangerpdp.reporting.figures import Figures
-from rangerpdp.reporting.findings import Findings, InModel, OnFeature, focus_of
+from rangerpdp.reporting.findings import Findings, InModel, focus_of
 from rangerpdp.reporting.story import Pair
 from rangerpdp.reporting.tables import pair_name, sheet
 from rangerpdp.reporting.words import Words, listed
@@ -36,6 +37,7 @@ def sections_of(
     """The template's variables for everything that was found."""
     words = Words(findings.first.request.output, focus_of(findings.subjects), names, findings.ratio)
     page = _Sections(findings, tables, words, Figures(tables, words, labels))
+    threads = findings.first.request.options.get("threads")
     with silenced(RangerPDPWarning):  # a figure on a page is never too small: it grows
         return {
             "quantity": words.quantity(),
@@ -46,7 +48,7 @@ def sections_of(
             "drivers": page.drivers(),
             "borne": page.borne(),
             "story": [page.story(model) for model in findings.subjects],
-            "features": [page.feature(name, found) for name, found in findings.features.items()],
+            "features": list(on_all_cores(page.feature, list(findings.features), threads)),
             "interactions": [
                 page.interactions(model)
                 for model, story in findings.stories.items()
@@ -250,7 +252,8 @@ class _Sections:
         widest = pd.Series(sizes).groupby(parts["feature"]).agg(np.ptp).idxmax()
         return [sentences.of_parts(parts[parts["feature"] == widest], self.words)]
 
-    def feature(self, name: str, found: OnFeature) -> Section:
+    def feature(self, name: str) -> Section:
+        found = self.findings.features[name]
         parts = [
             part
             for model, own in found.details.items()
