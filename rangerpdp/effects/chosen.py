@@ -35,6 +35,8 @@ class ChosenRows:
         weighted = weights if isinstance(weights, str) else weights is not None
         used = RowsUsed("all", len(rows), len(rows), weights=weighted)
         values = None if weights is None else read_weights(weights, frame)
+        if weighted is True and values is not None and set(np.unique(values)) == {0, 1}:
+            used = RowsUsed("kept", int(values.sum()), len(rows))  # such weights only choose rows
         return cls(frame, rows, np.arange(len(rows)), values, used)
 
     def take(self, kept: Ints, **how: Any) -> ChosenRows:
