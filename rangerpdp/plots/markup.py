@@ -12,34 +12,24 @@ from html import escape
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.plots.description import Figure, Layer, Scale
-from rangerpdp.plots.text import number_labels
+from rangerpdp.plots.rulers import ALONG, Ruler, panels_of
 
 #: Pixels for one unit of a mark's size.
 _PIXELS = 2.3
 _DASHES = {"dashed": "6 4", "dotted": "2 3"}
 _SHAPES = {"cross": "M-4-4L4 4M-4 4L4-4", "triangle": "M0-6L6 4H-6Z"}
-_ALONG = {"x": ("x", "xmin", "xmax", "xend"), "y": ("y", "ymin", "ymax", "yend", "yintercept")}
 
 
 def as_markup(figure: Figure, alt: str, factor: float = 1) -> str:
     """The figure without its caption. The ticks of its estimates are multiplied by `factor`."""
     scales = {scale.aesthetic: scale for scale in figure.scales}
-    along_y = _Axis.of(scales["y"], figure.layers, "y", factor)
-    panels = []
-    for name, heading in (figure.facets.headings if figure.facets else {"": ""}).items():
-        layers = figure.layers
-        if figure.facets:
-            layers = [
-                layer.with_table(layer.table[layer.table["_panel"] == name]) for layer in layers
-            ]
-        own = (figure.facets and figure.facets.x_scales.get(name)) or scales["x"]
-        panel = _Panel(_Axis.of(own, layers, "x"), along_y, scales, figure.flipped)
-        panels.append(panel.markup(layers, heading, figure.titles.get("x", "")))
+    panels = [
+        _Panel(x, y, scales, figure.flipped).markup(layers, heading, figure.titles.get("x", ""))
+        for heading, layers, x, y in panels_of(figure, factor)
+    ]
     return (
         f'<div class="plot" role="img" aria-label="{escape(alt)}">'
         f'<div class="quantity">{escape(figure.titles.get("y", ""))}</div>{_legend(scales)}'
@@ -58,68 +48,9 @@ def _legend(scales: dict[str, Scale]) -> str:
 
 
 @dataclass(frozen=True)
-class _Axis:
-    """Where values lie along one side of a panel, from 0 to 100."""
-
-    #: For a discrete axis, its levels from the low end. They stand at 1, 2 and so on.
-    levels: list[str] | None
-    low: float
-    high: float
-    ticks: list[tuple[float, str]]
-
-    @classmethod
-    def of(cls, scale: Scale, layers: list[Layer], side: str, factor: float = 1) -> _Axis:
-        columns = [
-            layer.table[layer.mapping[name]]
-            for layer in layers
-            for name in _ALONG[side]
-            if name in layer.mapping
-        ]
-        breaks = scale.breaks if isinstance(scale.breaks, list) else None
-        if scale.kind == "discrete":
-            levels = scale.limits or list(columns[0].cat.remove_unused_categories().cat.categories)
-            named = zip(breaks or [], scale.labels or [], strict=True)
-            ticks = [(levels.index(level) + 1.0, text) for level, text in named if level in levels]
-            return cls(levels, 0.4, len(levels) + 0.6, ticks)
-        bars = [np.zeros(1)] * (side == "y" and any(layer.geom == "col" for layer in layers))
-        values = np.concatenate([*map(_numbers, columns), *bars])
-        low, high = scale.limits or (
-            values[np.isfinite(values)].min(),
-            values[np.isfinite(values)].max(),
-        )
-        width = (high - low) or abs(high) or 1
-        below, _, above, _ = scale.expand or ((0,) * 4 if scale.limits else (0.04, 0, 0.04, 0))
-        low, high = low - below * width, high + above * width
-        places = (
-            MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high) if breaks is None else breaks
-        )
-        at, first = _numbers(pd.Series(places)), low + scale.unticked * (high - low)
-        texts = scale.labels or number_labels(at * factor)
-        return cls(
-            None, low, high, [(p, t) for p, t in zip(at, texts, strict=True) if first <= p <= high]
-        )
-
-    def share(self, places: Any) -> Floats:
-        return np.asarray(np.clip(100 * (places - self.low) / (self.high - self.low), -5, 105))
-
-    def places(self, layer: Layer, name: str) -> Floats:
-        values = layer.table[layer.mapping[name]]
-        if self.levels is None:
-            return self.share(_numbers(values))
-        moved = layer.table[key].to_numpy() if (key := layer.mapping.get(f"{name}_by")) else 0
-        return self.share(pd.Index(self.levels).get_indexer(pd.Index(values)) + 1 + moved)
-
-
-def _numbers(values: pd.Series) -> Floats:
-    if values.dtype.kind == "M":
-        return np.asarray((values - pd.Timestamp(0, tz=values.dt.tz)).dt.total_seconds())
-    return values.to_numpy(np.float64)
-
-
-@dataclass(frozen=True)
 class _Panel:
-    x: _Axis
-    y: _Axis
+    x: Ruler
+    y: Ruler
     scales: dict[str, Scale]
     flipped: bool
 
@@ -180,9 +111,9 @@ class _Panel:
         if not len(layer.table):
             return
         at = {
-            n: (self.x if n in _ALONG["x"] else self.y).places(layer, n)
+            n: (self.x if n in ALONG["x"] else self.y).places(layer, n)
             for n in layer.mapping
-            if n in _ALONG["x"] + _ALONG["y"]
+            if n in ALONG["x"] + ALONG["y"]
         }
         (colors, opacity), geom = self._look(layer), layer.geom
         joined = geom in ("line", "step", "strands", "ribbon")

@@ -18,11 +18,12 @@ from rangerpdp.estimates.contrast import against
 from rangerpdp.estimates.curves import RowCurves
 from rangerpdp.estimates.means import Means
 from rangerpdp.io.spreadsheets import to_csv
-from rangerpdp.plots.description import Figure, Scale
+from rangerpdp.plots.description import Figure
 from rangerpdp.plots.effects import effect_figure, main_effects_figure
 from rangerpdp.plots.look import Look
 from rangerpdp.plots.markup import as_markup
 from rangerpdp.plots.rankings import ranking_figure
+from rangerpdp.plots.rulers import without_totals
 from rangerpdp.reporting.sizes import Span
 from rangerpdp.reporting.words import Words
 from rangerpdp.results.ranking import Ranking
@@ -49,7 +50,7 @@ class Figures:
         """A small panel for each feature."""
         every = [self._told(means) for means in every]
         figure = main_effects_figure(every, look=self._look(every[0], self.words.axis(), None))
-        return self._embedded(_without_totals(figure), alt, "effects", changes=True)
+        return self._embedded(without_totals(figure), alt, "effects", changes=True)
 
     def _told(self, means: AnyMeans) -> AnyMeans:
         """Each model's curves for the label of which the page tells."""
@@ -110,19 +111,6 @@ class Figures:
     def _embedded(self, figure: Figure, alt: str, table: str, *, changes: bool) -> dict[str, str]:
         factor = 1 if changes and self.words.ratio else self.words.factor
         return {"markup": as_markup(figure, alt, factor), **self.download(table)}
-
-
-def _without_totals(figure: Figure) -> Figure:
-    """The figure with its levels' names alone, for a reader to whom "n=" says nothing."""
-
-    def named(scale: Scale) -> Scale:
-        texts = [re.sub(r"\s\(?[nw]=[\d.,e+-]+\)?$", "", text) for text in scale.labels or []]
-        return replace(scale, labels=texts) if scale.aesthetic == "x" and texts else scale
-
-    facets = figure.facets
-    if facets:
-        facets = replace(facets, x_scales={k: named(s) for k, s in facets.x_scales.items()})
-    return replace(figure, scales=list(map(named, figure.scales)), facets=facets)
 
 
 def one_label(means: Means, k: int) -> Means:
