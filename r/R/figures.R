@@ -19,7 +19,8 @@ NULL
 #'   * Curves and surfaces: `x`, the feature along the axis, which only `autoplot()` can take;
 #'     `facet`, a column to show as panels;
 #'     `kind`, `"heatmap"`, `"contour"`, or for contrasts `"forest"`; `ice`, ICE curves to draw
-#'     beneath; `refits = TRUE`; `share_y = FALSE`; `log_x`, `TRUE` or names; `log_y = TRUE`.
+#'     beneath, and `ice_color`, a column by which to colour them; `refits = TRUE`;
+#'     `share_y = FALSE`; `log_x`, `TRUE` or names; `log_y = TRUE`.
 #'   * ICE curves: `color` is a column of the data; `band`, a central share of the curves;
 #'     `max_lines`; `highlight`, positions of rows from 1; `points = TRUE`.
 #'   * Tables: `features`, those to draw; `pair`, two names.
@@ -83,7 +84,8 @@ ask_for_figure <- function(parts, options, page, data, of_rows) {
     options$color <- tryCatch(hex(options$color), error = function(e) options$color)
   }
   request <- list(state = parts$state, options = options, page = page)
-  ask_python("figure", request, as_rows(data) %||% live_rows(parts))
+  rows <- as_rows(data) %||% live_rows(if (is.null(ice)) parts else parts_of(ice))
+  ask_python("figure", request, rows)
 }
 
 # R and Python know different colours by name.

@@ -40,6 +40,7 @@ def effect_figure(
     facet: str | None = None,
     kind: str | None = None,
     ice: RowCurves | None = None,
+    ice_color: str | None = None,
     refits: bool = False,
     share_y: bool = True,
     look: Look = _SLIDE,
@@ -51,6 +52,8 @@ def effect_figure(
         Option("facet"): facet is not None,
         Option("share_y", False): not share_y,
     }
+    if ice_color is not None and ice is None:
+        raise InputError(Option("ice_color"), " is for the lines of ", Option("ice"), ".")
     if kind == "forest":
         for option in filter(for_curves.get, for_curves):
             raise InputError(option, " is for curves, and not for ", Option("kind", kind), ".")
@@ -85,7 +88,7 @@ def effect_figure(
         curve = over(curve, lines, "Thin lines: refits on resampled rows.")
     elif ice is not None:
         _require_same_quantity(means, ice)
-        curve = over_rows(curve, ice, names)
+        curve = over_rows(curve, ice, names, tint_by=ice_color)
     label, caption = _label(wording.means_label(means), names, means), means_caption(means, [curve])
     return curves_figure([curve], label, caption, names, facet=facet, share_y=share_y, look=look)
 

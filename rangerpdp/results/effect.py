@@ -107,6 +107,7 @@ class Effect(Result):
         facet: str | None = None,
         kind: str | None = None,
         ice: HasRowCurves | None = None,
+        ice_color: str | None = None,
         refits: bool = False,
         share_y: bool = True,
         labels: Mapping[Any, str] | None = None,
@@ -131,6 +132,8 @@ class Effect(Result):
             plot, with a line for each level or grid value and each group.
         ice : Ice, optional
             The ICE curves of the same feature, to draw beneath the mean.
+        ice_color : str, optional
+            A column of the rows by which to colour those curves.
         refits : bool
             Draw the refitted curves of a bootstrap instead of its band.
         share_y : bool
@@ -165,6 +168,7 @@ class Effect(Result):
             facet=facet,
             kind=kind,
             ice=curves,
+            ice_color=ice_color,
             refits=refits,
             share_y=share_y,
         )
