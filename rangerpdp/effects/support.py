@@ -8,8 +8,8 @@ distribution for the feature: the mean over trees of the in-bag values in its le
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -53,21 +53,62 @@ def supports_of(
     def support(k: int) -> Floats:
         return _support(request, grids[k], chosen[k], groups, seed)
 
-    supports = [support(0)]  # here, so that the others find scikit-learn and the kernels loaded
-    tick(1 / len(grids))
-    others = on_all_cores(support, range(1, len(grids)), request.options.get("threads"))
-    with closing(others):
-        for shares in others:
+    supports = []
+    with closing(_each(request, support, range(len(grids)))) as every:
+        for shares in every:
             supports.append(shares)
             tick(1 / len(grids))
     return supports
 
 
+def plausible_for(request: Request, case: Rows, axes: Sequence[Axis]) -> list[Floats | None]:
+    """For each grid, 1 where a value is plausible for one case and else 0; or None, where too few
+    rows have the feature."""
+    seed = int(request.random(Stream.SUPPORT_FOREST).integers(1, 2**30))
+    chosen = {}
+    for k, axis in enumerate(axes):
+        with suppress(InputError):
+            chosen[k] = _choose_rows(request, [axis], None)
+
+    def judge(k: int) -> Floats:
+        rows, axis = request.rows.take(chosen[k]), axes[k]
+        columns = [np.r_[both] for both in zip(case.columns, rows.columns, strict=True)]
+        # The case is judged out of bag, so its own value has no say, and any will do.
+        columns[axis.index][0] = rows.columns[axis.index][0]
+        plausible, (coarse,) = _judged(request, Rows(rows.schema, tuple(columns)), [axis], seed)
+        return np.asarray(plausible[0, coarse.nearest(axis.values)], dtype=np.float64)
+
+    found = dict(zip(chosen, _each(request, judge, list(chosen)), strict=True))
+    return [found.get(k) for k in range(len(axes))]
+
+
+def _each(
+    request: Request, work: Callable[[int], Floats], keys: Sequence[int]
+) -> Generator[Floats, None, None]:
+    yield from map(work, keys[:1])  # here, so that the others find scikit-learn and kernels loaded
+    with closing(on_all_cores(work, keys[1:], request.options.get("threads"))) as others:
+        yield from others
+
+
 def _support(
     request: Request, axes: Sequence[Axis], chosen: Ints, groups: Groups | None, seed: int
 ) -> Floats:
-    """For two features, the second is judged given the first's grid value."""
     rows = request.rows.take(chosen)
+    plausible, coarse = _judged(request, rows, axes, seed)
+    weights = np.ones(len(rows)) if request.weights is None else request.weights[chosen]
+    codes = groups.codes[chosen] if groups else np.zeros(len(rows), dtype=np.intp)
+    cells = np.ix_(*(few.nearest(axis.values) for few, axis in zip(coarse, axes, strict=True)))
+    shares = np.full((len(groups or [0]), math.prod(len(axis) for axis in axes)), np.nan)
+    for code in np.unique(codes):
+        own = codes == code
+        shares[code] = np.average(plausible[own], axis=0, weights=weights[own])[cells].ravel()
+    return np.asarray(np.clip(shares, 0, 1))
+
+
+def _judged(
+    request: Request, rows: Rows, axes: Sequence[Axis], seed: int
+) -> tuple[Flags, list[Axis]]:
+    """Rows by thinned grids, and those grids. A second feature is judged given the first."""
     others = {
         f"x{j}": _filled(column, values)
         for j, (column, values) in enumerate(zip(rows.schema, rows.columns, strict=True))
@@ -81,14 +122,7 @@ def _support(
         plausible = plausible[..., None] & _plausible(
             predictors, rows, coarse[1], coarse[0], seed, threads
         )
-    weights = np.ones(len(rows)) if request.weights is None else request.weights[chosen]
-    codes = groups.codes[chosen] if groups else np.zeros(len(rows), dtype=np.intp)
-    cells = np.ix_(*(few.nearest(axis.values) for few, axis in zip(coarse, axes, strict=True)))
-    shares = np.full((len(groups or [0]), math.prod(len(axis) for axis in axes)), np.nan)
-    for code in np.unique(codes):
-        own = codes == code
-        shares[code] = np.average(plausible[own], axis=0, weights=weights[own])[cells].ravel()
-    return np.asarray(np.clip(shares, 0, 1))
+    return plausible, coarse
 
 
 def _choose_rows(request: Request, axes: Sequence[Axis], groups: Groups | None) -> Ints:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from rangerpdp.data.frames import Floats
+from rangerpdp.data.frames import Flags, Floats
 from rangerpdp.errors import InputError, Option
 from rangerpdp.estimates.bands import Interval, Refits, Spread
 from rangerpdp.estimates.provenance import Provenance
@@ -40,7 +40,7 @@ ON_MEAN = Centring("mean")
 class Means:
     """Partial dependence, corrected or not, ALE or mean predictions by bin, of one model."""
 
-    method: Literal["dependence", "traversal", "ale", "binned", "corrected", "tables"]
+    method: Literal["dependence", "traversal", "ale", "binned", "corrected", "tables", "profile"]
     provenance: Provenance
     features: tuple[Feature, ...]
     #: Groups by cells by labels. Cells are numbered with the last feature changing fastest.
@@ -60,6 +60,9 @@ class Means:
     #: For a corrected curve: the model's own, and a line of p-values for each label.
     uncorrected: Floats | None = None
     tests: pd.DataFrame | None = None
+    #: For one case's curve: the partial dependence; and groups by cells, where the case itself is.
+    mean_curve: Floats | None = None
+    is_own: Flags | None = None
 
     @property
     def by(self) -> str | None:
@@ -89,11 +92,14 @@ class Means:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        values = {"estimate": self.estimate}
+        values: dict[str, Any] = {"estimate": self.estimate}
         if self.ends is not None:
             values["lower"], values["upper"] = self.ends
         if self.uncorrected is not None:
             values["uncorrected"] = self.uncorrected
+        if self.is_own is not None:
+            values["mean_curve"] = self.mean_curve
+            values["is_own"] = np.broadcast_to(self.is_own[..., None], self.estimate.shape)
         if self.support is not None:
             values["support"] = np.broadcast_to(self.support[..., None], self.estimate.shape)
         blocks = {"group": self.groups.column()} if self.groups else {}
@@ -130,6 +136,8 @@ class Means:
             raise InputError(
                 "This result is a contrast or a slope already, so it cannot be centred."
             )
+        if self.is_own is not None:
+            raise InputError("A profile shows a case's own predictions, so it cannot be centred.")
         if isinstance(self.band, Interval):
             problem = "A corrected curve would lose its interval. Compute it with a "
             raise InputError(problem, Option("reference"), ".")

@@ -233,6 +233,8 @@ def _means(part: Part, keys: _Keys) -> Means:
         observed=_observed(part.tables.get("observed"), keys),
         has_gaps=(not keys.whole or "interval" in part.about) and bool(np.isnan(estimate).any()),
         uncorrected=array("uncorrected") if "uncorrected" in table else None,
+        mean_curve=array("mean_curve") if "is_own" in table else None,
+        is_own=(array("is_own") == 1).any(axis=-1) if "is_own" in table else None,
         tests=_tests(part.tables.get("tests"), keys),
     )
 

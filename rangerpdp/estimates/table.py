@@ -17,7 +17,7 @@ from rangerpdp.estimates.provenance import Provenance
 from rangerpdp.models.outputs import Output
 
 #: The columns that hold a result's numbers, and with them those that tell its curves apart.
-VALUES = ("estimate", "lower", "upper", "uncorrected", "support")
+VALUES = ("estimate", "lower", "upper", "uncorrected", "mean_curve", "is_own", "support")
 RESERVED = ("output", "group", "model", "row", *VALUES, "modelled")
 
 

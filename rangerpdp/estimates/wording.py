@@ -20,6 +20,10 @@ _METHODS = {
     "ale": ("Accumulated local effects", "local effects accumulated over"),
     "binned": ("Mean prediction by bin", "predictions at the rows' own values, by bin, for"),
     "tables": ("Table", "tables fitted to the model's predictions for"),
+    "profile": (
+        "Profile",
+        "one case, with a dot at its own value. Dotted, or ×: the mean over",
+    ),
     "corrected": ("Corrected curve", "association adjusted for the model's other features, over"),
 }
 _SCALINGS = {
@@ -116,6 +120,8 @@ def means_label(means: AnyMeans) -> str:
         return f"Centred effect on {output.quantity()}" if centred else output.mean_quantity()
     if means.method == "ale":
         return f"{'Interaction ' * (len(means.features) > 1)}ALE on {output.quantity()}"
+    if means.method == "profile":
+        return _capital(output.quantity())
     if means.method == "corrected":
         return _adjusted(output, means.centring)
     if means.centring and means.centring.ratio:

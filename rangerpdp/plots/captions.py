@@ -32,7 +32,11 @@ def means_caption(
     elif any(curve.has_ticks for curve in curves):
         sentences.append("Ticks: weighted deciles." if weight else "Ticks: deciles.")
     if any("support" in curve.table for curve in curves):
-        sentences.append("Support: share of rows for which the value is plausible.")
+        alone = any("is_own" in curve.table for curve in curves)
+        faded = "Faded: implausible for this case."
+        sentences.append(
+            faded if alone else "Support: share of rows for which the value is plausible."
+        )
     if shapes := {feature.discrete or len(feature.axis) == 1 for feature in shown}:
         marks = " and ".join(["dotted"] * (False in shapes) + ["×"] * (True in shapes))
         own = f"{marks.capitalize()}: the model's own curve."

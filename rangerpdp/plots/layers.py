@@ -86,8 +86,8 @@ def layers(tables: Tables, hue: Split | None, style: Style, tint: str | None) ->
         yield _Pen(None if apart else style.ink).mark(
             "observed", "point", tables["observed"], _XY, **cross
         )
-    if "uncorrected" in tables:
-        yield from _uncorrected(tables["uncorrected"], pen if hue else _Pen(style.grey(0.75)))
+    for role in tables.keys() & {"uncorrected", "mean_curve"}:
+        yield from _beside(role, tables[role], pen if hue else _Pen(style.grey(0.75)))
     for shape, table in tables["mean"].groupby("_shape"):
         if shape == "points":
             yield from _points(table, pen, style)
@@ -96,6 +96,10 @@ def layers(tables: Tables, hue: Split | None, style: Style, tint: str | None) ->
     if "faded" in tables and not (style.book and hue):  # segments are too short for dashes
         to = {**_XY, "xend": "_to", "yend": "_next", "alpha": "_fade"}
         yield pen.mark("mean", "segment", tables["faded"], to, _SERIES, size=1.5)
+    if "own" in tables:
+        yield _Pen(style.ink).mark("own", "point", tables["own"], _XY, size=5.5, stroke=0)
+    if "_fade" in tables["mean"] and "strip" not in tables:
+        yield Scale("alpha", "range", limits=[0, 1], values=[0.08, 1])
     if "values" in tables:
         beside = {**_XY, "label": "_text"}
         yield _Pen(style.ink).mark("figures", "text", tables["values"], beside, size=11, ha="left")
@@ -140,16 +144,14 @@ def _floor(tables: Tables, pen: _Pen, style: Style) -> Parts:
         )
 
 
-def _uncorrected(table: pd.DataFrame, pen: _Pen) -> Parts:
-    """The model's own curve, beside the corrected one."""
+def _beside(role: str, table: pd.DataFrame, pen: _Pen) -> Parts:
+    """The model's mean curve, beside the corrected one or that of one case."""
     single = table["_shape"] == "points"
     if single.any():
-        yield pen.mark(
-            "uncorrected", "point", table[single], _XY, shape="cross", size=2.6, stroke=0.8
-        )
+        yield pen.mark(role, "point", table[single], _XY, shape="cross", size=2.6, stroke=0.8)
     if not single.all():
         mapping = {**_XY, "group": "_color"}
-        yield pen.mark("uncorrected", "line", table[~single], mapping, size=0.7, linetype="dotted")
+        yield pen.mark(role, "line", table[~single], mapping, size=0.7, linetype="dotted")
 
 
 def _lines(shape: str, table: pd.DataFrame, pen: _Pen, style: Style, *, over_lines: bool) -> Parts:

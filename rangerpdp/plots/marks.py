@@ -100,13 +100,18 @@ def tables(
         by_mark["dots"] = placed(curve.dots)
     if "lower" in mean and not feature.discrete and len(feature.axis) > 1:
         by_mark["band"] = _stairs(mean.dropna(subset="lower"), feature)
-    if "uncorrected" in mean:
-        model = mean.dropna(subset="uncorrected").drop(columns=["lower", "upper"])
-        # Beside a level's corrected point, which would hide it.
+    for other in mean.columns.intersection(["uncorrected", "mean_curve"]):
+        model = mean.dropna(subset=other).drop(columns=["lower", "upper"], errors="ignore")
+        # Beside a level's own point, which would hide it.
         aside = feature.discrete * (0.4 * _dodge(len(hue.labels)) if hue else 0.2)
-        by_mark["uncorrected"] = model.assign(estimate=model["uncorrected"], _x=model["_x"] + aside)
+        by_mark[other] = _stairs(
+            model.assign(estimate=model[other], _x=model["_x"] + aside), feature
+        )
+    if "is_own" in mean:
+        by_mark["own"] = mean[mean["is_own"]]
     if "support" in mean:
-        by_mark["strip"] = _strip(placed(curve.table.dropna(subset="support")), feature, hue)
+        if "is_own" not in mean:  # for one case it is all or nothing, which the fading shows
+            by_mark["strip"] = _strip(placed(curve.table.dropna(subset="support")), feature, hue)
         if not feature.discrete and len(feature.axis) > 1:
             by_mark["faded"] = _segments(_stairs(mean, feature))
     if curve.observed is not None:
@@ -122,7 +127,7 @@ def tables(
         crosses = crosses.dropna(subset="estimate")
         by_mark["observed"] = _within(crosses.assign(_shared=once is not None), feature)
     if curve.observed is not None or curve.has_ticks:
-        floor, below = 1.3 * STRIP if "support" in mean else 0.0, []
+        floor, below = 1.3 * STRIP if "strip" in by_mark else 0.0, []
         grouped = curve.groups is not None and any(split.key == "group" for split in panels)
         for name, panel in mean.groupby("_panel", observed=True):
             # A group's panel shows where that group's own rows lie.

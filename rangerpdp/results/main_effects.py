@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class MainEffects(Drawable, Mapping[str, Effect]):
-    """A mapping from feature to `Effect`: the result of `main_effects`, or of `corrected`.
+    """A mapping from feature to `Effect`: the result of `main_effects`, `corrected` or `profile`.
 
     Attributes
     ----------
@@ -53,6 +53,7 @@ class MainEffects(Drawable, Mapping[str, Effect]):
         """Two lines: what the result is, and how it was computed."""
         first = next(iter(self.values()))
         title = "Main effects" if self.tests is None else "Corrected curves"
+        title = "One case's curves" if "is_own" in first.data else title
         return f"{title} of {', '.join(self)}: {first.label}\n{wording.facts(first.provenance)}"
 
     @property
