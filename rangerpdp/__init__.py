@@ -21,6 +21,7 @@ _HOMES = {
     "effects.ice": ["ice"],
     "effects.importance": ["importance"],
     "effects.interaction": ["interactions"],
+    "effects.profile": ["profile"],
     "effects.subgroups": ["subgroups"],
     "errors": [
         "ArgumentError",
@@ -33,6 +34,7 @@ _HOMES = {
         "RangerPDPWarning",
         "SetupError",
     ],
+    "exploring.server": ["explore"],
     "models.python.function": ["from_function"],
     "models.model": ["Model"],
     "reporting.page": ["report"],
@@ -58,6 +60,7 @@ if TYPE_CHECKING:
     from rangerpdp.effects.ice import ice as ice
     from rangerpdp.effects.importance import importance as importance
     from rangerpdp.effects.interaction import interactions as interactions
+    from rangerpdp.effects.profile import profile as profile
     from rangerpdp.effects.subgroups import subgroups as subgroups
     from rangerpdp.errors import ArgumentError as ArgumentError
     from rangerpdp.errors import InputError as InputError
@@ -68,6 +71,7 @@ if TYPE_CHECKING:
     from rangerpdp.errors import RError as RError
     from rangerpdp.errors import RWarning as RWarning
     from rangerpdp.errors import SetupError as SetupError
+    from rangerpdp.exploring.server import explore as explore
     from rangerpdp.models.loading import from_r as from_r
     from rangerpdp.models.loading import load_model as load_model
     from rangerpdp.models.loading import restore_model as restore_model

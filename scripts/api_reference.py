@@ -12,7 +12,7 @@ SECTIONS = {
     "Models": "fit_ranger fit_gbm fit_r load_model from_r from_python from_function "
     "restore_model set_seed r_sample r_data Model",
     "Effects": "partial_dependence corrected ice main_effects ale subgroups interactions "
-    "importance distill compare report",
+    "importance profile distill compare report explore",
     "Results": "Effect Ice MainEffects Subgroups Ranking Distilled",
 }
 METHODS = {

@@ -62,7 +62,7 @@ if [ "${1:-}" = dev ]; then
   project='.[dev]'
 else
   with_conda || with_system_r || give_up
-  project=.
+  project='.[explore]'
 fi
 # rpy2 builds against the first R on the PATH.
 PATH="$PWD/.venv/bin:$PATH" .venv/bin/python -m pip install -q -e "$project"

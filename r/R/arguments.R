@@ -20,8 +20,8 @@ compute <- function(verb, extra, frame = parent.frame()) {
   models <- lapply(as_models(given[["model"]], verb), model_request, stated, data)
   request <- list(verb = verb, models = models, kept = I(kept_keys()), options = options)
   answer <- ask_python("compute", request, data)
-  if (verb == "report") {
-    return(invisible(given$path))
+  if (verb %in% c("report", "explore")) {
+    return(invisible(given[["path"]]))
   }
   result <- new_result(answer)
   if (verb == "ice" && !is.null(data)) result <- with_live_rows(result, data)
@@ -51,7 +51,8 @@ as_rows <- function(data) {
 }
 
 as_models <- function(model, verb) {
-  if (verb == "report" && rlang::is_bare_list(model)) named_apart(model, "model") else list(model)
+  several <- verb %in% c("report", "explore") && rlang::is_bare_list(model)
+  if (several) named_apart(model, "model") else list(model)
 }
 
 named_apart <- function(things, what) {
@@ -66,7 +67,7 @@ as_option <- function(value, name) {
   if (is.function(value) && name %in% c("predict", "transform")) {
     return(value)
   }
-  if (is.data.frame(value) && name != "grid") {
+  if (is.data.frame(value) && !name %in% c("grid", "case")) {
     refuse("`", name, "` cannot be a data frame. Pass the rows as `data`.")
   }
   if (!is.atomic(value) && !is.list(value)) {
@@ -80,6 +81,7 @@ as_option <- function(value, name) {
     levels = lapply(value, I),
     notes = I(value),
     labels = ,
+    changes = ,
     monotone = as.list(value),
     bands = if (rlang::is_named(value)) as.list(value) else value,
     # quantile() gives names too.

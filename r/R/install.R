@@ -15,6 +15,8 @@
 #' @export
 rp_install <- function(source = NULL, python = NULL) {
   requirement <- as_requirement(source %||% own_repository())
+  extra <- if (grepl("://", requirement)) "rangerpdp[explore] @ %s" else "%s[explore]"
+  requirement <- sprintf(extra, requirement)
   base <- base_python(python)
   dir.create(python_home(), recursive = TRUE, showWarnings = FALSE)
   earlier <- list.dirs(python_home(), recursive = FALSE)

@@ -28,7 +28,8 @@
 \item Curves and surfaces: \code{x}, the feature along the axis, which only \code{autoplot()} can take;
 \code{facet}, a column to show as panels;
 \code{kind}, \code{"heatmap"}, \code{"contour"}, or for contrasts \code{"forest"}; \code{ice}, ICE curves to draw
-beneath; \code{refits = TRUE}; \code{share_y = FALSE}; \code{log_x}, \code{TRUE} or names; \code{log_y = TRUE}.
+beneath, and \code{ice_color}, a column by which to colour them; \code{refits = TRUE};
+\code{share_y = FALSE}; \code{log_x}, \code{TRUE} or names; \code{log_y = TRUE}.
 \item ICE curves: \code{color} is a column of the data; \code{band}, a central share of the curves;
 \code{max_lines}; \code{highlight}, positions of rows from 1; \code{points = TRUE}.
 \item Tables: \code{features}, those to draw; \code{pair}, two names.

@@ -76,6 +76,28 @@ def write_tables(arguments: Arguments) -> None:
     _write(result, output, look)
 
 
+def write_profile(arguments: Arguments) -> None:
+    """The `profile` command."""
+    output, look = _destination(arguments)
+    options, results = _options(arguments) | _given(arguments, ("top",)), {}
+    for name, model in get_models(arguments)[0].items():
+        given = {_feature(k, model): v for k, v in pairs("--set", arguments["changes"]).items()}
+        changes = {k: _value(text, k, [model]) if text else None for k, text in given.items()}
+        named = [_feature(feature, model) for feature in arguments["feature"] or ()] or None
+        results[name] = rp.profile(model, arguments["case"] - 1, named, changes=changes, **options)
+    result = compare(results) if len(results) > 1 else next(iter(results.values()))
+    say(result.summary())
+    _write(result, output, look)
+
+
+def open_explorer(arguments: Arguments) -> None:
+    """The `explore` command."""
+    models = get_models(arguments, importance="permutation")[0]
+    options = _options(arguments) | figure_options(arguments) | _given(arguments, ("port",))
+    subject = models if len(models) > 1 else next(iter(models.values()))
+    rp.explore(subject, browser=arguments["browser"], wait=True, **options)
+
+
 def _destination(arguments: Arguments) -> tuple[Path | None, dict[str, Any]]:
     """The file to write, if any, and the options of its figure."""
     output = arguments["output"] and _check_output(arguments, [*TABLES, *FIGURES])

@@ -248,6 +248,55 @@ def distill(
     write_tables(arguments)
 
 
+@_command("profile", _of_any_model, _of_a_figure)
+def profile(
+    context: typer.Context,
+    data: flags.Data,
+    case: flags.Case,
+    target: flags.Target = None,
+    model: flags.ModelFile = None,
+    output: Annotated[Path | None, _output("A table or a figure.")] = None,
+    feature: flags.Varied = None,
+    top: flags.Leading = None,
+    changes: flags.Changes = None,
+    grid_size: flags.GridSize = None,
+) -> None:
+    """Show how one case's prediction changes with each feature.
+
+    \b
+    Examples:
+      rangerpdp profile heart.csv --target AHD --case 12 --top 6 -o patient.png
+      rangerpdp profile heart.csv --model forest.rds --case 12 --set Chol=200
+    """
+    arguments = _started(context)
+    from rangerpdp.cli.actions import write_profile
+
+    write_profile(arguments)
+
+
+@_command("explore", _of_any_model)
+def explore(
+    context: typer.Context,
+    data: flags.Data,
+    target: flags.Target = None,
+    model: flags.ModelFile = None,
+    label: flags.Label = None,
+    port: flags.Port = None,
+    browser: flags.Browser = True,
+) -> None:
+    """Open a local page that recomputes curves as you choose. Ctrl-C stops it.
+
+    \b
+    Examples:
+      rangerpdp explore heart.csv --target AHD
+      rangerpdp explore rows.csv --model may.rds --model april.rds
+    """
+    arguments = _started(context)
+    from rangerpdp.cli.actions import open_explorer
+
+    open_explorer(arguments)
+
+
 @app.command()
 def doctor() -> None:
     """Show the R and the packages in use, and the command that mends each problem.

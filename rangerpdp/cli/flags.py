@@ -170,6 +170,13 @@ Theme = Annotated[Text, _flag("--theme", "slide|book", "Colour, or black and whi
 Size = Annotated[Text, _flag("--size", "WxH", "Of the figure, such as 85x60mm, 17x10cm or 6x4in.")]
 Dpi = Annotated[Count, _flag("--dpi", "N", "Dots per inch; 300 by default, 600 for TIFF.")]
 
+Case = Annotated[int, _flag("--case", "N", "The row of DATA, counted from 1.")]
+Changes = Annotated[Texts, _flag("--set", "COL=VALUE", "In place of its own value. Repeatable.")]
+Varied = Annotated[Texts, _flag("--feature", "COL", "Vary this; by default all. Repeatable.")]
+Leading = Annotated[Count, _flag("--top", "N", "Keep the N most important features.")]
+Port = Annotated[Count, _flag("--port", "N", "By default a free one.")]
+Browser = Annotated[bool, Option("--browser/--no-browser", help="Open the page; the default.")]
+
 Tabled = Annotated[
     Texts, _flag("--feature", "COL", "May have a table; by default all. Repeatable.")
 ]

@@ -21,7 +21,7 @@ _DRAWN = (".png", ".svg", ".pdf", ".tif", ".tiff")
 
 def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments, with what R has made of each `.rds` under "read_by_r"."""
-    if arguments["output"]:
+    if arguments.get("output"):
         destination(arguments["output"])
     paths = [Path(path) for path in arguments["model"] or ()]
     of_r = [path for path in paths if path.suffix.lower() == ".rds" and path.is_file()]
@@ -45,11 +45,11 @@ def started(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def _needed(arguments: Mapping[str, Any]) -> list[str]:
     """The slow modules that this command will import."""
-    suffix = Path(arguments["output"] or "").suffix.lower()
+    suffix = Path(arguments.get("output") or "").suffix.lower()
     modules = ["rangerpdp.cli.actions", "rangerpdp.effects.dependence"]
     modules += ["rangerpdp.plots.plot", "rangerpdp.plots.effects"] * (suffix in _DRAWN)
     modules += ["rangerpdp.reporting.sections"] * (suffix == ".html")
-    # A report, which alone has --top, always grows the helper forests.
+    # The commands that have --top always grow the helper forests.
     return modules + ["sklearn.tree"] * any(map(arguments.get, ("top", "support", "corrected")))
 
 

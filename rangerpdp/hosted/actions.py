@@ -53,8 +53,12 @@ def _compute(verb: str, models: Any, kept: list[str], options: dict[str, Any]) -
         options["threads"] = 1  # a host R may be called from its own thread alone
     if verb == "importance" and options.get("measure") == "permutation":
         options["data"] = take("data")  # rows that are given are measured, as in Python
+    if isinstance(options.get("case"), int):  # R counts from 1
+        options["case"] -= 1
+    if verb == "explore":
+        options |= {"wait": True, "language": "R"}
     result = getattr(rangerpdp, verb)(model, **options)
-    if verb == "report":
+    if verb in ("report", "explore"):
         return None
     if isinstance(result, Ice):  # R counts from 1
         curves = replace(result.estimates, positions=result.estimates.positions + 1)
@@ -90,7 +94,10 @@ def _predict(state: State) -> Any:
 def _figure(state: State, options: dict[str, Any], page: dict[str, Any]) -> Any:
     result, options, page = restored(state), dict(options or {}), dict(page or {})
     if "ice" in options:
-        options["ice"] = restored(options["ice"]).estimates
+        lines = restored(options["ice"])
+        options["ice"] = (
+            with_rows(lines, take("data")) if "ice_color" in options else lines
+        ).estimates
     if isinstance(result, Ice) and options.get("color") is not None:
         data: pd.DataFrame | None = take("data")
         result = with_rows(result, data)

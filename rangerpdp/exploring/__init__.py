@@ -1,0 +1,1 @@
+"""A local page that recomputes as the user chooses."""
