@@ -48,6 +48,7 @@ bench: setup-dev
 	$(PYTHON) benchmarks/processes.py $(DATA)
 	$(PYTHON) benchmarks/corrected_speed.py
 	$(PYTHON) benchmarks/tables.py
+	$(PYTHON) benchmarks/explorer.py $(DATA)
 	$(PYTHON) benchmarks/startup.py
 	sh scripts/with_r_package.sh Rscript benchmarks/from_r.R
 

@@ -1,8 +1,11 @@
 import gc
+import os
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from browser import PROGRAM, chromium
 from helpers import frame
 
 import rangerpdp as rp
@@ -47,6 +50,15 @@ def insurance():
     formula = "Claims ~ District + Group + Age + offset(log(Holders))"
     cells = rp.r_data("Insurance", package="MASS")
     return rp.fit_gbm(formula, cells, distribution="poisson", n_minobsinnode=4, seed=1)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (PROGRAM and all(map(find_spec, ("playwright", "shiny", "vl_convert")))):
+        give_up = pytest.fail if os.environ.get("RANGERPDP_ALL_PACKAGES") else pytest.skip
+        give_up("it needs Chromium, Playwright and the extra explore")
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import time
 
 import pandas as pd
 import pytest
-from helpers import ROOT, Host, needs, r
+from helpers import ROOT, Host, close, needs, r
+from pages import Visit
 
 import rangerpdp as rp
 from rangerpdp.bridge.install import r_sources
@@ -19,6 +20,7 @@ from rangerpdp.hosted.messages import condition
 EFFECTS = (
     "corrected",
     "distill",
+    "profile",
     "ice",
     "ale",
     "main_effects",
@@ -63,6 +65,45 @@ def test_arguments_are_pythons_in_pythons_order(host):
         keywords = [*own, *(p.replace(name=p.name.replace("wei", "case_wei")) for p in wrapping)]
         expected += [spelled(p) for p in keywords if p.kind is p.KEYWORD_ONLY]
         assert line.split() == expected + ["file=NULL", "plot=list()"] * (name != "report")
+
+
+def test_the_tutorial_runs_in_r(host):
+    blocks = re.findall(r"```r\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
+    check = """own <- subset(rp_profile(forest, 10, "rm", data = houses), is_own)
+        stopifnot(all.equal(own$estimate, predict(forest, houses[10, ])$predictions))"""
+    assert "p_flat" in host.run("".join(blocks) + check)
+    assert len(list(host.folder.glob("tutorial_*.png"))) == 4
+
+
+def test_the_explorer_gives_rs_calls_and_ends_on_ctrl_c(host, browser):
+    fit = """rows <- transform(mtcars, cyl = factor(cyl))
+        model <- ranger::ranger(mpg ~ wt + hp + cyl, rows, num.trees = 20, seed = 1)\n"""
+    with host.start(f"{fit}rp_explore(model, rows, browser = FALSE); cat('back in R')") as process:
+        try:
+            url = next(said for said in process.stdout if "explorer is at" in said).split()[-1]
+            visit = Visit(browser, url)
+            visit.choose("Feature, by importance", "wt")
+            visit.choose("Narrow the rows by", "cyl")
+            visit.page.click("#narrow")
+            visit.page.get_by_label("8", exact=True).uncheck()
+            visit.until("rp_compare", "%in%", '"wt"')
+            found = [(visit.copied(), visit.table())]
+            visit.page.get_by_label("A line for each row").check()
+            visit.choose("Colour by", "hp")
+            visit.until("ice_color")
+            found.append((visit.copied(), visit.table()))
+            visit.type("Type its row's number, or click its line", "3")
+            visit.choose("cyl", "8")
+            visit.until("changes", panel="case")
+            found.append((visit.copied("case"), visit.table("case")))
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=60)[0].endswith("back in R")
+        finally:
+            process.kill()
+    calls = (f"{code}\nwrite.csv(result, '{k}.csv')\n" for k, (code, _) in enumerate(found))
+    host.run(fit + "".join(calls))
+    for k, (_, table) in enumerate(found):
+        close(pd.read_csv(host.folder / f"{k}.csv").estimate, table.estimate)
 
 
 def test_both_halves_have_one_version():
