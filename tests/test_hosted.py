@@ -93,7 +93,7 @@ def test_the_explorer_gives_rs_calls_and_ends_on_ctrl_c(host, browser):
             visit.until("ice_color")
             found.append((visit.copied(), visit.table()))
             visit.type("Type its row's number, or click its line", "3")
-            visit.choose("cyl", "8")
+            visit.page.locator("#values select").select_option(label="8")
             visit.until("changes", panel="case")
             found.append((visit.copied("case"), visit.table("case")))
             process.send_signal(signal.SIGINT)

@@ -156,7 +156,7 @@ def test_a_refit_may_order_its_features_and_levels_otherwise():
     data = pd.DataFrame({"x": [1.0, 3], "f": pd.Categorical(["u", "v"])})
     turned = data[["f", "x"]].assign(f=data.f.cat.reorder_categories(["v", "u"]))
     model = fitted(data)
-    model.refit = lambda n_trees: Refit(2, lambda rows, seed: fitted(turned), ())
+    model.refit = lambda n_trees: Refit(data, lambda rows, seed: fitted(turned), ())
     result = rp.partial_dependence(model, "f", bootstrap=2, threads=1)
     close(result.refits["estimate"], [2, 12, 2, 12])
 
