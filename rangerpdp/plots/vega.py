@@ -111,6 +111,12 @@ class _Panel:
             "values": table.to_csv(index=False),
             "format": {"type": "csv", "parse": _types(table)},
         }
+        if layer.geom == "label":  # a white rim sets it off from a map
+            yield {
+                "data": data,
+                "mark": mark | {"stroke": "white", "strokeWidth": 4},
+                "encoding": encoding,
+            }
         yield {"data": data, "mark": mark, "encoding": encoding}
         if layer.geom == "strands":  # a thin line is hard to hit
             wide = {
