@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from browser import PROGRAM
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,7 +29,7 @@ EXAMPLES = {
     "california": ("california_housing.csv", False),
     "demographics": ("esl_marketing.csv", False),
 }
-PAGES = ["README.md", "docs/trust.md", "docs/corrected.md"]
+PAGES = ["README.md", "docs/trust.md", "docs/corrected.md", "docs/tutorial.md"]
 
 
 def run(*arguments):
@@ -45,6 +46,8 @@ if __name__ == "__main__":
             run(ROOT / "examples" / f"{name}.py", *paths)
     for page in PAGES:
         run(ROOT / "scripts" / "snippets.py", ROOT / page)
+    if PROGRAM:
+        run(ROOT / "scripts" / "screenshot.py")
     for path in FULL.glob("*.png"):
         image = Image.open(path).convert("RGB")
         image.thumbnail((800, 1000), Image.Resampling.LANCZOS)
