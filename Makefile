@@ -62,6 +62,7 @@ ifeq ($(WORLD),)
 	$(PYTHON) benchmarks/fast_bands.py
 	$(PYTHON) benchmarks/subgroup_recovery.py
 	$(PYTHON) benchmarks/false_alarms.py
+	$(PYTHON) benchmarks/report_alarms.py
 endif
 
 gallery: setup-dev

@@ -202,3 +202,14 @@ def test_grid_options_reach_the_features_that_take_them(boost, tmp_path):
 def test_an_option_that_cannot_apply_is_refused(boost, tmp_path, options, message):
     with pytest.raises(rp.InputError, match=message):
         rp.report(boost, tmp_path / "r.html", **options)
+
+
+def test_the_page_fits_two_screens_and_a_phone(browser, classifier, tmp_path):
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page.goto(rp.report(classifier, tmp_path / "r.html").as_uri())
+    assert page.evaluate("document.querySelector('#detail').offsetTop") < 1800
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    sizes = "all => all.map(one => parseFloat(getComputedStyle(one).fontSize))"
+    assert min(page.locator("figure b, figcaption").evaluate_all(sizes)) >= 10
