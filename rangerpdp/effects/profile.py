@@ -106,11 +106,16 @@ def _row(request: Request, case: Any, changes: Mapping[str, Any]) -> pd.DataFram
         case = rows.iloc[[int(case)]]
     elif isinstance(case, pd.Series | Mapping):
         case = pd.DataFrame([dict(case)])
+    elif np.isscalar(case):
+        raise InputError(Option("case"), f" takes one row or its position, not {case!r}.")
+    if not isinstance(changes, Mapping) or any(map(np.ndim, changes.values())):
+        example = Option("changes", {request.model.features[0]: ...})
+        raise InputError("Give one value for each feature that changes: ", example, ".")
     if len(row := as_frame(case).copy()) != 1:
         raise InputError(Option("case"), f" must be one row, and this has {len(row):,}.")
     for name, value in changes.items():
         column = request.rows.schema[request.rows.index(name)]
-        encoded = np.array([np.nan]) if pd.isna(value) else column.encode_values([value])
+        encoded: Any = np.array([np.nan]) if pd.isna(value) else column.encode_values([value])
         row[name] = column.decode(encoded)
     return row
 

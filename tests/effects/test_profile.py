@@ -68,6 +68,8 @@ def test_the_command_counts_from_one(forest, rows, run):
 def test_mistakes(forest, rows):
     for case, options, message in (
         (rows[:2], {}, "must be one row"),
+        ("x", {}, "one row or its position"),
+        (0, {"changes": {"a": [1, 2]}}, "one value for each"),
         (120, {}, "not among the 120 rows"),
         (0, {"changes": {"aa": 1}}, "Unknown feature"),
         (0, {"changes": {"f": "none"}}, "Unknown level"),
