@@ -50,12 +50,16 @@ def lesson_view(setting: Setting, choice: Choice, number: Any, step: int) -> Vie
     first, second, mean = (
         show_number(v, 4) for v in (*curve[[start, other]], means.mean_curve[0, other, 0])
     )
+    weights = setting.request.all_weights
+    weighted = weights is not None
+    count = len(values) if weights is None else np.count_nonzero(weights)
     said = (
         f"Take one row. Case {number} has {here}, and the model predicts {first}.",
         f"Pretend that {there}, and keep the row's other values. The model now predicts {second}.",
         "Do that for every value. The result is this row's own curve, which is called ICE.",
-        f"Do it for all {len(setting.frame):,} rows. Each has a curve of its own.",
-        f"Average the curves. That is the partial dependence: at {there}, it is {mean}.",
+        f"Do it for all {count:,} rows{' that have a weight' * weighted}. Each has its own curve.",
+        f"Average the curves{' by their weights' * weighted}. "
+        f"That is the partial dependence: at {there}, it is {mean}.",
     )
 
     def describe(look: Look) -> Figure:

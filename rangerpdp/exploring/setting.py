@@ -76,7 +76,8 @@ class Setting:
             labels += [label for label in self.request.model.classes or () if label not in labels]
         elif output.kind == "time" and len(labels) > _MOST_LEVELS:
             labels = list(target.default_times)
-        each = [(label_of(label), {output.keyword: [label]}) for label in labels]
+        text = label_of if output.kind == "class" else "{:g}".format
+        each = [(text(label), {output.keyword: [label]}) for label in labels]
         return each + [("All", {output.keyword: labels})] * (len(labels) > 1)
 
     @property
@@ -100,9 +101,11 @@ class Setting:
         found |= self.outputs[output][1] if self.outputs else {}
         return found | ({} if scale == "response" else {"scale": scale})
 
-    def typical(self, name: str) -> Any:
-        """A feature's most common level, or its median."""
+    def typical(self, name: str, segment: Given | None) -> Any:
+        """A feature's most common level, or its median; in the segment, if it has values there."""
         column, values = self.columns[name]
+        if segment is not None and np.isfinite(own := values[segment.value > 0]).any():
+            values = own
         known = np.sort(values[np.isfinite(values)])
         levels, counts = np.unique(known, return_counts=True)
         value = levels[counts.argmax()] if column.discrete else known[(len(known) - 1) // 2]

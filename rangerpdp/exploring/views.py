@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from rangerpdp.data.columns import label_of, show_number
+from rangerpdp.data.columns import show_number
+from rangerpdp.effects.groups import groups_of
+from rangerpdp.effects.support import MIN_ROWS
 from rangerpdp.errors import InputError
 from rangerpdp.exploring.calls import PYTHON, Call, Given, R, keywords, written
 from rangerpdp.exploring.segments import Condition, segment_weights
@@ -57,40 +57,56 @@ class View:
         return f"result = {call}\nresult.plot({', '.join(options)})"
 
 
-def curve_view(setting: Setting, choice: Choice) -> View:
-    """The mean curves or surfaces of the chosen models, for all rows and for the segment."""
-    options, on = setting.options(choice.output, choice.scale), set(choice.switches)
-    rows, features = {"All rows": options}, list(choice.features)
-    notes = []
-    if (weights := segment_weights(setting, choice.conditions)) is not None:
-        rows["Segment"] = options | {"weights": weights}
-        notes.append(
-            f"The segment has {np.count_nonzero(weights.value):,} of {len(setting.frame):,} rows."
-        )
+def _possible(setting: Setting, choice: Choice, segment: Given | None) -> tuple[Choice, list[str]]:
+    """As much of a choice as one figure can show, and why anything is left out."""
+    on, color, notes = set(choice.switches), choice.color, []
 
     def leave(switches: set[str], why: str) -> None:
         notes.extend([why] * bool(on & switches))
         on.difference_update(switches)
 
-    if len(features) > 1:
-        leave(
-            {"ice", "observed", "corrected"},
-            "Lines, observed means and the corrected curve are for one feature.",
-        )
+    lacking = [m for m in choice.models if not {*choice.features} <= {*setting.models[m].features}]
+    models = tuple(m for m in choice.models if m not in lacking) or choice.models
+    notes += [f"{m} does not use this feature." for m in choice.models if m not in models]
+    if segment is not None:
+        inside = segment.value[setting.request.chosen.positions] > 0
+        rows = "sampled rows" if len(inside) < len(setting.frame) else "rows"
+        notes.append(f"The segment has {inside.sum():,} of {len(inside):,} {rows}.")
+        if inside.sum() < MIN_ROWS:
+            leave({"support"}, "Those are too few to judge what is plausible.")
+    if len(choice.features) > 1:
+        why = "Lines, observed means and the corrected curve are for one feature."
+        leave({"ice", "observed", "corrected"}, why)
     if "corrected" in on:
-        leave(
-            {"ice", "observed", "support"},
-            "Lines, support and observed means are for the model's own curve.",
-        )
-    if len(choice.models) > 1:
+        why = "Lines, support and observed means are for the model's own curve."
+        leave({"ice", "observed", "support"}, why)
+    if len(models) > 1:
         leave({"ice"}, "Lines are for one model at a time.")
-    if "ice" in on and weights is not None:
-        rows.pop("All rows")
-        notes.append("Switch the lines off to see it beside all rows.")
+    if segment is not None and color is not None and "ice" not in on:
+        groups = groups_of(replace(setting.request, grouped_by=[], notes=[]), color, None)
+        if groups and set(groups.codes[inside]) != set(groups.codes):
+            notes.append(
+                f"It lacks some groups of {setting.names.of(color)}, so it has no colours."
+            )
+            color = None
+    return replace(choice, models=models, switches=frozenset(on), color=color), notes
+
+
+def curve_view(setting: Setting, choice: Choice) -> View:
+    """The mean curves or surfaces of the chosen models, for all rows and for the segment."""
+    segment = segment_weights(setting, choice.conditions)
+    choice, notes = _possible(setting, choice, segment)
+    options, on = setting.options(choice.output, choice.scale), choice.switches
+    rows, features = {"All rows": options}, list(choice.features)
+    if segment is not None:
+        rows["Segment"] = options | {"weights": segment}
+        if "ice" in on:
+            rows.pop("All rows")
+            notes.append("Switch the lines off to see it beside all rows.")
     own: dict[str, Any] = {name: True for name in ("support", "observed") if name in on}
     shared: dict[str, Any] = {}
     if on & {"center", "corrected"}:
-        shared["reference"] = {name: setting.typical(name) for name in features}
+        shared["reference"] = {name: setting.typical(name, segment) for name in features}
     drawing: dict[str, Any] = {}
     if "ice" in on:
         arguments = (setting.model(choice.models[0]), features[0])
@@ -148,26 +164,23 @@ def case_view(setting: Setting, choice: Choice, number: Any, edits: Mapping[str,
             changes[name] = column.level_values[int(text)]
         else:
             changes[name] = column.decode(column.encode_values([text]))[0] if text.strip() else None
-    options = setting.options(choice.output, choice.scale) | (
-        {"changes": changes} if changes else {}
-    )
+    options = setting.options(choice.output, choice.scale)
     options |= {} if "support" in choice.switches else {"support": False}
     shared = [
         name
         for name in dict.fromkeys([*choice.features, *setting.features])
         if all(name in setting.models[model].features for model in choice.models)
     ]
-    calls = {
-        model: Call("profile", (setting.model(model), case, shared[:PANELS]), options)
-        for model in choice.models
-    }
-    notes = []
-    for model, call in calls.items():
-        table = setting.results.of(call).data
-        own = table[table["is_own"]]
+    calls, notes = {}, []
+    for model in choice.models:
+        used = {k: v for k, v in changes.items() if k in setting.models[model].features}
+        given = options | ({"changes": used} if used else {})
+        calls[model] = Call("profile", (setting.model(model), case, shared[:PANELS]), given)
+        curves = setting.results.of(calls[model])
+        own, output = curves.data.query("is_own"), curves[shared[0]].provenance.output
         for row in own[own["feature"].isin(own["feature"][:1])].to_dict("records"):
-            of = f" for {label_of(row['output'])}" if "output" in row else ""
-            notes.append(f"{model or 'The model'} predicts {show_number(row['estimate'], 4)}{of}.")
+            value, quantity = show_number(row["estimate"], 4), output.quantity(row.get("output"))
+            notes.append(f"{model or 'The model'} gives {value} as {quantity}.")
     result = setting.results.of(call := compared(calls))
     describe = partial(main_effects_figure, [effect.estimates for effect in result.values()])
     return View(call, result, describe, labels_for(setting, result[shared[0]], []), tuple(notes))
