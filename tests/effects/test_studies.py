@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from helpers import ENGINES, close, frame, numbers, r
+from helpers import ENGINES, close, frame, numbers, python, r
 
 import rangerpdp as rp
 
@@ -58,6 +58,18 @@ def test_a_cox_model_gives_the_curves_of_survfit(rows, terms):
     close(cox.predict(rows.assign(a=5.0), times=times, scale="risk").mean(), 1 - expected, 1e-8)
     with pytest.raises(rp.InputError, match="follow-up ends"):
         rp.partial_dependence(cox, "a", times=2 * rows.time.max())
+
+
+def test_a_fresh_worker_refits_a_formula_from_an_attached_package():
+    done = python("""
+        import rangerpdp as rp
+        from rpy2 import robjects
+        robjects.r("library(survival)")
+        fit = robjects.r("coxph(Surv(time, status) ~ age + strata(trt), veteran)")
+        model = rp.from_r(fit, rp.r_data("veteran", "survival"))
+        print(len(rp.partial_dependence(model, "age", grid=[50], bootstrap=2, threads=2).refits))
+    """)
+    assert done.stdout == "2\n", done.stderr
 
 
 def test_a_cox_model_has_bands_and_needs_its_training_rows(rows):

@@ -121,6 +121,12 @@ refit_by_recipe <- function(recipe, data, source, rows, weights, seed) {
   resampled <- function(x) if (is.atomic(x) && length(x) == recipe$n_rows) x[rows] else x
   scope <- new.env(parent = or_else(environment(recipe$formula), globalenv()))
   scope$.rows <- data
+  # A worker has not attached the fit's package, which is where Surv() or strata() come from.
+  for (called in setdiff(all.names(recipe$formula), all.vars(recipe$formula))) {
+    if (!exists(called, scope, mode = "function")) {
+      scope[[called]] <- get0(called, or_else(environment(recipe$fun), scope), mode = "function")
+    }
+  }
   first <- if (is.null(recipe$formula)) {
     x <- data[or_else(model$inputs$names, setdiff(names(data), all.vars(str2lang(source))))]
     scope$.x <- if (isTRUE(model$inputs$matrix)) data.matrix(x) else x
