@@ -32,8 +32,8 @@ R = TypeVar("R")
 #: Modules whose threads only display and relay, and those in which any thread only waits.
 _RELAYS = ("rangerpdp.io.", "rich.", "tqdm.", "ipykernel.", "IPython.", "zmq.", "execnet.")
 _WAITS = ("threading", "queue", "selectors")
-#: In a copy, what it does for the position of an item.
-_work: Callable[[int], Any] | None = None
+#: In a copy, what it does.
+_work: Callable[[], None] | None = None
 
 
 class CrashError(RError):
@@ -85,13 +85,21 @@ def in_forks(work: Callable[[T], R], items: Sequence[T], count: int) -> Generato
     # Answers have a pipe of their own. On the pool's, half an answer from a copy that was killed
     # would be waited for for ever. This one ends when the pool, broken, ends the other copies.
     answers, sink = context.Pipe(duplex=False)
-    turn = context.Lock()
+    # Copies take the next item themselves. Ctrl-C amid a submission for each item could leave a
+    # lock of the pool's held, and the pool would then never shut down.
+    turn, taken, count = context.Lock(), context.Value("q", 0), min(count, len(items))
     done: dict[int, Any] = {}
 
-    def answer(position: int) -> None:
-        message = _outcome(position, lambda: work(items[position]))
-        with turn:
-            sink.send_bytes(message)
+    def take() -> int:
+        with taken.get_lock():
+            taken.value += 1
+            return int(taken.value) - 1
+
+    def answer() -> None:
+        while (position := take()) < len(items):
+            message = _outcome(position, lambda: work(items[position]))
+            with turn:
+                sink.send_bytes(message)
 
     def started() -> set[BaseProcess]:
         return set(multiprocessing.active_children()) - others
@@ -99,11 +107,11 @@ def in_forks(work: Callable[[T], R], items: Sequence[T], count: int) -> Generato
     copies: set[BaseProcess] = set()
     with answers, sink, tempfile.TemporaryDirectory() as scratch:
         setting = answer, scratch, os.getpid(), list(warnings.filters)
-        pool = ProcessPoolExecutor(min(count, len(items)), context, _prepare, setting)
+        pool = ProcessPoolExecutor(count, context, _prepare, setting)
         try:
             with LOCK, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                for position in range(len(items)):
-                    pool.submit(_work_on, position)
+                for _ in range(count):
+                    pool.submit(_work_through)
             copies = started()  # one that crashes may leave processes of its own
             sink.close()
             for position in range(len(items)):
@@ -133,7 +141,7 @@ def _received(answers: Connection) -> dict[int, Any]:
     return dict(pickle.loads(message))
 
 
-def _prepare(work: Callable[[int], None], scratch: str, parent: int, filters: list[Any]) -> None:
+def _prepare(work: Callable[[], None], scratch: str, parent: int, filters: list[Any]) -> None:
     """Set a new copy apart from the process that it was made of."""
     import resource
 
@@ -153,10 +161,10 @@ def _prepare(work: Callable[[int], None], scratch: str, parent: int, filters: li
     stop_compiling()
 
 
-def _work_on(position: int) -> None:
+def _work_through() -> None:
     assert _work is not None
     try:
-        _work(position)
+        _work()
     except BaseException:  # no answer will come, as after sys.exit, so this has to count as a crash
         os._exit(1)
 
