@@ -43,5 +43,6 @@ if __name__ == "__main__":
         for change in (0, 5):
             seeds = range(change * sets, (change + 1) * sets)
             found = pd.DataFrame(one(seed, change, Path(folder, "r.xlsx")) for seed in seeds)
-            lines.append({"Slope added": str(change), **found.mean().map("{:.0%}".format)})
+            shares = found.mean().map("{:.0%}".format, na_action="ignore").fillna("")
+            lines.append({"Slope added": str(change), **shares})
     print_table(lines)
