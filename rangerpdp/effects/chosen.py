@@ -35,8 +35,8 @@ class ChosenRows:
         weighted = weights if isinstance(weights, str) else weights is not None
         used = RowsUsed("all", len(rows), len(rows), weights=weighted)
         values = None if weights is None else read_weights(weights, frame)
-        if weighted is True and values is not None and set(np.unique(values)) == {0, 1}:
-            used = RowsUsed("kept", int(values.sum()), len(rows))  # such weights only choose rows
+        if weighted is True and values is not None and _only_chooses(values):
+            used = RowsUsed("kept", int(values.sum()), len(rows))
         return cls(frame, rows, np.arange(len(rows)), values, used)
 
     def take(self, kept: Ints, **how: Any) -> ChosenRows:
@@ -71,3 +71,8 @@ class ChosenRows:
         if len(usable) == len(oob):
             return tied
         return tied.take(usable, choice="out of bag", count=len(usable))
+
+
+def _only_chooses(weights: Floats) -> bool:
+    """Whether some weights are 0, and all the others 1."""
+    return bool(0 < np.count_nonzero(weights == 1) == np.count_nonzero(weights) < len(weights))
