@@ -84,8 +84,9 @@ def _variance_power(response: Floats, predicted: Floats, weights: Floats) -> flo
     """The slope of log variance on log mean over bins of the predictions, less its error."""
     bins = np.array_split(np.argsort(predicted, kind="stable"), _BINS)
     means = np.array([np.average(response[rows], weights=weights[rows]) for rows in bins])
-    squares = (response - predicted) ** 2
-    variances = np.array([np.average(squares[rows], weights=weights[rows]) for rows in bins])
+    # A forest is too high for the lowest bins. That bias is no variance, so it is left out.
+    errors = response - predicted
+    variances = np.array([np.cov(errors[rows], aweights=weights[rows], ddof=0) for rows in bins])
     usable = (means > 0) & (variances > 0)
     if usable.sum() < _BINS // 2 or np.ptp(np.log(means[usable])) < 0.1:
         return 0.0
