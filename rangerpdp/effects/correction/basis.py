@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,8 +52,9 @@ class Basis:
         reach = max(low - known.min(), known.max() - high, np.ptp(knots))
         return cls(knots, False, far, reach)
 
-    def with_steps(self, steps: tuple[float, ...]) -> Basis:
-        return replace(self, steps=steps)
+    def with_steps(self, steps: Iterable[float]) -> Basis:
+        """With these steps beside its own."""
+        return replace(self, steps=tuple(sorted({*self.steps, *steps})))
 
     def __call__(self, values: Floats) -> Floats:
         if self.discrete or len(self.points) < 2:

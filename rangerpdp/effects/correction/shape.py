@@ -6,6 +6,8 @@ more knots, or a step, for as long as the errors show that it lacks them.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import chdtrc
 
@@ -19,13 +21,15 @@ _CLEAR, _ROUNDS, _MOST_KNOTS = 0.005, 6, 60
 _CUTS, _TESTS = 200, 40
 #: The 99% point of the likelihood ratio for a threshold's place (Hansen, 2000).
 _PLAUSIBLE = 10.6
+#: A fine spline mimics a jump and so hides it. One of so many knots does not.
+_STIFF = 3
 
 
 def refined(
     basis: Basis, values: Floats, target: Floats, others: Floats, weights: Floats, units: Units
 ) -> tuple[Basis, Basis]:
     """The basis for a weighted regression of `target` on the feature and the `others`; and the
-    same with a step at the likeliest place for one more."""
+    same with steps at the likeliest places for one more."""
     known = values[np.isfinite(values)]
     most = min(len(np.unique(known)), units.count_behind(values) // 15, _MOST_KNOTS)
     cuts = np.unique(np.quantile(known, np.arange(1, _CUTS) / _CUTS, method="lower"))
@@ -34,20 +38,25 @@ def refined(
     if count >= most:
         return basis, basis
     for _ in range(_ROUNDS):
-        fit = Leftovers(np.column_stack([others, basis(values)]), weights, units)
-        errors, left = fit.of(target[:, None])[:, 0], fit.of(jumps)
-        stepped = basis.with_steps(_with_step(basis.steps, cuts, errors, left))
-        p_step = _TESTS * chdtrc(1, fit.statistics(errors, left).max())
+        stiff = Basis.of_numbers(values, _STIFF).with_steps(basis.steps)
+        fit, stiff_fit = (
+            Leftovers(np.column_stack([others, each(values)]), weights, units)
+            for each in (basis, stiff)
+        )
+        likely = [_Jump.likeliest(each, target, jumps, cuts) for each in (fit, stiff_fit)]
+        # A steep rise looks like a jump to a stiff spline, but the fine one then fits better.
+        credible = [each for each in likely if each.squares_with < likely[0].squares_without]
+        jump = min(credible or likely[:1], key=lambda each: each.p_value)
         finer = sorted({min(2 * count - 1, most), min(4 * count - 3, most)} - {count})
         p_knots = [fit.p_value(target, _bends(values, count, more)) for more in finer]
-        if min([p_step, *p_knots]) > _CLEAR:
+        if min([jump.p_value, *p_knots]) > _CLEAR:
             break
-        if p_step <= min(p_knots, default=1):
-            basis = stepped
+        if jump.p_value <= min(p_knots, default=1):
+            basis = basis.with_steps(jump.steps)
         else:
             count = finer[0]
             basis = Basis.of_numbers(values, count).with_steps(basis.steps)
-    return basis, basis.with_steps(stepped.steps)
+    return basis, basis.with_steps(step for each in likely for step in each.steps)
 
 
 def _bends(values: Floats, count: int, more: int) -> Floats:
@@ -58,14 +67,25 @@ def _bends(values: Floats, count: int, more: int) -> Floats:
     return np.asarray(left @ directions[:, count - more :])
 
 
-def _with_step(
-    steps: tuple[float, ...], cuts: Floats, errors: Floats, left: Floats
-) -> tuple[float, ...]:
-    """A step at each end of where a jump may lie, so that the interval is wide between them."""
-    sizes = np.einsum("rc,rc->c", left, left)
-    gains = (errors @ left) ** 2 / np.where(sizes > 0, sizes, np.inf)
-    best = int(gains.argmax())
-    variance = (errors @ errors - gains[best]) / len(errors)
-    near = np.abs(np.arange(len(cuts)) - best) <= max(len(cuts) // 20, 1)
-    plausible = cuts[near & (gains >= gains[best] - _PLAUSIBLE * abs(variance))]
-    return tuple(sorted({*steps, plausible[0], plausible[-1]}))
+@dataclass(frozen=True)
+class _Jump:
+    """The jump that would add most to a fit."""
+
+    #: One at each end of where it may lie, so that the interval is wide between them.
+    steps: tuple[float, float]
+    p_value: float
+    #: The fit's sum of squared errors.
+    squares_without: float
+    squares_with: float
+
+    @classmethod
+    def likeliest(cls, fit: Leftovers, target: Floats, jumps: Floats, cuts: Floats) -> _Jump:
+        errors, left = fit.of(target[:, None])[:, 0], fit.of(jumps)
+        sizes = np.einsum("rc,rc->c", left, left)
+        gains = (errors @ left) ** 2 / np.where(sizes > 0, sizes, np.inf)
+        best, squares = int(gains.argmax()), float(errors @ errors)
+        variance = abs(squares - gains[best]) / len(errors)
+        near = np.abs(np.arange(len(cuts)) - best) <= max(len(cuts) // 20, 1)
+        plausible = cuts[near & (gains >= gains[best] - _PLAUSIBLE * variance)]
+        p_value = _TESTS * chdtrc(1, fit.statistics(errors, left).max())
+        return cls((plausible[0], plausible[-1]), p_value, squares, squares - gains[best])
