@@ -23,10 +23,16 @@ from rangerpdp.bridge.dataframes import frame_to_r
 from rangerpdp.bridge.session import expose
 
 #: The peers run on the first so many data sets of a world, and the bootstrap on fewer.
-PEER_SETS, BAND_SETS = 50, 15
-MORE_WORLDS, MORE_SETS = ("null", "product", "wages"), 60
-MORE = (("ranger", 300), ("ranger", 10_000), ("gbm", 1_000), ("LightGBM", 1_000))
-_FAMILIES = {"risk": "binomial", "admissions": "quasipoisson", "diamonds": "Gamma"}
+PEER_SETS, BAND_SETS = 100, 15
+MORE_WORLDS = ("null", "product", "wages")
+#: Other models and numbers of rows, and the most data sets for each.
+MORE = (("ranger", 300, 200), ("gbm", 1_000, 200), ("LightGBM", 1_000, 200), ("ranger", 10_000, 60))
+_FAMILIES = {
+    "risk": "binomial",
+    "loans": "binomial",
+    "admissions": "quasipoisson",
+    "diamonds": "Gamma",
+}
 
 
 def fitted(world, rows, learner, seed):
@@ -149,13 +155,15 @@ def main():
     given = parser.parse_args()
     main_cases = [(name, "ranger", 1_000, given.sets, True) for name in given.worlds]
     more = [name for name in given.worlds if name in MORE_WORLDS]
-    more_cases = [(name, *how, min(given.sets, MORE_SETS), False) for name in more for how in MORE]
+    more_cases = [
+        (name, *how, min(given.sets, most), False) for *how, most in MORE for name in more
+    ]
     cases = main_cases * (given.part != "more") + more_cases * (given.part != "main")
     with ProcessPoolExecutor(given.jobs, multiprocessing.get_context("spawn")) as pool:
         for name, learner, size, sets, with_peers in cases:
             runs = pool.map(one, [(name, learner, size, seed, with_peers) for seed in range(sets)])
             found, beside = summary(pd.DataFrame(runs))
-            world = name + "*" * WORLDS[name].tuned
+            world = name + "*" * (not WORLDS[name].tuned)
             print_table([{"World": world, "Model": f"{learner}, {size:,}", **found, **beside}])
 
 

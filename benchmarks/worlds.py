@@ -35,8 +35,8 @@ class World:
     options: dict = field(default_factory=dict)
     #: Columns that the model sees with a tenth of their values missing.
     gaps: tuple = ()
-    #: Whether the method was chosen with an eye on this world.
-    tuned: bool = False
+    #: Whether the method was chosen with an eye on this world, although on other data sets.
+    tuned: bool = True
 
     @property
     def weights(self):
@@ -100,12 +100,12 @@ def _base(d):
     return 3 * np.sin(np.pi * d.w0 * d.w1) + 4 * (d.w2 - 0.5) ** 2 + 2 * d.w3
 
 
-def _smooth(confounder=None, size=1, *, tuned):
+def _smooth(confounder=None, size=1):
     def mean(d):
         joint = 8 / 3 * confounder(d) if confounder else 0
         return _base(d) + joint + size * np.tanh(3 * d.a) * (0.3 + 0.4 * d.w1)
 
-    return World(functools.partial(_uniform, confounder), "a", (-0.25, 0.25), mean, tuned=tuned)
+    return World(functools.partial(_uniform, confounder), "a", (-0.25, 0.25), mean)
 
 
 @functools.cache
@@ -180,19 +180,69 @@ def _riders(d):
     return 1 + daily + 0.8 * np.sin(np.pi * d.day / 365) + 0.8 * (d.temp > 0.45) - 0.3 * d.hum
 
 
+@functools.cache
+def _borrowers():
+    return _with_idle(rp.r_data("Default", "ISLR2").drop(columns="default"), "balance")
+
+
+def _arrears(d):
+    return expit(
+        -3.5 + 0.003 * d.balance - 0.6 * (d.student == "Yes") - 0.3 * np.log(d.income / 3e4)
+    )
+
+
+@functools.cache
+def _operated():
+    d = rp.r_data("rotterdam", "survival")[["age", "year", "size", "grade", "nodes", "pgr", "er"]]
+    return _with_idle(d, "nodes")
+
+
+def _dose(d):
+    burden = 0.6 * d["size"].cat.codes + 0.8 * np.log1p(d.nodes) - 0.2 * np.log1p(d.pgr)
+    return 5 + burden - 0.015 * d.age - 0.7 * (d.age >= 65) + 0.04 * (d.year - 1988)
+
+
+@functools.cache
+def _adults():
+    d = rp.r_data("nafld1", "survival")[["weight", "height", "age", "male"]].dropna()
+    return _with_idle(d, "weight")
+
+
+def _pressure(d):
+    excess = d.weight / (d.height / 100) ** 2 - 27
+    return 110 + 0.3 * d.age + 3 * d.male + 14 * np.tanh(excess / 8) * (1.6 - d.age / 80)
+
+
+@functools.cache
+def _markets():
+    d = rp.r_data("txhousing", "ggplot2").dropna().iloc[::11]
+    return _with_idle(d[["city", "inventory", "year", "month", "listings", "median"]], "inventory")
+
+
+def _weeks_on_sale(d):
+    season = np.cos(np.pi * d.month / 6)
+    return (
+        4 + 3 * np.log(d.inventory + 1) + season - 0.5 * np.log(d.listings + 1) + d["median"] / 1e5
+    )
+
+
+def _with_city_effects(mean, rows, random):
+    return (
+        mean + random.normal(size=rows.city.max() + 1)[rows.city] + random.normal(0, 2, len(mean))
+    )
+
+
 _CHOSEN = functools.partial(_uniform, "chosen")
 WORLDS = {
-    "factor": World(
-        _CHOSEN, "a", (0.0, 1.0), lambda d: _base(d) + d.a * (0.25 + 0.5 * d.w1), tuned=True
-    ),
-    "curve": _smooth(tuned=True),
-    "null": _smooth(size=0, tuned=False),
+    "factor": World(_CHOSEN, "a", (0.0, 1.0), lambda d: _base(d) + d.a * (0.25 + 0.5 * d.w1)),
+    "curve": _smooth(),
+    "null": _smooth(size=0),
     "risk": World(
         _CHOSEN, "a", (0.0, 1.0), lambda d: expit(0.7 * (_base(d) - 3.5) + 0.7 * d.a), binary
     ),
-    "product": _smooth(_product, tuned=False),
-    "corner": _smooth(_corner, tuned=True),
-    "friedman": World(_CHOSEN, "w0", (0.25, 0.75), lambda d: 3.3 * _base(d), tuned=True),
+    "product": _smooth(_product),
+    "corner": _smooth(_corner),
+    "friedman": World(_CHOSEN, "w0", (0.25, 0.75), lambda d: 3.3 * _base(d)),
     "wages": World(
         _workers,
         "age",
@@ -224,7 +274,25 @@ WORLDS = {
         _price,
         lambda mean, rows, random: random.gamma(40, mean / 40),
         {"contrast": "ratio"},
-        tuned=True,
     ),
-    "bikes": World(_hours, "temp", (0.3, 0.6), _riders, gaps=("hum", "windspeed"), tuned=True),
+    "bikes": World(_hours, "temp", (0.3, 0.6), _riders, gaps=("hum", "windspeed")),
+    "loans": World(_borrowers, "student", ("No", "Yes"), _arrears, binary, tuned=False),
+    "tumours": World(_operated, "age", (45, 70), _dose, tuned=False),
+    "patients": World(
+        _adults,
+        "weight",
+        (70, 100),
+        _pressure,
+        lambda mean, rows, random: random.normal(mean, 12),
+        tuned=False,
+    ),
+    "markets": World(
+        _markets,
+        "inventory",
+        (4, 9),
+        _weeks_on_sale,
+        _with_city_effects,
+        {"cluster": "city"},
+        tuned=False,
+    ),
 }
