@@ -82,7 +82,11 @@ class Cells:
 
     def among(self, words: set[str]) -> Flags:
         """Which cells are one of these words."""
-        return flags(pc.is_in(self.text, pa.array(list(words), self.text.type)))
+        # A length is far quicker to compare than a text to look up, and rules out most cells.
+        found = np.asarray(pc.binary_length(self.text)) <= max(len(w.encode()) for w in words)
+        known = pa.array(list(words), self.text.type)
+        found[found] = flags(pc.is_in(self.text.filter(found), known))
+        return found
 
     def holding(self, part: str) -> Flags:
         """Which cells contain this text."""

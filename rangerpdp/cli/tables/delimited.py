@@ -106,7 +106,8 @@ def _head(stream: io.TextIOWrapper, path: Path) -> list[str]:
 def _by_arrow(content: bytes, separator: str, width: int) -> tuple[list[pa.Array], Ints] | None:
     """The columns and each row's length, if every line is a row of that width."""
     # Arrow neither takes a run of blanks for one, nor sees a quote that follows a blank.
-    if separator == BLANKS or not separator.isascii() or (b'"' in content and b' "' in content):
+    quoted = b'"' in content
+    if separator == BLANKS or not separator.isascii() or (quoted and b' "' in content):
         return None
     names = list(map(str, range(width)))
     try:
@@ -114,13 +115,13 @@ def _by_arrow(content: bytes, separator: str, width: int) -> tuple[list[pa.Array
             pa.BufferReader(content),
             arrow_csv.ReadOptions(column_names=names),
             arrow_csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:
         return None
-    if b'"' in content and len(table) != content.count(b"\n") + (content[-1:] != b"\n"):
+    if quoted and len(table) != content.count(b"\n") + (content[-1:] != b"\n"):
         return None
     return [column.combine_chunks() for column in table.columns], np.full(len(table), width)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,6 +27,9 @@ _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u034f\u200c\u200d\ufe00-\ufe0f]")
 
 def trim(text: pa.Array) -> pa.Array:
     """Take the padding off each value."""
+    # As signed bytes, all padding is a space or less. Numbers have none, which is quick to see.
+    if np.frombuffer(text.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "):
+        return text
     return pc.utf8_trim(text, _SPACES + _INVISIBLE)
 
 
