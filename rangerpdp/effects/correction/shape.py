@@ -23,6 +23,8 @@ _CUTS, _TESTS = 200, 40
 _PLAUSIBLE = 10.6
 #: A fine spline mimics a jump and so hides it. One of so many knots does not.
 _STIFF = 3
+#: The chi-squared by which such a spline with a jump has to beat the fine one without.
+_BETTER = 4
 
 
 def refined(
@@ -44,8 +46,9 @@ def refined(
             for each in (basis, stiff)
         )
         likely = [_Jump.likeliest(each, target, jumps, cuts) for each in (fit, stiff_fit)]
-        # A steep rise looks like a jump to a stiff spline, but the fine one then fits better.
-        credible = [each for each in likely if each.squares_with < likely[0].squares_without]
+        # A steep rise looks like a jump to a stiff spline, but the fine one then fits as well.
+        enough = likely[0].squares_without * (1 - _BETTER / len(target))
+        credible = [each for each in likely if each.squares_with < enough]
         jump = min(credible or likely[:1], key=lambda each: each.p_value)
         finer = sorted({min(2 * count - 1, most), min(4 * count - 3, most)} - {count})
         p_knots = [fit.p_value(target, _bends(values, count, more)) for more in finer]
