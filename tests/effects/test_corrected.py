@@ -104,6 +104,31 @@ def test_a_step_is_not_smoothed_away(d):
     holds(found, 2, 0.8)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slight_jump_that_a_spline_could_mimic_is_found(seed):
+    d = draw(600, seed)
+    stepped = d.assign(y=d.y + 0.45 * (d.idle > 0.6))
+    found = rp.corrected(grown(stepped), "idle", reference=0.54, grid=[0.66])
+    assert found.data.estimate[0] == pytest.approx(0.45, abs=0.12)
+
+
+def test_a_straight_effect_bends_less_than_the_middle_of_its_interval():
+    errors = []
+    for seed in range(8):
+        grid = np.linspace(0, 1, 9)
+        found = rp.corrected(grown(draw(400, seed)), "a", reference=0.5, grid=grid).data
+        both = np.array([found.estimate, (found.lower + found.upper) / 2])
+        errors.append(((both - 2 * (grid - 0.5)) ** 2).mean(axis=1))
+    best, middle = np.mean(errors, axis=0)
+    assert best < 0.75 * middle
+
+
+def test_a_narrow_interval_still_holds_the_estimate_which_does_not_move(fit):
+    usual, narrow = (rp.corrected(fit, "a", level=level).data for level in (0.95, 0.05))
+    close(narrow.estimate, usual.estimate)
+    assert narrow.estimate.between(narrow.lower, narrow.upper).all()
+
+
 def test_without_a_reference_it_is_the_adjusted_mean(fit, d):
     found = rp.corrected(fit, "f", reference=None, level=0.999)
     holds(found, [mean_of(d.assign(f=level)).mean() for level in "uvw"], 0.6)

@@ -14,10 +14,11 @@ import numpy as np
 
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.effects.correction.basis import Basis, knots_for
-from rangerpdp.effects.correction.controls import Controls, scaled
+from rangerpdp.effects.correction.controls import Controls, principal, scaled
 from rangerpdp.effects.correction.regression import Outcome, Regression
 from rangerpdp.effects.correction.selection import Leftovers, least_among
 from rangerpdp.effects.correction.shape import refined
+from rangerpdp.effects.correction.shrinkage import shrunk
 
 #: So many of a factor's levels have terms sought that predict them.
 _SOUGHT_LEVELS = 4
@@ -38,10 +39,10 @@ class Design:
         self.basis = Basis.of_levels(values) if discrete else Basis.of_numbers(values, knots)
         leading = self.leading(values)
         base = np.hstack([np.ones((len(values), 1)), *controls.kept])
-        even, some = np.ones(len(rows)), outcome.units.take(rows)
+        n_kept, even, some = base.shape[1], np.ones(len(rows)), outcome.units.take(rows)
         sought = scaled(leading[rows, :_SOUGHT_LEVELS])
         base = np.hstack([base, controls.lacking(Leftovers(base[rows], even, some), sought)])
-        columns = _principal(scaled(self.basis(values)), _MOST_SCORES)
+        columns = principal(scaled(self.basis(values)))[:, -_MOST_SCORES:]
         scores = controls.predictions(columns)
         least = np.full(scores.shape[1], least_among(scores.shape[1] ** 2))
         useful = Leftovers(base[rows], even, some).choose(columns[rows], scores[rows], least)
@@ -49,8 +50,12 @@ class Design:
         projected = controls.projections(self.basis(values), base, outcome.weights)
         #: A column of ones, and the terms to adjust for.
         self.others = np.hstack([base, scaled(projected)])
+        #: Sets of those that the outcome may have no use for: each feature's bends, and the terms
+        #: that are there because they predict the feature.
+        self.doubtful = [1 + columns for columns in controls.kept_bends()]
+        self.doubtful.append(np.arange(n_kept, self.others.shape[1]))
         #: Where among the rows the feature tends to be high, or of one kind.
-        self.tendency = scaled(_principal(scores, 1))
+        self.tendency = scaled(principal(scores)[:, -1:])
         fit, own = Leftovers(self.others[rows], even, some), scaled(leading[rows])
         left = fit.of(own).var(axis=0) * len(rows) / max(len(rows) - fit.rank, 1)
         #: The share of the feature's variance, or of a level's, that the others do not tell.
@@ -63,12 +68,6 @@ class Design:
             return np.asarray(values[:, None] == points[len(points) == 2 :], dtype=np.float64)
         inside = np.nan_to_num((values - points[0]) / np.ptp(points))
         return np.asarray(np.clip(inside, 0, 1)[:, None])
-
-
-def _principal(columns: Floats, most: int) -> Floats:
-    centred = columns - columns.mean(axis=0)
-    sizes, directions = np.linalg.eigh(centred.T @ centred)
-    return np.asarray(centred @ directions[:, sizes > 1e-6 * sizes[-1]][:, -most:])
 
 
 @dataclass(frozen=True)
@@ -90,10 +89,13 @@ class Claims:
 
         Those are mostly the model's noise, which no interval of the regression would allow for.
         """
-        known, wanted = (np.column_stack([np.ones(len(v)), basis(v)]) for v in (self.points, at))
-        root = np.sqrt(self.shares)
-        smoother = wanted @ np.linalg.pinv(known * root[:, None], 1e-6) * root
+        smoother = np.c_[np.ones(len(at)), basis(at)] @ self.onto(basis)
         return np.asarray(self.curves @ smoother.T)
+
+    def onto(self, basis: Basis) -> Floats:
+        """What turns a curve at the `points` into a constant and coefficients of the basis."""
+        root, known = np.sqrt(self.shares), np.c_[np.ones(len(self.points)), basis(self.points)]
+        return np.asarray(np.linalg.pinv(known * root[:, None], 1e-6) * root)
 
 
 class Adjusted:
@@ -150,25 +152,36 @@ class Adjusted:
         Adjusted._regress(other, self._stepped, design[:, : self._n_others], design[:, -1])
         return other
 
-    def means(self, points: Floats) -> tuple[Floats, Floats]:
-        """Rows by points, the fitted mean with the feature at each point; and coefficients by
-        points, the gradient of its weighted mean."""
-        n, outcome, family = self._n_others, self.outcome, self.outcome.family
-        basis, shapes = self.basis(points), self._shapes(points)
-        fixed, curve, modified, claimed = np.split(
-            self.fit.coefficients, [n, n + basis.shape[1], -1]
-        )
-        others, effects = self.fit.design[:, :n], self._claims.smoothed(self.basis, points)
+    def best_guess(self, points: Floats) -> Floats:
+        """The mean at each point, with only as much of the doubtful terms as the data show."""
+        n, bends, every = self._n_others, self.basis.bends(), np.eye(self.fit.design.shape[1])
+        # The curve bends by its own spline, and by the share that it takes of the model's curve.
+        claimed = self._claims.onto(self.basis) @ (self.outcome.shares @ self._claims.curves)
+        spline = np.arange(bends.shape[1])
+        curve = every[n + spline] + np.outer(claimed[1 + spline] / self._spread, every[-1])
+        doubtful = [bends @ curve, *(every[columns] for columns in self._design.doubtful)]
+        effects = self._claims.smoothed(self.basis, points)
+        return self.outcome.shares @ self._fitted(points, effects, shrunk(self.fit, doubtful))
+
+    def _fitted(self, points: Floats, effects: Floats, coefficients: Floats) -> Floats:
+        n, basis, shapes = self._n_others, self.basis(points), self._shapes(points)
+        fixed, curve, modified, claimed = np.split(coefficients, [n, n + basis.shape[1], -1])
         linear = effects * (claimed / self._spread)
-        linear += (others @ fixed)[:, None]
+        linear += (self.fit.design[:, :n] @ fixed)[:, None]
         linear += basis @ curve
         for (k, modifier), coefficient in zip(self._modified, modified, strict=True):
             linear += np.outer(coefficient * modifier, shapes[:, k])
-        means = family.mean(linear)
-        slopes = family.slope(means) * outcome.shares[:, None]
+        return self.outcome.family.mean(linear)
+
+    def means(self, points: Floats) -> tuple[Floats, Floats]:
+        """Rows by points, the fitted mean with the feature at each point; and coefficients by
+        points, the gradient of its weighted mean."""
+        effects, shapes = self._claims.smoothed(self.basis, points), self._shapes(points)
+        means = self._fitted(points, effects, self.fit.coefficients)
+        slopes = self.outcome.family.slope(means) * self.outcome.shares[:, None]
         gradient = [
-            others.T @ slopes,
-            basis.T * slopes.sum(axis=0),
+            self.fit.design[:, : self._n_others].T @ slopes,
+            self.basis(points).T * slopes.sum(axis=0),
             *(modifier @ slopes * shapes[:, k] for k, modifier in self._modified),
             np.einsum("rp,rp->p", effects, slopes) / self._spread,
         ]

@@ -16,6 +16,10 @@ def knots_for(count: float) -> int:
     return max(2, round(1.7 * count**0.2))
 
 
+def _spline(knots: Floats) -> CubicSpline:
+    return CubicSpline(knots, np.eye(len(knots))[:, 1:], bc_type="natural")
+
+
 @dataclass(frozen=True)
 class Basis:
     """Columns that are all 0 at the first point, and where the feature is missing."""
@@ -56,13 +60,20 @@ class Basis:
         """With these steps beside its own."""
         return replace(self, steps=tuple(sorted({*self.steps, *steps})))
 
+    def bends(self) -> Floats:
+        """Inner knots by the spline's columns: its curvature there, weighted by their spacing."""
+        if self.discrete or len(self.points) < 3:
+            return np.empty((0, 0))
+        knots = (self.points - self.points[0]) / np.ptp(self.points)
+        return np.asarray(_spline(knots)(knots[1:-1], 2) * np.sqrt(knots[2:] - knots[:-2])[:, None])
+
     def __call__(self, values: Floats) -> Floats:
         if self.discrete or len(self.points) < 2:
             return np.asarray(values[:, None] == self.points[1:], dtype=np.float64)
         known = np.where(np.isfinite(values), values, self.points[0])
         near = np.clip(known, *self.far)
         inside = np.clip(near, self.points[0], self.points[-1])
-        spline = CubicSpline(self.points, np.eye(len(self.points))[:, 1:], bc_type="natural")
+        spline = _spline(self.points)
         columns = [spline(inside) + spline(inside, 1) * (near - inside)[:, None]]
         excess = (known - near) / self.reach
         sides = zip((-1, 1), self.far, strict=True)

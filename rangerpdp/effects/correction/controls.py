@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class Terms:
 
     #: Its dummies, or itself; and a flag for missing values.
     plain: Floats
-    #: What a spline has beyond those.
+    #: What a spline has beyond those, in columns that are uncorrelated with them and each other.
     bent: Floats
     #: For a factor with more levels than dummies, each row's level.
     levels: Ints | None = None
@@ -51,8 +52,11 @@ class Terms:
         count = min(max(round(0.6 * knots_for(units.count_behind(values))), 2), _MOST_KNOTS)
         basis = Basis.of_numbers(values, count)
         filled = np.where(missing, np.median(values[~missing]), values)
-        plain = np.column_stack([np.clip(filled, *basis.far), missing])
-        return cls(scaled(plain), scaled(basis(filled)[:, 1:]))
+        plain = scaled(np.column_stack([np.clip(filled, *basis.far), missing]))
+        bent = Leftovers(np.c_[np.ones(len(plain)), plain], np.ones(len(plain)), units).of(
+            scaled(basis(filled))
+        )
+        return cls(plain, principal(bent))
 
 
 def scaled(columns: Floats) -> Floats:
@@ -60,6 +64,13 @@ def scaled(columns: Floats) -> Floats:
     varying = columns[:, np.ptp(columns, axis=0) > 1e-13 * np.abs(columns).max(axis=0)]
     varying = varying - varying.mean(axis=0)
     return np.asarray(varying / varying.std(axis=0))
+
+
+def principal(columns: Floats) -> Floats:
+    """The columns' principal components, the largest last."""
+    centred = columns - columns.mean(axis=0)
+    sizes, directions = np.linalg.eigh(centred.T @ centred)
+    return np.asarray(centred @ directions[:, sizes > 1e-6 * sizes.max(initial=0)])
 
 
 class Controls:
@@ -81,6 +92,11 @@ class Controls:
         #: The terms for which there are enough rows, and those that have to earn their place.
         self.kept, self._spare = [self.plain, self._bent][:count], [self.plain, self._bent][count:]
         self._n_kept = plain * (count > 0)
+
+    def kept_bends(self) -> list[Ints]:
+        """For each feature, where its bends are among the `kept` terms."""
+        ends = np.cumsum([self.plain.shape[1], *(each.bent.shape[1] for each in self._terms)])
+        return [np.arange(*span) for span in pairwise(ends)] if len(self.kept) > 1 else []
 
     def by_feature(self) -> list[Floats]:
         """The terms of each number together, and each dummy alone."""

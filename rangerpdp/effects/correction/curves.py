@@ -207,18 +207,20 @@ class Correction:
         random = self.request.random(Stream.CORRECTION) if self.simultaneous else None
         points, family = self.axis.values[shown], adjusted.outcome.family
         logs = self.ratio or (base is None and family.name == "log")
-        estimates = Estimates.of(adjusted, points, base, logs)
-        if np.isnan(estimates.values).any():
+        estimates, best = Estimates.of(adjusted, points, base, logs), adjusted.best_guess(points)
+        if np.isnan(estimates.values).any() or (logs and (best <= 0).any()):
             raise InputError(
                 Option("contrast", "ratio"),
                 " needs means above 0, and some corrected ones are not. Use ",
                 *(Option("contrast", "difference"), "."),
             )
-        found = np.array([estimates.values, *estimates.ends(self.level, random)])
+        best = np.log(best) if logs else best
+        best -= 0 if base is None else best[base]
+        held = [best, *estimates.ends(self.level, random)]
         # A jump that is too slight to be sure of would still leave a smooth curve's band.
         if self.simultaneous and (stepped := adjusted.with_step()):
-            low, high = Estimates.of(stepped, points, base, logs).ends(self.level, random)
-            found[1:] = np.fmin(found[1], low), np.fmax(found[2], high)
+            held += [*Estimates.of(stepped, points, base, logs).ends(self.level, random)]
+        found = np.array([best, np.fmin.reduce(held), np.fmax.reduce(held)])
         if logs:
             return np.asarray(np.exp(np.where(found > _UNBOUNDED + found[0], np.inf, found)))
         return np.clip(found, 0 if base is None else -1, 1) if family.name == "logit" else found
