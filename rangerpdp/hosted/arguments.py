@@ -45,13 +45,11 @@ def _converted(described: dict[str, Any]) -> Any:
         return {name: _converted(item) for name, item in value.items()}
     if kind == "list":
         return [_converted(item) for item in value]
-    items = _items(as_record(RColumn, value))
+    items = value if isinstance(value, list) else _items(as_record(RColumn, value))
     return items[0] if kind == "scalar" else items
 
 
 def _items(part: RColumn) -> list[Any]:
-    if part.kind == "text":  # most arguments are, and a Series for each would take milliseconds
-        return [None if code != code else part.levels[int(code)] for code in part.values]
     if part.kind in ("double", "integer"):  # nobody writes 5L
         whole = (part.values % 1 == 0).all() if abs(part.values).max(initial=0) < 2**53 else False
         return list((part.values.astype(int) if whole else part.values).tolist())

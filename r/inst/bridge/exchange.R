@@ -22,7 +22,10 @@ described_value <- function(x) {
     list(kind = "list", value = lapply(x, described_value))
   } else {
     single <- length(x) == 1 && !inherits(x, "AsIs")
-    list(kind = if (single) "scalar" else "vector", value = column_part(x, "an argument"))
+    part <- column_part(x, "an argument")
+    # Most arguments are text, which needs no description.
+    if (part$kind == "text") part <- part$levels[part$values + 1]
+    list(kind = if (single) "scalar" else "vector", value = part)
   }
 }
 
