@@ -15,11 +15,8 @@ import numpy as np
 
 from rangerpdp.data.frames import Floats
 from rangerpdp.plots.description import Figure, Layer, Scale
-from rangerpdp.plots.rulers import ALONG, Ruler, panels_of
+from rangerpdp.plots.rulers import ALONG, DASHES, PIXELS, Ruler, panels_of
 
-#: Pixels for one unit of a mark's size.
-_PIXELS = 2.3
-_DASHES = {"dashed": "6 4", "dotted": "2 3"}
 _SHAPES = {"cross": "M-4-4L4 4M-4 4L4-4", "triangle": "M0-6L6 4H-6Z"}
 
 
@@ -126,12 +123,12 @@ class _Panel:
         for run in runs:
             own = {name: places[run] for name, places in at.items()}
             path = self._path(*_outline(layer, own, run, self))
-            width = layer.fixed.get("size", 1) * _PIXELS
+            width = layer.fixed.get("size", 1) * PIXELS
             paint = f'stroke="{colors[run[0]]}" stroke-width="{width:.1f}"'
             if geom in ("ribbon", "floor", "col"):
                 paint = f'style="fill:{colors[run[0]]}"'
-            if dashes := _DASHES.get(layer.fixed.get("linetype", "")):
-                paint += f' stroke-dasharray="{dashes}"'
+            if dashes := DASHES.get(layer.fixed.get("linetype", "")):
+                paint += f' stroke-dasharray="{dashes[0]} {dashes[1]}"'
             yield f'<path class="{layer.role}" d="{path}" {paint} opacity="{opacity[run[0]]:.2g}"/>'
 
     def _points(self, layer: Layer) -> Iterator[str]:

@@ -17,6 +17,8 @@ from rangerpdp.plots.text import number_labels
 
 #: The aesthetics that lie along each axis.
 ALONG = {"x": ("x", "xmin", "xmax", "xend"), "y": ("y", "ymin", "ymax", "yend", "yintercept")}
+#: Pixels for one unit of a mark's size; and of each kind of line, for a dash and a gap.
+PIXELS, DASHES = 2.3, {"dashed": (6, 4), "dotted": (2, 3)}
 
 
 def without_totals(figure: Figure) -> Figure:

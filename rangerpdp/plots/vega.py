@@ -16,12 +16,10 @@ import pandas as pd
 
 from rangerpdp.data.columns import show_number
 from rangerpdp.plots.description import Figure, Layer, Scale
-from rangerpdp.plots.rulers import ALONG, Ruler, panels_of
+from rangerpdp.plots.rulers import ALONG, DASHES, PIXELS, Ruler, panels_of
 
 Spec = dict[str, Any]
 
-#: Pixels for one unit of a mark's size.
-_PIXELS = 2.3
 _MARKS = {
     "floor": "rect", "hline": "rule", "label": "text", "linerange": "rule", "path": "line",
     "ribbon": "area", "rug": "rule", "segment": "rule", "step": "line", "strands": "line",
@@ -31,7 +29,6 @@ _CHANNELS = {
     "ymin": "y", "ymax": "y2", "yend": "y2", "yintercept": "y",
 }  # fmt: skip
 _TURNED = {"x": "y", "x2": "y2", "y": "x", "y2": "x2"}
-_DASHES = {"dashed": [6, 4], "dotted": [2, 3]}
 _SHAPES = {"cross": "M-1-1L1 1M-1 1L1-1", "triangle": "triangle-up"}
 #: Pointing at these marks shows their numbers.
 _TOLD = ("mean", "observed", "own", "points", "substituted")
@@ -206,7 +203,7 @@ def _types(table: pd.DataFrame) -> dict[str, str]:
 def _mark(layer: Layer, flipped: bool) -> Spec:
     """What is the same for all of a layer's marks."""
     fixed, kind = layer.fixed, _MARKS.get(layer.geom, layer.geom)
-    size = fixed.get("size", 1) * _PIXELS
+    size = fixed.get("size", 1) * PIXELS
     mark: Spec = {
         "type": kind,
         "opacity": fixed.get("alpha", 1),
@@ -216,7 +213,7 @@ def _mark(layer: Layer, flipped: bool) -> Spec:
     if color := fixed.get("fill") if kind in ("rect", "area") else fixed.get("color"):
         mark["color"] = color
     if kind in ("line", "rule"):
-        mark |= {"strokeWidth": size, "strokeDash": _DASHES.get(fixed.get("linetype", ""), [1, 0])}
+        mark |= {"strokeWidth": size, "strokeDash": DASHES.get(fixed.get("linetype", ""), (1, 0))}
     if layer.geom == "step":
         mark["interpolate"] = "step-after" if fixed["direction"] == "hv" else "step-before"
     if kind == "area":
