@@ -14,7 +14,8 @@ NULL
 #' @param object,x A result.
 #' @param ... Options of the figure.
 #'
-#'   * All figures: `labels`, a named vector of text for features, levels and `"estimate"`;
+#'   * All figures: `labels`, a named vector of text for features, the response, levels and
+#'     `"estimate"`;
 #'     `color` (or `colour`); `caption = FALSE`.
 #'   * Curves and surfaces: `x`, the feature along the axis, which only `autoplot()` can take;
 #'     `facet`, a column to show as panels;

@@ -23,7 +23,8 @@
 
 \item{...}{Options of the figure.
 \itemize{
-\item All figures: \code{labels}, a named vector of text for features, levels and \code{"estimate"};
+\item All figures: \code{labels}, a named vector of text for features, the response, levels and
+\code{"estimate"};
 \code{color} (or \code{colour}); \code{caption = FALSE}.
 \item Curves and surfaces: \code{x}, the feature along the axis, which only \code{autoplot()} can take;
 \code{facet}, a column to show as panels;

@@ -75,8 +75,8 @@ class Names:
         return self._first([name], self._titles.get(name, name) if default == name else default)
 
     def estimates(self, usual: str, target: str) -> str:
-        """The title of the estimates, with the response under its variable label."""
-        if title := self._titles.get(target):
+        """The title of the estimates, with the response under its label."""
+        if title := self._given.get(target, self._titles.get(target)):
             usual = re.sub(
                 rf"(?<![\w.]){re.escape(target)}(?![\w.])", lambda _: title, usual, count=1
             )

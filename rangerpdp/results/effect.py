@@ -139,7 +139,7 @@ class Effect(Result):
         share_y : bool
             Whether panels have the same y axis.
         labels : dict, optional
-            Text to show for features, levels, groups, classes, compared results and
+            Text to show for features, the response, levels, groups, classes, compared results and
             "estimate". "smoke:Yes" names the level of one column alone.
         log_x : bool, str or list
             A logarithmic axis for the numeric features along x, or for those that are named.

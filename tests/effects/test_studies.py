@@ -125,7 +125,8 @@ def test_havens_variable_labels_are_the_axis_labels():
         LABELS["a"],
         "Mean predicted Blood pressure",
     )
-    assert curve.plot(labels={"a": "Age"}).labels.x == "Age"
+    given = curve.plot(labels={"a": "Age", "y": "pressure"}).labels
+    assert (given.x, given.y) == ("Age", "Mean predicted pressure")
     assert list(curve.data) == ["a", "estimate"]
     assert list(rp.main_effects(model).plot().data["_panel"].unique()) == [LABELS["a"], "b", "f"]
 
