@@ -30,6 +30,7 @@ MORE = (("ranger", 300, 200), ("gbm", 1_000, 200), ("LightGBM", 1_000, 200), ("r
 _FAMILIES = {
     "risk": "binomial",
     "loans": "binomial",
+    "mail": "binomial",
     "admissions": "quasipoisson",
     "diamonds": "Gamma",
 }

@@ -232,6 +232,28 @@ def _with_city_effects(mean, rows, random):
     )
 
 
+@functools.cache
+def _mail():
+    d = rp.r_data("spam", "kernlab")[["you", "your", "free", "hp", "charDollar", "capitalLong"]]
+    return _with_idle(d, "your")
+
+
+def _junk(d):
+    loud = 0.3 * np.log(d.capitalLong) + np.sqrt(d.free) + 1.5 * np.sqrt(d.charDollar)
+    return expit(-2 + loud + 0.9 * np.log1p(d.your) + 0.1 * d.you - np.sqrt(d.hp))
+
+
+@functools.cache
+def _trading_days():
+    d = rp.r_data("NYSE", "ISLR2")[["log_volume", "log_volatility", "DJ_return", "day_of_week"]]
+    return _with_idle(d, "log_volume")
+
+
+def _spread(d):
+    busy = 2 * np.maximum(d.log_volume, -0.1) + 0.6 * (d.log_volume > 0.2)
+    return busy * (1 + 0.15 * (d.log_volatility + 10)) + 40 * d.DJ_return.abs() + d.log_volatility
+
+
 _CHOSEN = functools.partial(_uniform, "chosen")
 WORLDS = {
     "factor": World(_CHOSEN, "a", (0.0, 1.0), lambda d: _base(d) + d.a * (0.25 + 0.5 * d.w1)),
@@ -277,14 +299,13 @@ WORLDS = {
     ),
     "bikes": World(_hours, "temp", (0.3, 0.6), _riders, gaps=("hum", "windspeed")),
     "loans": World(_borrowers, "student", ("No", "Yes"), _arrears, binary, tuned=False),
-    "tumours": World(_operated, "age", (45, 70), _dose, tuned=False),
+    "tumours": World(_operated, "age", (45, 70), _dose),
     "patients": World(
         _adults,
         "weight",
         (70, 100),
         _pressure,
         lambda mean, rows, random: random.normal(mean, 12),
-        tuned=False,
     ),
     "markets": World(
         _markets,
@@ -293,6 +314,15 @@ WORLDS = {
         _weeks_on_sale,
         _with_city_effects,
         {"cluster": "city"},
+        tuned=False,
+    ),
+    "mail": World(_mail, "your", (0, 1.5), _junk, binary, tuned=False),
+    "stocks": World(
+        _trading_days,
+        "log_volume",
+        (-0.2, 0.3),
+        _spread,
+        lambda mean, rows, random: mean + 0.7 * random.standard_t(4, len(mean)),
         tuned=False,
     ),
 }
