@@ -112,6 +112,15 @@ def test_a_slight_jump_that_a_spline_could_mimic_is_found(seed):
     assert found.data.estimate[0] == pytest.approx(0.45, abs=0.12)
 
 
+def test_where_a_jump_may_lie_the_interval_holds_both_its_sides():
+    d = draw(600)
+    rows = d[~d.idle.between(0.58, 0.62)]
+    fit = grown(rows.assign(y=rows.y + 2 * (rows.idle > 0.6)))
+    table = rp.corrected(fit, "idle", reference=0.3, grid=[0.59, 0.61], level=0.999).data
+    assert (table.lower < 0).all()
+    assert (table.upper > 2).all()
+
+
 def test_a_straight_effect_bends_less_than_the_middle_of_its_interval():
     errors = []
     for seed in range(8):

@@ -85,11 +85,11 @@ class Claims:
     shares: Floats
 
     def smoothed(self, basis: Basis, at: Floats) -> Floats:
-        """The curves at other points, without the wiggles that the basis lacks.
+        """The curves where the basis has the values `at`, without the wiggles that it lacks.
 
         Those are mostly the model's noise, which no interval of the regression would allow for.
         """
-        smoother = np.c_[np.ones(len(at)), basis(at)] @ self.onto(basis)
+        smoother = np.c_[np.ones(len(at)), at] @ self.onto(basis)
         return np.asarray(self.curves @ smoother.T)
 
     def onto(self, basis: Basis) -> Floats:
@@ -125,11 +125,10 @@ class Adjusted:
         # mean over those in which the feature varies most.
         blocks = [baseline, design.tendency, *controls.by_feature()[:_MOST_MODIFIERS]]
         fit = Leftovers(np.hstack([others[rows], basis(values[rows])]), weights, units)
-        self._modified = _modifiers(blocks, rows, self._shapes(values[rows]), target, fit)
-        others = np.column_stack([others, *(modifier for _, modifier in self._modified)])
-        self._n_others = others.shape[1]
+        self._modified: list[tuple[int, Floats]] = []
         self._spread = claims.effect.std() + 1e-6 * (claims.baseline.std() or 1)
-        self._regress(basis, others, claims.effect / self._spread)
+        modifiers = _modifiers(blocks, rows, self._shapes(values[rows]), target, fit)
+        self._regress(basis, others, modifiers)
 
     def _shapes(self, values: Floats) -> Floats:
         """How the curve may differ between rows: in its size, its slope or a level."""
@@ -138,18 +137,31 @@ class Adjusted:
             [design.basis(values) @ self._rough, design.leading(values)[:, :_SOUGHT_LEVELS]]
         )
 
-    def _regress(self, basis: Basis, others: Floats, claimed: Floats) -> None:
+    def _regress(self, basis: Basis, others: Floats, more: list[tuple[int, Floats]]) -> None:
+        """Fit the curve, with `more` modifiers than so far."""
         values, shapes = self._design.values, self._shapes(self._design.values)
+        self._modified, self._n_others = self._modified + more, others.shape[1] + len(more)
         modified = [shapes[:, k] * modifier for k, modifier in self._modified]
-        design = np.column_stack([others, basis(values), *modified, claimed])
+        alone, claimed = [modifier for _, modifier in more], self._claims.effect / self._spread
+        design = np.column_stack([others, *alone, basis(values), *modified, claimed])
         self.basis, self.fit = basis, Regression(design, self.outcome)
+        #: The basis by which the curve is read off. Its steps may lie elsewhere than the fit's.
+        self.drawn = basis
 
-    def with_step(self) -> Adjusted | None:
-        """The same with a jump at the likeliest place, if the feature has room for one."""
-        if self._stepped.steps == self.basis.steps:
-            return None
-        other, design = copy.copy(self), self.fit.design
-        Adjusted._regress(other, self._stepped, design[:, : self._n_others], design[:, -1])
+    def with_steps_moved(self, points: Floats) -> list[Adjusted]:
+        """Itself; and the same fit with its jumps at each end of where they may lie."""
+        fits = [self]
+        for basis in self.basis.elsewhere(points):
+            fits.append(copy.copy(self))
+            fits[-1].drawn = basis
+        return fits
+
+    def loosened(self) -> Adjusted:
+        """A numeric feature's fit with what is too slight to be sure of: further jumps, and a size
+        and a slope that change with how high the feature tends to be in such a row."""
+        other, tendency = copy.copy(self), self._design.tendency.T
+        more = [(shape, column) for shape in (0, 1) for column in tendency]
+        Adjusted._regress(other, self._stepped, self.fit.design[:, : self._n_others], more)
         return other
 
     def best_guess(self, points: Floats) -> Floats:
@@ -160,11 +172,11 @@ class Adjusted:
         spline = np.arange(bends.shape[1])
         curve = every[n + spline] + np.outer(claimed[1 + spline] / self._spread, every[-1])
         doubtful = [bends @ curve, *(every[columns] for columns in self._design.doubtful)]
-        effects = self._claims.smoothed(self.basis, points)
+        effects = self._claims.smoothed(self.basis, self.drawn(points))
         return self.outcome.shares @ self._fitted(points, effects, shrunk(self.fit, doubtful))
 
     def _fitted(self, points: Floats, effects: Floats, coefficients: Floats) -> Floats:
-        n, basis, shapes = self._n_others, self.basis(points), self._shapes(points)
+        n, basis, shapes = self._n_others, self.drawn(points), self._shapes(points)
         fixed, curve, modified, claimed = np.split(coefficients, [n, n + basis.shape[1], -1])
         linear = effects * (claimed / self._spread)
         linear += (self.fit.design[:, :n] @ fixed)[:, None]
@@ -176,12 +188,13 @@ class Adjusted:
     def means(self, points: Floats) -> tuple[Floats, Floats]:
         """Rows by points, the fitted mean with the feature at each point; and coefficients by
         points, the gradient of its weighted mean."""
-        effects, shapes = self._claims.smoothed(self.basis, points), self._shapes(points)
+        basis, shapes = self.drawn(points), self._shapes(points)
+        effects = self._claims.smoothed(self.basis, basis)
         means = self._fitted(points, effects, self.fit.coefficients)
         slopes = self.outcome.family.slope(means) * self.outcome.shares[:, None]
         gradient = [
             self.fit.design[:, : self._n_others].T @ slopes,
-            self.basis(points).T * slopes.sum(axis=0),
+            basis.T * slopes.sum(axis=0),
             *(modifier @ slopes * shapes[:, k] for k, modifier in self._modified),
             np.einsum("rp,rp->p", effects, slopes) / self._spread,
         ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -14,6 +15,14 @@ from rangerpdp.data.frames import Floats
 def knots_for(count: float) -> int:
     """How many knots so many independent values bear: 7 for a thousand, 27 for a million."""
     return max(2, round(1.7 * count**0.2))
+
+
+class Step(NamedTuple):
+    """A jump just above a value: where it most likely is, and how low and how high it may be."""
+
+    likeliest: float
+    lowest: float
+    highest: float
 
 
 def _spline(knots: Floats) -> CubicSpline:
@@ -31,8 +40,7 @@ class Basis:
     far: tuple[float, float] = (-np.inf, np.inf)
     #: How far beyond them the farthest outlier lies.
     reach: float = 1
-    #: The curve may jump just above these values.
-    steps: tuple[float, ...] = ()
+    steps: tuple[Step, ...] = ()
 
     @classmethod
     def of_levels(cls, values: Floats) -> Basis:
@@ -56,9 +64,18 @@ class Basis:
         reach = max(low - known.min(), known.max() - high, np.ptp(knots))
         return cls(knots, False, far, reach)
 
-    def with_steps(self, steps: Iterable[float]) -> Basis:
+    def with_steps(self, steps: Iterable[Step]) -> Basis:
         """With these steps beside its own."""
-        return replace(self, steps=tuple(sorted({*self.steps, *steps})))
+        by_place = {step.likeliest: step for step in (*steps, *self.steps)}
+        return replace(self, steps=tuple(sorted(by_place.values())))
+
+    def elsewhere(self, values: Floats) -> list[Basis]:
+        """With its steps at their lowest, and at their highest, if that matters to these values."""
+        moved = (
+            replace(self, steps=tuple(step._replace(likeliest=step[end]) for step in self.steps))
+            for end in (1, 2)
+        )
+        return [basis for basis in moved if (basis(values) != self(values)).any()]
 
     def bends(self) -> Floats:
         """Inner knots by the spline's columns: its curvature there, weighted by their spacing."""
@@ -78,4 +95,4 @@ class Basis:
         excess = (known - near) / self.reach
         sides = zip((-1, 1), self.far, strict=True)
         columns += [np.maximum(side * excess, 0) for side, end in sides if np.isfinite(end)]
-        return np.column_stack([*columns, known[:, None] > np.array(self.steps)])
+        return np.column_stack([*columns, *(known > step.likeliest for step in self.steps)])

@@ -216,10 +216,12 @@ class Correction:
             )
         best = np.log(best) if logs else best
         best -= 0 if base is None else best[base]
+        fits = adjusted.with_steps_moved(points)
+        if self.simultaneous and not adjusted.basis.discrete:
+            fits += adjusted.loosened().with_steps_moved(points)
         held = [best, *estimates.ends(self.level, random)]
-        # A jump that is too slight to be sure of would still leave a smooth curve's band.
-        if self.simultaneous and (stepped := adjusted.with_step()):
-            held += [*Estimates.of(stepped, points, base, logs).ends(self.level, random)]
+        for fit in fits[1:]:
+            held += [*Estimates.of(fit, points, base, logs).ends(self.level, random)]
         found = np.array([best, np.fmin.reduce(held), np.fmax.reduce(held)])
         if logs:
             return np.asarray(np.exp(np.where(found > _UNBOUNDED + found[0], np.inf, found)))
