@@ -316,7 +316,7 @@ WORLDS = {
         {"cluster": "city"},
         tuned=False,
     ),
-    "mail": World(_mail, "your", (0, 1.5), _junk, binary, tuned=False),
+    "mail": World(_mail, "your", (0, 1.5), _junk, binary),
     "stocks": World(
         _trading_days,
         "log_volume",

@@ -8,6 +8,7 @@ from helpers import close, r
 from sklearn import ensemble, linear_model
 
 import rangerpdp as rp
+from rangerpdp.effects.correction.basis import Basis
 from rangerpdp.results.record import record_of, result_of
 
 FEATURES = ["a", "b", "idle", "f"]
@@ -357,3 +358,10 @@ def test_clusters_in_new_rows_in_a_sample_and_in_small_groups(fit, d):
     holds(slope(fit, data=d.assign(id=ids), cluster="id", sample=1000), 1, 1)
     with pytest.raises(rp.InputError, match="10 clusters, and there are 2 where"):
         slope(fit, data=d.assign(id=ids, few=ids < 2), cluster="id", by="few")
+
+
+def test_knots_spread_evenly_over_what_lies_beyond_many_zeros():
+    values = np.r_[np.zeros(470), np.linspace(0, 1, 530)]
+    gaps = np.diff(Basis.of_numbers(values, 7).points)
+    assert len(gaps) == 6
+    assert gaps.min() > 0.8 * gaps.max()

@@ -54,9 +54,11 @@ class Basis:
         knots = np.unique(known)
         if len(knots) <= count:
             return cls(knots, discrete=False)
-        knots = np.unique(np.quantile(known, np.linspace(0.01, 0.99, count), method="nearest"))
-        if lacking := count - len(knots):  # one value fills several quantiles, as zeros may
-            shares = np.linspace(0, 1, lacking + 2)[1:-1]
+        quantiles = np.quantile(known, np.linspace(0.01, 0.99, count), method="nearest")
+        knots, repeats = np.unique(quantiles, return_counts=True)
+        if len(knots) < count:  # one value fills several, as zeros may: spread the rest anew
+            knots = np.union1d(knots[repeats > 1], knots[[0, -1]])
+            shares = np.linspace(0, 1, count - len(knots) + 2)[1:-1]
             more = np.quantile(known[~np.isin(known, knots)], shares, method="nearest")
             knots = np.union1d(knots, more)
         low, high = knots[0] - np.ptp(knots), knots[-1] + np.ptp(knots)
