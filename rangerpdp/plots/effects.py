@@ -16,9 +16,9 @@ from rangerpdp.estimates.comparison import AnyMeans
 from rangerpdp.estimates.curves import RowCurves
 from rangerpdp.estimates.means import Means
 from rangerpdp.estimates.table import Feature
-from rangerpdp.plots.axes import coordinates
 from rangerpdp.plots.captions import means_caption
 from rangerpdp.plots.curves import curves_figure
+from rangerpdp.plots.cuts import without_far_ends, without_vast_intervals
 from rangerpdp.plots.description import Figure
 from rangerpdp.plots.dimensions import dimension, is_number
 from rangerpdp.plots.forest import forest_figure
@@ -108,6 +108,8 @@ def main_effects_figure(
     names = Names(look.labels, every[0].provenance.vocabulary)
     names.features([means.features[0].name for means in every])
     curves = _curves(every, None, names, look)
+    if share_y and every[0].tests is not None:
+        curves = without_vast_intervals(curves)
     label = _label(wording.means_label(every[0]), names, every[0])
     caption = means_caption(every[0], curves, every[1:])
     return curves_figure(curves, label, caption, names, facet=facet, share_y=share_y, look=look)
@@ -168,7 +170,7 @@ def _curve(means: AnyMeans, along: Feature, names: Names, logged: Container[str]
     curve = replace(curve, observed=means.observed)
     to_extremes = any(part.method == "ale" for part in means.parts.values())
     if to_extremes and not feature.discrete and len(feature.axis) > 20:
-        return _without_far_ends(curve)
+        return without_far_ends(curve)
     return curve
 
 
@@ -183,20 +185,6 @@ def _along(means: AnyMeans, x: str | None) -> Feature:
     step: Literal["right"] | None = None if output.scale == "rmst" else "right"
     axis = Axis(0, Column(output.target.name), np.array(output.labels), step=step)
     return Feature("output", axis, np.empty(0))
-
-
-def _without_far_ends(curve: Curve) -> Curve:
-    """Drop an end of the grid where one outlier would take much of the axis."""
-    feature, grid = curve.feature, np.sort(curve.feature.axis.values)
-    bulk = np.ptp(feature.spaced(grid[1:-1]))
-    ends = ((grid[0], grid[1]), (grid[-1], grid[-2]))
-    far = [end for end, inner in ends if np.ptp(feature.spaced(np.array([end, inner]))) > bulk / 2]
-    if not far:
-        return curve
-    shown = " or ".join(feature.axis.column.show(end) for end in far)
-    note = f"Not drawn: the outermost interval, to {feature.name} = {shown}."
-    kept = curve.table[~np.isin(coordinates(feature, curve.table), far)]
-    return replace(curve, table=kept, notes=(*curve.notes, note))
 
 
 def _require_same_quantity(means: AnyMeans, ice: RowCurves) -> None:

@@ -1,5 +1,7 @@
 """Corrected curves against truths that are known. `make coverage` measures their coverage."""
 
+from dataclasses import replace
+
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
@@ -80,6 +82,18 @@ def test_all_features_come_as_main_effects_with_their_tests(fit):
     pd.testing.assert_frame_equal(every["a"].data, rp.corrected(fit, "a").data)
     assert "tests" in every.tables()
     assert "causal" not in repr(every["a"])
+
+
+@pytest.mark.parametrize("contrast", ["difference", "ratio"])
+def test_one_vast_interval_does_not_flatten_the_other_panels(d, contrast):
+    every = rp.corrected(grown(d.head(400).assign(y=d.y + 5)), contrast=contrast)
+    assert "Not drawn" not in every.plot().labels.caption
+    means = every["idle"].estimates
+    band = replace(means.band, ends=means.band.ends + np.reshape([0, 500], (2, 1, 1, 1)))
+    vast = rp.MainEffects({**every, "idle": rp.Effect(replace(means, band=band))})
+    assert vast.plot().data.upper.max() < 10
+    assert "Not drawn: the parts of intervals" in " ".join(vast.plot().labels.caption.split())
+    assert vast.plot(share_y=False).data.upper.max() > 500
 
 
 def test_a_point_does_not_depend_on_the_grid_or_the_threads(fit):
