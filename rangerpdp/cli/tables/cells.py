@@ -85,7 +85,7 @@ class Cells:
         # A length is far quicker to compare than a text to look up, and rules out most cells.
         found = np.asarray(pc.binary_length(self.text)) <= max(len(w.encode()) for w in words)
         known = pa.array(list(words), self.text.type)
-        found[found] = flags(pc.is_in(self.text.filter(found), known))
+        found[found] = flags(pc.is_in(self.text.filter(pa.array(found)), known))
         return found
 
     def holding(self, part: str) -> Flags:
