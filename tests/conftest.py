@@ -4,12 +4,16 @@ import sys
 from importlib.util import find_spec
 
 import numpy as np
+import pandas as pd
 import pytest
 from browser import PROGRAM, chromium
 from helpers import frame
 
 import rangerpdp as rp
 from rangerpdp.cli import main
+
+# Where numexpr happens to be installed, `DataFrame.query` on a category would warn.
+pd.set_option("compute.use_numexpr", False)
 
 
 @pytest.fixture(autouse=True)
