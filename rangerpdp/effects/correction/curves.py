@@ -11,8 +11,10 @@ from scipy.special import chdtrc
 
 from rangerpdp.data.frames import Flags, Floats, Ints
 from rangerpdp.data.grids import Axis
-from rangerpdp.effects.correction.adjusted import Adjusted, Claims, Design
+from rangerpdp.effects.correction.adjusted import Claims
+from rangerpdp.effects.correction.choice import Choice
 from rangerpdp.effects.correction.controls import Controls, Terms
+from rangerpdp.effects.correction.design import Design
 from rangerpdp.effects.correction.inference import Estimates, p_equal
 from rangerpdp.effects.correction.regression import Outcome
 from rangerpdp.effects.correction.study import FEWEST_ROWS, Study
@@ -160,10 +162,10 @@ class Correction:
             own = outcome.family.link(curves[..., k])
             own -= own[:, usual].mean(axis=1, keepdims=True)
             claims = Claims(baseline, outcome.start - baseline, own, points, shares)
-            adjusted = Adjusted(design, outcome, claims)
-            found[:, shown, k] = self._curve(adjusted, shown)
-            there = Estimates.of(adjusted, self.typical.values[tested], 0, self.ratio)
-            p_flat = adjusted.p_flat
+            choice = Choice(design, outcome, claims)
+            found[:, shown, k] = self._curve(choice, shown)
+            there = Estimates.of(choice.adjusted, self.typical.values[tested], 0, self.ratio)
+            p_flat = choice.p_flat
             if outcome.units.clustered:  # with few, a score test cannot be very sure of any effect
                 wald = p_equal([there], np.eye(tested.sum())[1:])
                 p_flat = min(np.fmin(p_flat / (1 - _WALD_SHARE), wald / _WALD_SHARE), 1)
@@ -202,12 +204,14 @@ class Correction:
         known = values[np.isfinite(values)]
         return (points >= known.min(initial=np.inf)) & (points <= known.max(initial=-np.inf))
 
-    def _curve(self, adjusted: Adjusted, shown: Flags) -> Floats:
+    def _curve(self, choice: Choice, shown: Flags) -> Floats:
+        adjusted = choice.adjusted
         base = None if self.base is None else int(shown[: self.base].sum())
         random = self.request.random(Stream.CORRECTION) if self.simultaneous else None
         points, family = self.axis.values[shown], adjusted.outcome.family
         logs = self.ratio or (base is None and family.name == "log")
-        estimates, best = Estimates.of(adjusted, points, base, logs), adjusted.best_guess(points)
+        estimates = Estimates.of(adjusted, points, base, logs)
+        best = adjusted.best_guess(points, choice.design.doubtful)
         if np.isnan(estimates.values).any() or (logs and (best <= 0).any()):
             raise InputError(
                 Option("contrast", "ratio"),
@@ -218,7 +222,7 @@ class Correction:
         best -= 0 if base is None else best[base]
         fits = adjusted.with_steps_moved(points)
         if self.simultaneous and not adjusted.basis.discrete:
-            fits += adjusted.loosened().with_steps_moved(points)
+            fits += choice.loosened().with_steps_moved(points)
         held = [best, *estimates.ends(self.level, random)]
         for fit in fits[1:]:
             held += [*Estimates.of(fit, points, base, logs).ends(self.level, random)]
