@@ -366,6 +366,18 @@ def test_an_outlier_or_few_clusters_do_not_hide_an_effect(d):
     assert slope(grown(few), cluster="id").tests.p_flat[0] < 0.01
 
 
+@pytest.mark.parametrize(("periods", "size"), [(0.25, 0.45), (2, 0.25)])
+def test_a_faint_trend_and_a_wave_without_one_are_both_found(periods, size):
+    found = []
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        rows = pd.DataFrame(random.random((1000, 2)), columns=["x", "z"])
+        rows["y"] = size * np.cos(2 * np.pi * periods * rows.x) + random.normal(size=1000)
+        model = rp.fit_ranger("y", rows, num_trees=20, seed=1)
+        found.append(rp.corrected(model, "x").tests.p_flat[0] < 0.01)
+    assert sum(found) >= 10
+
+
 def test_clusters_in_new_rows_in_a_sample_and_in_small_groups(fit, d):
     ids = np.arange(len(d)) // 30
     assert "on new rows" in repr(slope(fit, data=draw(len(d), 9).assign(id=ids), cluster="id"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from rangerpdp.data.frames import Floats, Ints
 from rangerpdp.effects.correction.adjusted import Adjusted, Claims, Modifier
@@ -36,7 +37,7 @@ class Choice:
         del rough
         others = np.hstack([others, controls.lacking(fit, (target - curve)[:, None])])
         #: Of the hypothesis that the feature has no effect.
-        self.p_flat = _p_without(design.basis(values), others, outcome)
+        self.p_flat = _p_flat(design, others, outcome)
         basis = self._stepped = design.basis
         if not basis.discrete:
             basis, self._stepped = refined(
@@ -87,10 +88,18 @@ def _modifiers(
     return [(shape, column) for shape, owner in pairs for column in blocks[owner].T]
 
 
-def _p_without(terms: Floats, others: Floats, outcome: Outcome) -> float:
-    """A score test, whose errors are those of the fit without the terms."""
+def _p_flat(design: Design, others: Floats, outcome: Outcome) -> float:
+    """Score tests, whose errors are those of the fit without the feature.
+
+    A spline's test spreads its power over all shapes, and most effects only rise or fall. So half
+    of the level goes to a test for a trend in the feature's ranks.
+    """
+    tested = [design.basis(design.values)]
+    if not design.basis.discrete and tested[0].shape[1] > 1:
+        tested.append(pd.DataFrame(design.values).rank(pct=True).fillna(0).to_numpy())
     fit, variances = Regression(others, outcome), None
     if outcome.family.counts_events:
         variances = fit.expected_squares / np.where(fit.weights > 0, fit.weights, 1) ** 2
     left = Leftovers(others, fit.weights, outcome.units)
-    return left.p_value(fit.errors, terms, variances, cautious=True)
+    least = min(left.p_value(fit.errors, terms, variances, cautious=True) for terms in tested)
+    return min(len(tested) * least, 1)
