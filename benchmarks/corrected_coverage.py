@@ -23,7 +23,7 @@ from rangerpdp.bridge.dataframes import frame_to_r
 from rangerpdp.bridge.session import expose
 
 #: The peers run on the first so many data sets of a world, and the bootstrap on fewer.
-PEER_SETS, BAND_SETS = 100, 15
+PEER_SETS, BAND_SETS = 100, 30
 MORE_WORLDS = ("null", "product", "wages")
 #: Other models and numbers of rows, and the most data sets for each.
 MORE = (("ranger", 300, 200), ("gbm", 1_000, 200), ("LightGBM", 1_000, 200), ("ranger", 10_000, 60))
@@ -31,6 +31,7 @@ _FAMILIES = {
     "risk": "binomial",
     "loans": "binomial",
     "mail": "binomial",
+    "shoppers": "binomial",
     "admissions": "quasipoisson",
     "diamonds": "Gamma",
 }
@@ -76,75 +77,95 @@ def peers(name, rows):
         yield "grf", *timed(lambda: list(r["by_grf"](*given, cluster)))
 
 
+def holds(table, truth):
+    return ((table.lower - 1e-9 <= truth) & (truth <= table.upper + 1e-9)).to_numpy()
+
+
 def one(case):
-    """What each method makes of one data set."""
+    """What each method makes of one data set: of the one contrast, and of each grid value."""
     name, learner, size, seed, with_peers = case
     warnings.simplefilter("ignore")
     world = WORLDS[name]
-    rows = world.draw(size, seed)
-    model, (reference, value) = fitted(world, rows, learner, seed), world.points
+    rows, feature, grid = world.draw(size, seed), world.feature, world.grid()
+    model, truth = fitted(world, rows, learner, seed), world.truth(grid)
     shared = {"threads": 1, "progress": False, "seed": seed, **world.options}
-    options = {"reference": reference, **shared}
-    found = {"truth": world.truth([value])[0]}
+    options = {"reference": world.points[0], **shared}
     try:
-        result, found["seconds"] = timed(
-            lambda: rp.corrected(model, world.feature, grid=[value], **options)
-        )
+        result, seconds = timed(lambda: rp.corrected(model, feature, grid=grid, **options))
     except rp.InputError:
-        return {"refused": True}
-    found |= result.data.iloc[0][["estimate", "lower", "upper", "uncorrected"]].to_dict()
+        return None
+    table = result.data.set_index(feature).loc[grid]
+    points = {
+        "value": np.arange(len(grid)),
+        "model": table.uncorrected.to_numpy() - truth,
+        "held": holds(table, truth),
+        "width": (table.upper - table.lower).to_numpy(),
+    }
+    found = {
+        "truth": truth[0],
+        "model": points["model"][0],
+        "corrected": table.estimate.iloc[0] - truth[0],
+        "corrected held": points["held"][0],
+        "corrected seconds": seconds,
+    }
+    found["p_effect" if truth.any() else "p_idle"] = result.tests.p_flat[0]
+    if "idle" in world.features:
+        found["p_idle"] = rp.corrected(model, "idle", **shared).tests.p_flat[0]
     if size < 10_000:
-        whole = rp.corrected(model, world.feature, band="simultaneous", **options).data
-        truth = world.truth(whole[world.feature].tolist())
-        found["whole"] = ((whole.lower - 1e-9 <= truth) & (truth <= whole.upper + 1e-9)).all()
-    if name == "null":
-        found["p_flat"] = result.tests.p_flat[0]
-    elif "idle" in world.features:
-        found["p_flat"] = rp.corrected(model, "idle", **shared).tests.p_flat[0]
+        whole = rp.corrected(model, feature, band="simultaneous", **options).data
+        found["whole"] = holds(whole, world.truth(whole[feature].tolist())).all()
     if with_peers and seed < BAND_SETS:
-        band = rp.partial_dependence(
-            model, world.feature, grid=[value], bootstrap="fast", **options
-        )
-        found["band"] = (band.data.upper - band.data.lower)[0]
+        band = rp.partial_dependence(model, feature, grid=grid, bootstrap="fast", **options)
+        band = band.data.set_index(feature).loc[grid]
+        points |= {"band held": holds(band, truth), "band": (band.upper - band.lower).to_numpy()}
     if with_peers and seed < PEER_SETS:
         for peer, (estimate, lower, upper), seconds in peers(name, rows):
-            held = lower <= found["truth"] <= upper
-            found |= {peer: estimate, f"{peer} held": held, f"{peer} seconds": seconds}
-    return found
+            found[peer], found[f"{peer} held"] = estimate - truth[0], lower <= truth[0] <= upper
+            found[f"{peer} seconds"] = seconds
+    return pd.DataFrame([found], dtype=float), pd.DataFrame(points, dtype=float)
 
 
-def error(table, column):
-    return f"{np.sqrt(np.mean((table[column] - table.truth) ** 2)):.3g}"
+def error(errors):
+    return f"{np.sqrt(np.mean(errors**2)):.3g}"
 
 
-def summary(table):
-    refused = table.pop("refused").notna() if "refused" in table else np.zeros(len(table), bool)
-    table = table[~refused].astype(float)
-    held = (table.lower <= table.truth) & (table.truth <= table.upper)
-    found = {
-        "Truth": f"{table.truth.iloc[0]:.3g}",
-        "Model's bias": f"{(table.uncorrected - table.truth).mean():.2g}",
-        "Model's error": error(table, "uncorrected"),
-        "Error": error(table, "estimate"),
-        "Interval holds": f"{held.mean():.1%}",
-        "Band holds curve": f"{table.whole.mean():.1%}" if "whole" in table else "",
-        "False alarms": f"{(table.p_flat < 0.05).mean():.1%}" if "p_flat" in table else "",
-        "Refused": str(refused.sum()),
+def summary(sets, points):
+    def share(column, below=None):
+        if column not in sets:
+            return ""
+        return f"{(sets[column] if below is None else sets[column] < below).mean():.1%}"
+
+    bias = points.groupby("value").model.agg(["mean", "std"])
+    return {
+        "Truth": f"{sets.truth.iloc[0]:.3g}",
+        "Model's bias": f"{sets.model.mean():.2g}",
+        "Model's error": error(sets.model),
+        "Error": error(sets.corrected),
+        "Interval holds": share("corrected held"),
+        "Band holds curve": share("whole"),
+        "Effect found": share("p_effect", 0.05),
+        "False alarms": share("p_idle", 0.05),
+        "Intervals hold along curve": f"{points.held.mean():.1%}",
+        "Model's largest bias ÷ its spread": f"{(bias['mean'] / bias['std']).abs().max():.2f}",
     }
-    if "band" not in table:
-        return found, {}
-    banded, both = table.dropna(subset="band"), table.dropna(subset="gam")
-    found["Width ÷ bootstrap's"] = (
-        f"{(banded.upper - banded.lower).mean() / banded.band.mean():.2f}"
-    )
-    both = both.assign(
-        corrected=both.estimate, **{"corrected held": held, "corrected seconds": both.seconds}
-    )
-    beside = dict.fromkeys(("corrected", "gam", "grf"), "")
-    for method in both.columns.intersection(list(beside)):
-        share, seconds = both[f"{method} held"].mean(), both[f"{method} seconds"].median()
-        beside[method] = f"{error(both, method)}, {share:.0%}, {seconds:.2f} s"
-    return found, beside
+
+
+def beside_others(sets, points):
+    banded, compared = points.dropna(subset="band"), sets.dropna(subset="gam")
+    first = banded[banded.value == 0]
+    found = {
+        "Bootstrap holds along curve": f"{banded['band held'].mean():.0%}",
+        "Width ÷ bootstrap's": f"{first.width.sum() / first.band.sum():.2f}",
+        "Width ÷ bootstrap's along curve": f"{banded.width.sum() / banded.band.sum():.2f}",
+    }
+    for method in ("corrected", "gam", "grf"):
+        found[method] = ""
+        if method in compared:
+            held, seconds = compared[f"{method} held"], compared[f"{method} seconds"]
+            found[method] = (
+                f"{error(compared[method])}, {held.mean():.0%}, {seconds.median():.2f} s"
+            )
+    return found
 
 
 def main():
@@ -163,9 +184,12 @@ def main():
     with ProcessPoolExecutor(given.jobs, multiprocessing.get_context("spawn")) as pool:
         for name, learner, size, sets, with_peers in cases:
             runs = pool.map(one, [(name, learner, size, seed, with_peers) for seed in range(sets)])
-            found, beside = summary(pd.DataFrame(runs))
+            answers = [run for run in runs if run is not None]
+            tables = [pd.concat(each, ignore_index=True) for each in zip(*answers, strict=True)]
+            found = {"Refused": str(sets - len(answers)), **summary(*tables)}
+            found |= beside_others(*tables) if with_peers else {}
             world = name + "*" * (not WORLDS[name].tuned)
-            print_table([{"World": world, "Model": f"{learner}, {size:,}", **found, **beside}])
+            print_table([{"World": world, "Model": f"{learner}, {size:,}", **found}])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Simulated worlds in which a feature's adjusted effect is known.
 
 A world is a population of rows and the true mean of the response, as a function of those rows. The
-first seven have uniform features. The others have real ones, from R's packages.
+first nine have uniform features. The others have real ones, from R's packages.
 """
 
 import functools
@@ -66,6 +66,14 @@ class World:
         rows = self.population()
         weights = rows[self.weights] if self.weights else None
         return np.average(self.mean(rows.assign(**{self.feature: value})), weights=weights)
+
+    def grid(self):
+        """The value of the one contrast; and other levels, or five percentiles."""
+        values, (reference, value) = self.population()[self.feature], self.points
+        values = values[values != reference]
+        if values.nunique() > 10:
+            values = values.quantile([0.1, 0.3, 0.5, 0.7, 0.9], interpolation="nearest")
+        return list(dict.fromkeys([value, *values.unique().tolist()]))
 
     def truth(self, grid):
         """The true contrast of each grid value with the reference."""
@@ -254,6 +262,36 @@ def _spread(d):
     return busy * (1 + 0.15 * (d.log_volatility + 10)) + 40 * d.DJ_return.abs() + d.log_volatility
 
 
+@functools.cache
+def _readers():
+    return rp.r_data("nlschools", "MASS")[["IQ", "SES", "GS", "COMB"]]
+
+
+def _reading(d):
+    return 36 + 12 * np.tanh((d.IQ - 12) / 4) + 0.15 * d.SES - 1.5 * (d.COMB == "1")
+
+
+@functools.cache
+def _shoppers():
+    d = rp.r_data("OJ", "ISLR2")[["LoyalCH", "PriceDiff", "WeekofPurchase", "Store7"]]
+    return _with_idle(d, "PriceDiff")
+
+
+def _purchase(d):
+    return expit(
+        2.5 * np.sin(2.5 * (d.LoyalCH - 0.5)) + 2.5 * d.PriceDiff + (d.Store7 == "Yes") / 2
+    )
+
+
+def _wave(size):
+    """In a feature that is unrelated to the others."""
+
+    def mean(d):
+        return _base(d) + size * np.sin(4 * np.pi * d.w4)
+
+    return World(functools.partial(_uniform, None), "w4", (0.375, 0.625), mean)
+
+
 _CHOSEN = functools.partial(_uniform, "chosen")
 WORLDS = {
     "factor": World(_CHOSEN, "a", (0.0, 1.0), lambda d: _base(d) + d.a * (0.25 + 0.5 * d.w1)),
@@ -265,6 +303,8 @@ WORLDS = {
     "product": _smooth(_product),
     "corner": _smooth(_corner),
     "friedman": World(_CHOSEN, "w0", (0.25, 0.75), lambda d: 3.3 * _base(d)),
+    "wave": _wave(0.2),
+    "alone": _wave(0),
     "wages": World(
         _workers,
         "age",
@@ -325,4 +365,13 @@ WORLDS = {
         lambda mean, rows, random: mean + 0.7 * random.standard_t(4, len(mean)),
         tuned=False,
     ),
+    "reading": World(
+        _readers,
+        "IQ",
+        (10.5, 13),
+        _reading,
+        lambda mean, rows, random: random.normal(mean, 6),
+        tuned=False,
+    ),
+    "shoppers": World(_shoppers, "LoyalCH", (0.3, 0.8), _purchase, binary, tuned=False),
 }
