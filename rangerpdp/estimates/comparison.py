@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -117,4 +118,5 @@ def _merged(features: list[Feature]) -> Feature:
     )
     values, weights = np.hstack(samples)
     weighted = any(feature.weights is not None for feature in features)
-    return Feature(first.key, axis, values, weights if weighted else None)
+    starts = tuple(accumulate(sample.shape[1] for sample in samples[:-1]))
+    return Feature(first.key, axis, values, weights if weighted else None, starts=starts)

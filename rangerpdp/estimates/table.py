@@ -33,6 +33,8 @@ class Feature:
     weights: Floats | None = None
     #: The values are a tally: each one's weight is the number of rows that it stands for.
     counted: bool = False
+    #: In a comparison, where each further set of rows starts among the values. Sets may overlap.
+    starts: tuple[int, ...] = ()
 
     @property
     def name(self) -> str:

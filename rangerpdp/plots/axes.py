@@ -51,8 +51,15 @@ def coordinates_of(feature: Feature, values: Floats) -> Floats:
 
 
 def _level_totals(feature: Dimension) -> list[str]:
-    places = feature.axis.nearest(feature.values)
-    return total_texts(places, feature.weights, len(feature.axis), counted=feature.counted)
+    """Each level's total. Compared sets of rows may overlap, so theirs are listed and not added."""
+    places, weights, texts = feature.axis.nearest(feature.values), feature.weights, []
+    for rows in np.split(np.arange(len(places)), feature.starts):
+        own = None if weights is None else weights[rows]
+        texts.append(total_texts(places[rows], own, len(feature.axis), counted=feature.counted))
+    return [
+        "; ".join([first, *(text.partition("=")[2] for text in others)])
+        for first, *others in zip(*texts, strict=True)
+    ]
 
 
 def is_crowded(feature: Dimension, room: Room, *, counts: bool = True) -> bool:

@@ -25,7 +25,7 @@ def without_totals(figure: Figure) -> Figure:
     """The figure with its levels' names alone, for a reader to whom "n=" says nothing."""
 
     def named(scale: Scale) -> Scale:
-        texts = [re.sub(r"\s\(?[nw]=[\d.,e+-]+\)?$", "", text) for text in scale.labels or []]
+        texts = [re.sub(r"\s\(?[nw]=[\d.,; e+-]+\)?$", "", text) for text in scale.labels or []]
         return replace(scale, labels=texts) if scale.aesthetic == "x" and texts else scale
 
     facets = figure.facets

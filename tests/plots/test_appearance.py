@@ -28,6 +28,14 @@ def texts(figure):
     return {text.get_text().replace("\n", " ") for text in figure.findobj(Text)}
 
 
+def test_compared_sets_of_rows_have_their_own_totals(model):
+    some = pd_(model, "g", data=model.data.iloc[:30])
+    every = {"all": pd_(model, "g"), "again": pd_(model, "g")}
+    assert {"No n=40", "Yes n=20"} <= texts(rp.compare(every).plot().draw())
+    shown = texts(rp.compare(every | {"some": some}).plot().draw())
+    assert {"No n=40; 20", "Yes n=20; 10"} <= shown
+
+
 def test_labels_name_features_levels_groups_and_the_estimate(model):
     labels = {"f": "Smokes", "g": "Drinks", "Yes": "Often", "g:Yes": "Daily", "estimate": "Risk"}
     shown = texts(pd_(model, "f", by="g").plot(labels=labels).draw())
