@@ -122,6 +122,7 @@ def test_the_manuals_calls_run_and_a_saved_result_draws_without_python(host):
         labels <- c(Petal.Length = "Length", estimate = "P")
         plain <- autoplot(curve, caption = FALSE, labels = labels)
         stopifnot(is.null(plain$labels$caption), plain$labels$x == "Length", plain$labels$y == "P")
+        cat(autoplot(curve, labels = c(Sepal.Length = "size"))$labels$y, "\\n")
         rp_save(curve, "again.csv")
         stopifnot(all.equal(read.csv("again.csv")$estimate, curve$estimate))
         stopifnot(!reticulate::py_available())
@@ -129,6 +130,7 @@ def test_the_manuals_calls_run_and_a_saved_result_draws_without_python(host):
         RETICULATE_PYTHON=str(host.folder / "absent"),
     )
     assert "Partial dependence on Petal.Length" in said
+    assert "Mean predicted size" in said
     assert (host.folder / "again.png").stat().st_size > 10_000
     assert "There is no Python at" in said
     assert "Run rp_install(" in said

@@ -7,6 +7,7 @@ reworded <- function(figure, labels, caption) {
     return(figure)
   }
   if (is.null(figure$names)) python_entry() # it was saved without them, so this says what to do
+  labels <- with_response(as.list(labels), figure$names)
   # "column:level" goes before "level".
   keys <- intersect(names(labels), names(figure$names))
   keys <- keys[order(!grepl(":", keys, fixed = TRUE))]
@@ -25,6 +26,18 @@ reworded <- function(figure, labels, caption) {
     figure$facets$x_scales <- lapply(figure$facets$x_scales, relabel)
   }
   figure
+}
+
+# The response's label goes into the title of the estimates, unless that has a label of its own.
+with_response <- function(labels, shown) {
+  response <- names(labels)[paste0("estimate:", names(labels)) %in% names(shown)]
+  if (length(response) && !"estimate" %in% names(labels)) {
+    title <- shown[["estimate"]]
+    word <- paste0("(*UCP)(?<![\\w.])\\Q", shown[[response[1]]], "\\E(?![\\w.])")
+    regmatches(title, regexpr(word, title, perl = TRUE)) <- labels[[response[1]]]
+    labels[["estimate"]] <- title
+  }
+  labels
 }
 
 # A text is a name that may be broken over lines; or several names, with totals and signs between.

@@ -76,10 +76,8 @@ class Names:
 
     def estimates(self, usual: str, target: str) -> str:
         """The title of the estimates, with the response under its label."""
-        if title := self._given.get(target, self._titles.get(target)):
-            usual = re.sub(
-                rf"(?<![\w.]){re.escape(target)}(?![\w.])", lambda _: title, usual, count=1
-            )
+        title = self._first([f"estimate:{target}", target], self._titles.get(target, target))
+        usual = re.sub(rf"(?<![\w.]){re.escape(target)}(?![\w.])", lambda _: title, usual, count=1)
         return self.of("estimate", usual)
 
     def features(self, names: Sequence[str]) -> list[str]:
