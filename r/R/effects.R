@@ -98,7 +98,8 @@ rp_dependence <- function(model, features, ..., reference = NULL, contrast = NUL
 #'   have to be its training rows, or the model has to have kept those.
 #' @inheritParams rp_dependence
 #' @return As for [rp_dependence()] with one feature, and else as for [rp_main_effects()], with
-#'   `lower`, `upper`, and the model's own curve as `uncorrected`.
+#'   `lower`, `upper`, and the model's own curve as `uncorrected`. The estimate is smoothed and the
+#'   interval is not, so it need not lie in the middle.
 #' @examplesIf rp_available() && requireNamespace("ranger")
 #' forest <- ranger::ranger(mag ~ ., quakes, num.trees = 50, seed = 1, keep.inbag = TRUE)
 #' curve <- rp_corrected(forest, "stations", data = quakes)

@@ -119,7 +119,8 @@ matrix, or \code{"none"}. By default that is found by sending the rows down its 
 }
 \value{
 As for \code{\link[=rp_dependence]{rp_dependence()}} with one feature, and else as for \code{\link[=rp_main_effects]{rp_main_effects()}}, with
-\code{lower}, \code{upper}, and the model's own curve as \code{uncorrected}.
+\code{lower}, \code{upper}, and the model's own curve as \code{uncorrected}. The estimate is smoothed and the
+interval is not, so it need not lie in the middle.
 }
 \description{
 Each feature's curve, corrected by the model's errors on rows that it has not seen, with a

@@ -79,7 +79,8 @@ def corrected(
     Returns
     -------
     Effect or MainEffects
-        `data` has `estimate`, `lower`, `upper`, and the model's own curve as `uncorrected`.
+        `data` has `estimate`, `lower`, `upper`, and the model's own curve as `uncorrected`. The
+        estimate is smoothed and the interval is not, so it need not lie in the middle.
         `tests` has p-values: `p_flat` for no effect, `p_model` for the model's curve being right,
         and with `by` `p_groups` for equal effects in all groups.
 
