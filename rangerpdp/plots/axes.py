@@ -80,13 +80,21 @@ def _level_labels(feature: Dimension, room: Room, *, listed: bool, counts: bool)
         each = room.characters // len(names) - 1
         pairs = zip(names, sums, strict=True)
         return [wrapped(name, each) + f"\n{total}" * counts for name, total in pairs]
-    width, lines = max(int(room.deep * CHARACTERS), 6), 2 if room.lines > 2.5 * len(names) else 1
-    # The names matter more than the totals.
-    beside = width - max(map(len, sums)) - 3
-    if counts and beside >= min(max(map(len, names)), 20):
+    lines = 2 if room.lines > 2.5 * len(names) else 1
+    if counts and (beside := _width_beside_totals(feature, room)):
         pairs = zip(names, sums, strict=True)
         return [f"{wrapped(name, beside, lines)} ({total})" for name, total in pairs]
-    return [wrapped(name, width, lines) for name in names]
+    return [wrapped(name, _listed_width(room), lines) for name in names]
+
+
+def _listed_width(room: Room) -> int:
+    return max(int(room.deep * CHARACTERS), 6)
+
+
+def _width_beside_totals(feature: Dimension, room: Room) -> int:
+    """The characters that totals leave a listed name; or 0 if too few, as names matter more."""
+    beside = _listed_width(room) - max(map(len, _level_totals(feature))) - 3
+    return beside if beside >= min(max(map(len, feature.names or [])), 20) else 0
 
 
 def label_depth(scale: Scale) -> float:
@@ -140,7 +148,8 @@ def feature_scale(
     if feature.discrete:
         listed = side or is_crowded(feature, room, counts=counts)
         flat = counts and listed and not side and not is_crowded(feature, room, counts=False)
-        if flat and room.deep < 2.5:  # where room is short, flat names are worth more than totals
+        # Names are not turned for the sake of totals that have little room there, or none.
+        if flat and (room.deep < 2.5 or not _width_beside_totals(feature, room)):
             listed = counts = False
         labels = _level_labels(feature, room, listed=listed, counts=counts)
         count, every = len(labels), -(-len(labels) // room.lines) if listed else 1

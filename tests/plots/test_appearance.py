@@ -36,6 +36,19 @@ def test_compared_sets_of_rows_have_their_own_totals(model):
     assert {"No n=40; 20", "Yes n=20; 10"} <= shown
 
 
+def test_names_that_fit_are_not_turned_for_totals_that_do_not():
+    rows = pd.DataFrame({"x": np.arange(3000.0), "job": ["Industrial", "Information"] * 1500})
+    rows = rows.assign(course=[f"A long name, {k % 5}" for k in range(3000)])
+    model = rp.from_function(lambda d: d.x, rows)
+    sets = {
+        str(count): rp.main_effects(model, ["course", "job", "x"], data=rows[:count])
+        for count in (3000, 2600, 2200)
+    }
+    ticks = rp.compare(sets).plot().draw().axes[1].get_xticklabels()
+    shown = [(tick.get_text(), tick.get_rotation()) for tick in ticks]
+    assert shown == [("Industrial", 0), ("Information", 0)]
+
+
 def test_labels_name_features_levels_groups_and_the_estimate(model):
     labels = {"f": "Smokes", "g": "Drinks", "Yes": "Often", "g:Yes": "Daily", "estimate": "Risk"}
     shown = texts(pd_(model, "f", by="g").plot(labels=labels).draw())
